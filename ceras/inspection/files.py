@@ -11,7 +11,7 @@ from ceras.session import Tensor, get_default_session
 from ceras.session.storage import Value
 from ceras.session.tensor import to_numpy
 
-FORMAT = Format("ceras_graph.json", version=1, writer="`Graph.save`")
+FORMAT = Format("ceras_graph.json", version=1, writer="`Graph.save`", ending=".graph")
 
 
 def checked_description(contents: Contents) -> dict[str, Any]:

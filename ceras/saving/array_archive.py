@@ -9,10 +9,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ceras.common.atomic import local_path, replacing
 from ceras.graph.shapes import Shape
-from ceras.saving import limits
+from ceras.saving import endings, limits
 from ceras.saving.archive import opened_zip
-from ceras.saving.atomic import local_path, replacing
 
 _LONGEST_HEADER = 1024
 
@@ -22,6 +22,8 @@ class Format(NamedTuple):
     """The name of the member that describes the others."""
     version: int
     writer: str
+    ending: str
+    """The one that its files usually have."""
 
 
 def write_archive(
@@ -35,6 +37,7 @@ def write_archive(
 
     text = limits.dump_config({"version": format.version, **index})
     method = zipfile.ZIP_DEFLATED if compressed else zipfile.ZIP_STORED
+    endings.check(target, f"a file of {format.writer}", (format.ending, ".npz", ".zip"))
     with replacing(target) as draft, zipfile.ZipFile(draft, "w", method) as archive:
         archive.writestr(zipfile.ZipInfo(format.index_name), text, zipfile.ZIP_DEFLATED)
         for number, array in arrays.items():

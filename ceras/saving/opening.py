@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import Any
 
 from ceras.common import tree
+from ceras.common.atomic import local_path, note_end
 from ceras.saving import archive, hdf5, resume, versions
-from ceras.saving.atomic import local_path
 
 _HDF5, _ZIP = b"\x89HDF\r\n\x1a\n", b"PK"
 _SAVED_MODEL = (
@@ -126,4 +126,5 @@ def opened(source: Any) -> Iterator[Contents]:
                 source.seek(0)
             with (path := _scratch_folder(stack) / "copy").open("wb") as copy:
                 shutil.copyfileobj(source, copy)
+            note_end(source)
         yield _open_path(path, label, stack)

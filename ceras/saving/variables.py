@@ -8,7 +8,7 @@ from ceras.saving.array_archive import Format, read_archive, write_archive
 from ceras.session import Variable, convert_to_tensor
 from ceras.session.tensor import to_numpy
 
-FORMAT = Format("ceras_variables.json", version=1, writer="`session.save`")
+FORMAT = Format("ceras_variables.json", version=1, writer="`session.save`", ending=".npz")
 
 
 def _names(variables: Sequence[Variable]) -> list[str]:

@@ -1,17 +1,17 @@
 """`save_model` and `save_weights`."""
 
+import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from ceras.common.atomic import local_path, replacing
 from ceras.models import Model
-from ceras.saving import archive, hdf5, legacy, resume, versions, weights
-from ceras.saving.atomic import local_path, replacing
+from ceras.saving import archive, endings, hdf5, legacy, resume, versions, weights
 from ceras.saving.layout import paths_of
 from ceras.saving.serialization import serialize_keras_object
 
-_LEGACY_ENDINGS = (".h5", ".hdf5")
 _ONE_FILE = "ceras saves one file, because several cannot be replaced atomically."
 
 
@@ -43,7 +43,7 @@ def _write_archive(model: Model, draft: Path, include_optimizer: bool) -> None:
     if not include_optimizer:
         config.pop("compile_config", None)
         skipped = [owner for _, owner in paths_of(model) if owner is model.optimizer]
-    (folder := draft.with_name("members")).mkdir()
+    folder = Path(tempfile.mkdtemp(dir=draft.parent))
     archive.write_descriptions(folder, config)
     with hdf5.created(folder / archive.WEIGHTS) as file:
         weights.write(model, file, folder / archive.ASSETS, skipped)
@@ -78,8 +78,13 @@ def save_model(
         raise ValueError(f"ceras does not write {save_format=}. Use 'keras' or 'h5'.")
     if not _may_write(model, filepath, overwrite):
         return
+    is_legacy = (f".{save_format}" if save_format else _name_of(filepath)).endswith(endings.HDF5)
+    if is_legacy:
+        endings.check(filepath, "a whole model in Keras 2's HDF5 format", endings.HDF5)
+    else:
+        endings.check(filepath, "a `.keras` archive", (".keras", ".zip"))
     with replacing(filepath) as draft:
-        if (f".{save_format}" if save_format else _name_of(filepath)).endswith(_LEGACY_ENDINGS):
+        if is_legacy:
             with _resumable_hdf5(model, draft) as file:
                 legacy.write_model(model, file, include_optimizer)
         else:
@@ -111,9 +116,10 @@ def save_weights(
     if not model.built:
         raise ValueError(f"Model {model.name!r} has no weights yet. Build it, or call it once.")
     name, skipped = _name_of(filepath), list(objects_to_skip or ())
-    is_legacy = name.endswith(_LEGACY_ENDINGS) and not name.endswith(".weights.h5")
+    is_legacy = name.endswith(endings.HDF5) and not name.endswith(".weights.h5")
     if is_legacy and skipped:
         raise ValueError("`objects_to_skip` needs Keras 3's layout. End the name in `.weights.h5`.")
+    endings.check(filepath, "weights in an HDF5 file", (*endings.HDF5, ".weights.h5"))
     with replacing(filepath) as draft, _resumable_hdf5(model, draft) as file:
         if is_legacy:
             legacy.write_weights(model, file)

@@ -7,6 +7,7 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
+from ceras.common.atomic import replacing
 from ceras.common.display import as_markup, in_notebook
 from ceras.common.extras import import_extra
 from ceras.layers import InputLayer, Layer
@@ -181,7 +182,8 @@ def plot_model(
     path = Path(to_file)
     kind = path.suffix[1:].lower() or "png"
     if kind in _SOURCE_FORMATS:
-        path.write_text(graph.to_string(), "utf-8")
+        with replacing(path) as draft:
+            draft.write_text(graph.to_string(), "utf-8")
         return None
     if kind not in graph.formats:
         raise ValueError(
@@ -192,7 +194,8 @@ def plot_model(
             "Drawing needs Graphviz, but its program `dot` is not on the PATH. Install it "
             "(https://graphviz.org/download/), or pass a `to_file` that ends in .dot."
         )
-    path.write_bytes(picture := graph.create(format=kind, encoding="utf-8"))
+    with replacing(path) as draft:
+        draft.write_bytes(picture := graph.create(format=kind, encoding="utf-8"))
     if not in_notebook() or kind not in ("svg", "png", "jpg", "jpeg", "gif"):
         return None
     from IPython import display

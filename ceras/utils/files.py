@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 
 from ceras.callbacks.progbar import Progbar, print_line
+from ceras.common.atomic import replacing
 
 _TIMEOUT_SECONDS = 60
 _CHUNK_BYTES = 1 << 16
@@ -37,12 +38,9 @@ def _copy(origin: str, path: Path) -> None:
 def _download(origin: str, target: Path, file_hash: str | None, algorithm: str) -> None:
     """`target` changes only once all of the right file has arrived."""
     from http.client import HTTPException
-    from tempfile import TemporaryDirectory
 
     print_line(f"Downloading {origin}")
-    target.parent.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(dir=target.parent) as folder:
-        partial = Path(folder, target.name)
+    with replacing(target) as partial:
         try:
             _copy(origin, partial)
         except (OSError, HTTPException) as error:
@@ -55,7 +53,6 @@ def _download(origin: str, target: Path, file_hash: str | None, algorithm: str) 
                 f"The file from {origin} does not have the hash {file_hash}, so it was not kept. "
                 "Try again; if the file has changed at its source, pass its new hash."
             )
-        partial.replace(target)
 
 
 def _extract(archive: Path, folder: Path, archive_format: str) -> None:

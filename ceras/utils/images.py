@@ -2,10 +2,12 @@
 
 import os
 import warnings
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from ceras.common.atomic import replacing
 from ceras.common.settings import settings, standardize_data_format
 
 _MODES = {"grayscale": "L", "rgb": "RGB", "rgba": "RGBA"}
@@ -151,4 +153,15 @@ def save_img(
         if image.mode == "RGBA":
             warnings.warn("A JPEG file has no alpha channel, so it is left out.", stacklevel=2)
             image = image.convert("RGB")
-    image.save(path, file_format, **kwargs)
+    if not isinstance(path, str) or kwargs.get("append"):
+        image.save(path, file_format, **kwargs)
+        return
+    promised = file_format and pillow().registered_extensions().get(Path(path).suffix.lower())
+    if file_format and promised and promised != file_format.upper():
+        warnings.warn(
+            f"The name {path!r} promises {promised}, but {file_format.upper()} is written. Leave "
+            "out `file_format`, or change the name.",
+            stacklevel=2,
+        )
+    with replacing(path) as draft:
+        image.save(draft, file_format, **kwargs)

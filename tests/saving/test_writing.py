@@ -40,7 +40,8 @@ def test_options(tmp_path):
     assert not load_model(path, compile=False).compiled
     model.save(path, include_optimizer=False)
     assert not load_model(path).compiled
-    model.save(path, save_format="h5")
+    with pytest.warns(UserWarning, match="promises a `.keras` archive"):
+        model.save(path, save_format="h5")
     assert h5py.is_hdf5(path)
 
 

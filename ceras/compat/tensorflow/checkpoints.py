@@ -9,6 +9,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from ceras.common.atomic import local_path, replacing
 from ceras.compat.tensorflow.namespace import served
 from ceras.compat.tensorflow.state import Module, parts_of
 from ceras.data import Dataset
@@ -17,7 +18,6 @@ from ceras.metrics import Metric
 from ceras.models import Model
 from ceras.ops.operands import check_choice
 from ceras.optimizers import Optimizer
-from ceras.saving.atomic import local_path, replacing
 from ceras.session import Variable
 from ceras.session.tensor import to_numpy
 

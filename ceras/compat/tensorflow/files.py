@@ -10,12 +10,12 @@ from typing import Any
 
 import numpy as np
 
+from ceras.common.atomic import replacing
 from ceras.compat.tensorflow.functions import require_values
 from ceras.compat.tensorflow.images import convert_image_dtype
 from ceras.compat.tensorflow.namespace import serve, served
 from ceras.compat.tensorflow.tensors import on_host
 from ceras.ops.operands import check_choice
-from ceras.saving.atomic import replacing
 from ceras.utils.images import in_mode, pillow
 
 _MODES = {1: "L", 2: "LA", 3: "RGB", 4: "RGBA"}

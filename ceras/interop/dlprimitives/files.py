@@ -4,7 +4,7 @@ import reprlib
 from collections.abc import Mapping
 from typing import Any
 
-from ceras.common import dtypes
+from ceras.common import atomic, dtypes
 from ceras.interop.dlprimitives import parameters as formats
 from ceras.interop.dlprimitives.description import Description
 from ceras.interop.dlprimitives.layers import Objective, Tied, file_axes, stored_axes
@@ -12,7 +12,7 @@ from ceras.interop.dlprimitives.operators import OPERATORS
 from ceras.interop.dlprimitives.wiring import Step, Wiring, input_flow, shape_in_file
 from ceras.layers import Input
 from ceras.models import Model
-from ceras.saving import assignment, atomic
+from ceras.saving import assignment, endings
 from ceras.session import Variable
 
 
@@ -128,5 +128,8 @@ def save_dlprimitives_parameters(
     for name, weight in _weights_by_name(model, Description(net_json, OPERATORS)).items():
         array = weight.numpy().astype("<f4" if dtypes.is_float(weight.dtype) else "<i4", copy=False)
         arrays[name] = array.transpose(file_axes(array.ndim))
+    endings.check(
+        filepath, "DLPrimitives parameters", (".dlp",) if format == "dlp" else endings.HDF5
+    )
     with atomic.replacing(filepath) as draft:
         (formats.write_hdf5 if format == "h5" else formats.write_dlp)(draft, arrays)

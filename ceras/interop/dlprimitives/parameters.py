@@ -11,9 +11,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ceras.common.atomic import local_path
 from ceras.interop.dlprimitives.fields import Fields
 from ceras.saving import hdf5, limits
-from ceras.saving.atomic import local_path
 
 _DLP, _HDF5 = b"DLPW", b"\x89HDF"
 _DTYPES = {"float": "<f4", "float32": "<f4", "int32": "<i4", "int": "<i4"}

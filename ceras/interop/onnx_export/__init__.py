@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from ceras.common.atomic import local_path, replacing
 from ceras.common.extras import import_extra
 from ceras.common.version import __version__
 from ceras.graph.graph import Graph
@@ -12,7 +13,7 @@ from ceras.interop.onnx_export.signature import Signature, signature_of
 from ceras.interop.onnx_export.tracing import Tracer
 from ceras.interop.onnx_export.translating import translate
 from ceras.models import Model
-from ceras.saving.atomic import local_path, replacing
+from ceras.saving import endings
 
 _OLDEST_OPSET, _USUAL_OPSET = 13, 18
 
@@ -71,6 +72,7 @@ def export_onnx(
     proto = _as_onnx(builder, model.name, in_onnx_idioms(graph), signature, names)
     data = proto.SerializeToString()
     builder.onnx.checker.check_model(data, full_check=True)
+    endings.check(filepath, "an ONNX file", (".onnx", ".pb"))
     with replacing(filepath) as draft:
         draft.write_bytes(data)
     if verbose or verbose is None:

@@ -1,0 +1,178 @@
+"""Writing a file so that a reader sees all of the old one or all of the new one."""
+
+import errno
+import os
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+from typing import Any, BinaryIO
+from weakref import WeakKeyDictionary
+
+_CHUNK_BYTES = 1 << 20
+_OF_CLOSED_FOLDERS = errno.EACCES, errno.EPERM, errno.EROFS, errno.ENOENT
+_ends: WeakKeyDictionary[BinaryIO, int] = WeakKeyDictionary()
+"""For each file object that begins with a saved file, where that ends."""
+
+
+def local_path(name: Any) -> Path | None:
+    """The path that `name` gives, or None for a binary file object."""
+    if not isinstance(name, (str, bytes, os.PathLike)):
+        if (not hasattr(name, "read") and not hasattr(name, "write")) or hasattr(name, "encoding"):
+            raise TypeError(f"Expected a path, or a file opened in binary mode, but got {name!r}.")
+        return None
+    if "://" in (text := os.fsdecode(name)):
+        raise ValueError(f"{text!r} is not a local path. Use a local file, and copy it yourself.")
+    return Path(text)
+
+
+def _where_possible() -> suppress:
+    """A pipe, a compressor or a user's own class may only be able to `write`."""
+    return suppress(OSError, AttributeError, TypeError)
+
+
+def note_end(stream: BinaryIO) -> None:
+    """Records that all before the stream's place is one saved file, for a save to replace."""
+    with _where_possible():
+        _ends[stream] = stream.tell()
+
+
+def _stream(draft: Path, stream: BinaryIO) -> None:
+    is_at_start = False
+    with _where_possible():
+        if stream.tell() == _ends.get(stream):
+            stream.seek(0)
+    with _where_possible():
+        is_at_start = stream.tell() == 0
+    with draft.open("rb") as file:
+        shutil.copyfileobj(file, stream)
+    if hasattr(stream, "flush"):
+        stream.flush()
+    if is_at_start:
+        note_end(stream)
+        with _where_possible():
+            stream.truncate()
+
+
+def _is_open_for_writing(status: os.stat_result) -> bool:
+    """Whether this process holds the file so, as `NamedTemporaryFile` and `mkstemp` do."""
+    if not os.path.isdir("/dev/fd"):
+        return False
+    import fcntl
+
+    for number in map(int, os.listdir("/dev/fd")):
+        with suppress(OSError):  # The listing's own descriptor is closed by now.
+            is_same = os.path.samestat(os.fstat(number), status)
+            if is_same and fcntl.fcntl(number, fcntl.F_GETFL) & os.O_ACCMODE != os.O_RDONLY:
+                return True
+    return False
+
+
+def _can_be_swapped(path: Path, draft: Path) -> bool:
+    """Whether nothing but its name leads to the file, and the draft could pass for it."""
+    old, new = path.stat(), draft.stat()
+    is_same_owner = (old.st_uid, old.st_gid) == (new.st_uid, new.st_gid)
+    return is_same_owner and old.st_nlink == 1 and not _is_open_for_writing(old)
+
+
+def _reserve(path: Path, size: int) -> None:
+    """Grows the file, so that a full disk is met before any of its content has changed."""
+    old_size = path.stat().st_size
+    try:
+        with path.open("ab") as file:
+            for start in range(old_size, size, _CHUNK_BYTES):
+                file.write(bytes(min(_CHUNK_BYTES, size - start)))
+    except BaseException:
+        os.truncate(path, old_size)
+        raise
+
+
+def _overwrite(draft: Path, path: Path) -> None:
+    with draft.open("rb") as source, path.open("rb+") as file:
+        shutil.copyfileobj(source, file, _CHUNK_BYTES)
+        file.truncate()
+        os.fsync(file.fileno())
+
+
+def _refill(draft: Path, path: Path) -> None:
+    """Changes the file itself. Meanwhile its name leads to the draft, so that is always whole."""
+    aside, size = Path(tempfile.mkdtemp(dir=draft.parent)), draft.stat().st_size
+    original, stand_in = aside / "original", aside / "stand-in"
+    try:
+        os.link(path, original)
+        os.link(draft, stand_in)
+        stand_in.replace(path)
+    except OSError:  # A mounted file, a folder that is not ours, or a file system without links.
+        _reserve(path, size)
+        _overwrite(draft, path)
+        return
+    try:
+        _reserve(original, size)
+    except BaseException:
+        original.replace(path)
+        raise
+    _overwrite(draft, original)
+    original.replace(path)
+
+
+def _commit(draft: Path, path: Path, is_beside: bool) -> None:
+    with draft.open("rb+") as file:
+        os.fsync(file.fileno())
+    if not path.exists():
+        draft.replace(path)
+        return
+    shutil.copystat(path, draft)  # The permissions, and access lists.
+    os.utime(draft)
+    if is_beside and path.stat().st_size and _can_be_swapped(path, draft):
+        try:
+            draft.replace(path)
+        except OSError as error:
+            if error.errno != errno.EBUSY:  # The file is mounted, as in a container.
+                raise
+        else:
+            return
+    _refill(draft, path)
+
+
+@contextmanager
+def _drafting(name: str, parent: Path | None = None) -> Iterator[Path]:
+    with tempfile.TemporaryDirectory(".tmp", f".{name[:40]}.", parent) as folder:
+        yield Path(folder, name)
+
+
+@contextmanager
+def _replacing_file(path: Path) -> Iterator[Path]:
+    if path.exists():
+        path.open("ab").close()  # A rename would not ask whether the file may be written.
+    # A file that has lost its name can still be reached as /dev/fd/N.
+    real = path.resolve() if path.resolve().exists() == path.exists() else path
+    real.parent.mkdir(parents=True, exist_ok=True)
+    with ExitStack() as stack:
+        try:
+            # A rename is atomic only within one file system, so the draft lies beside its target.
+            draft, is_beside = stack.enter_context(_drafting(path.name, real.parent)), True
+        except OSError as error:
+            if error.errno not in _OF_CLOSED_FOLDERS or not path.exists():
+                raise
+            draft, is_beside = stack.enter_context(_drafting(path.name)), False
+        yield draft
+        _commit(draft, real, is_beside)
+
+
+@contextmanager
+def replacing(target: Any) -> Iterator[Path]:
+    """A path in an empty folder. What the block writes there becomes `target`, if all goes well."""
+    if (path := local_path(target)) is None:
+        with _drafting("draft") as draft:
+            yield draft
+            _stream(draft, target)
+    elif path.is_dir():
+        raise IsADirectoryError(f"{str(path)!r} is a folder. Name a file, such as 'model.keras'.")
+    elif path.exists() and not path.is_file():  # A pipe or a device must stay what it is.
+        with path.open("wb") as stream, _drafting(path.name) as draft:
+            yield draft
+            _stream(draft, stream)
+    else:
+        with _replacing_file(path) as draft:
+            yield draft
