@@ -8,22 +8,28 @@ import numpy as np
 from ceras.common.settings import settings
 
 FLOATS = ("float16", "bfloat16", "float32", "float64")
-INTEGERS = ("int8", "int16", "int32", "uint8", "uint16", "uint32")
+INTEGERS = ("int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64")
 DTYPES = (*FLOATS, *INTEGERS, "bool")
-_NARROWED = {"int64": "int32", "uint64": "uint32", "int": "int32"}
+NARROWED = {"float64": "float32", "int64": "int32", "uint64": "uint32"}
+"""The dtypes that are used only on request, and what data of theirs becomes otherwise."""
+
+
+class ExactArray(np.ndarray):
+    """A view of an array whose dtype was asked for, and so is not narrowed."""
 
 
 def standardize_dtype(dtype: Any) -> str:
-    """The name of a dtype given in any usual way. 64-bit integers become 32-bit ones."""
+    """The name of a dtype given in any usual way."""
     if dtype is None or dtype is float:
         return settings.floatx
+    if dtype is int:
+        return "int32"
     if isinstance(dtype, str):
-        name = settings.floatx if dtype == "float" else dtype
+        name = {"float": settings.floatx, "int": "int32"}.get(dtype, dtype)
     elif isinstance(dtype, type):
         name = np.dtype(dtype).name
     else:
         name = getattr(dtype, "name", str(dtype))
-    name = _NARROWED.get(name, name)
     if name not in DTYPES:
         raise ValueError(f"Unknown or unsupported dtype {dtype!r}. Use one of {', '.join(DTYPES)}.")
     return name
@@ -33,6 +39,13 @@ def standardize_input_dtype(dtype: Any) -> str:
     """Like `standardize_dtype`, but a model's input can be text too."""
     is_string = dtype is str or (isinstance(dtype, str) and dtype in ("string", "str"))
     return "string" if is_string else standardize_dtype(dtype)
+
+
+def default_dtype(array: np.ndarray) -> str:
+    """The dtype that an array takes when none is asked for."""
+    name = standardize_dtype(array.dtype)
+    is_kept = name == settings.floatx or isinstance(array, ExactArray)
+    return name if is_kept else NARROWED.get(name, name)
 
 
 def is_float(dtype: str) -> bool:
@@ -60,7 +73,8 @@ def promote(first: str, second: str) -> str:
         return first
     if is_float(first) != is_float(second):
         return first if is_float(first) else second
-    return standardize_dtype(np.promote_types(numpy_dtype(first), numpy_dtype(second)))
+    name = np.promote_types(numpy_dtype(first), numpy_dtype(second)).name
+    return name if first in NARROWED or second in NARROWED else NARROWED.get(name, name)
 
 
 def scalar_dtype(value: Any, other: str | None = None) -> str:
@@ -76,8 +90,11 @@ def cast_array(array: Any, dtype: str) -> np.ndarray:
     """Casts as the kernels do: floats saturate into integers, and NaN becomes 0."""
     array = np.asarray(array)
     if array.dtype.kind == "f" and is_integer(dtype):
-        limits = np.iinfo(dtype)
-        array = np.clip(np.nan_to_num(array.astype(np.float64)), limits.min, limits.max)
+        limits, floats = np.iinfo(dtype), np.nan_to_num(array.astype(np.float64))
+        # No float equals the largest integer of 64 bits, so clipping to it would overflow.
+        fits = floats < limits.max
+        inside = np.where(fits, np.maximum(floats, limits.min), 0).astype(dtype)
+        array = np.where(fits, inside, np.array(limits.max, dtype))
     with np.errstate(over="ignore"):
         result = np.asarray(array, dtype=numpy_dtype(dtype))
         if dtype != "bfloat16":
@@ -105,7 +122,7 @@ def is_too_wide(array: np.ndarray) -> bool:
     """Whether it holds integers that narrowing would lose."""
     if array.dtype.kind not in "iu" or array.itemsize < 8 or array.size == 0:
         return False
-    limits = np.iinfo(standardize_dtype(array.dtype))
+    limits = np.iinfo(default_dtype(array))
     return bool(array.min() < limits.min or array.max() > limits.max)
 
 
@@ -121,18 +138,18 @@ def to_host_array(data: Any, dtype: Any = None) -> tuple[np.ndarray, str]:
             f"Expected numbers, but got data of dtype {array.dtype}. Encode text and objects as "
             "numbers, as `TextVectorization` and `StringLookup` do, and give every row one length."
         )
-    if dtype is not None:
-        name = standardize_dtype(dtype)
-    elif array.dtype.name == "float64":
-        name = "float64" if settings.floatx == "float64" else "float32"
+    if dtype is None:
+        name = default_dtype(data if isinstance(data, ExactArray) else array)
     else:
-        name = standardize_dtype(array.dtype)
+        name = standardize_dtype(dtype)
     if array.dtype.kind in "iu" and array.itemsize == 8 and is_integer(name) and array.size:
-        limits = np.iinfo(name)
         for extreme in (array.min(), array.max()):
-            if not limits.min <= extreme <= limits.max:
-                raise ValueError(
-                    f"The integer {extreme} does not fit in {name}. Rescale the data, or convert "
-                    "it to a float dtype."
-                )
+            check_fits(int(extreme), name)
     return cast_array(array, name), name
+
+
+def check_fits(number: int, dtype: str) -> None:
+    limits = np.iinfo(dtype)
+    if not limits.min <= number <= limits.max:
+        wider = "a float dtype" if dtype in NARROWED else "`dtype='int64'` or a float dtype"
+        raise ValueError(f"The integer {number} does not fit in {dtype}. Ask for {wider}.")

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
+from ceras.common.dtypes import NARROWED
 from ceras.compiler.fuse import Cluster, Clusters
 from ceras.compiler.loops import Loop
 from ceras.compiler.lower import lower
@@ -46,8 +47,10 @@ def _without_collections() -> Iterator[None]:
 @_without_collections()
 def make_plan(target: Target, graph: Graph, updated: Sequence[int] = ()) -> Plan:
     """The graph's first outputs overwrite the parameters numbered in `updated`."""
-    if not target.has_float64 and any(node.dtype == "float64" for node in graph.nodes):
-        raise ValueError("This device has no float64. Use float32, or `ceras.set_device('cpu')`.")
+    for dtype in sorted(target.missing_dtypes & {node.dtype for node in graph.nodes}):
+        raise ValueError(
+            f"This device has no {dtype}. Use {NARROWED[dtype]}, or `ceras.set_device('cpu')`."
+        )
     graph = lower(target, graph)
     arguments = [Slot("parameter", n, byte_size(x)) for n, x in enumerate(graph.parameters)]
     results = [Slot("result", n, byte_size(x)) for n, x in enumerate(graph.outputs[len(updated) :])]

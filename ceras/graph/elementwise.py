@@ -57,8 +57,10 @@ def cast(node: Node, dtype: str) -> Node:
 
 
 def bitcast(node: Node, dtype: str) -> Node:
-    if not {node.dtype, dtype} <= {"float32", "int32", "uint32"}:
-        raise ValueError(f"Cannot view {node.dtype} as {dtype}: both must be 32 bits wide.")
+    if {dtypes.itemsize(node.dtype), dtypes.itemsize(dtype)} not in ({4}, {8}):
+        raise ValueError(
+            f"Cannot view {node.dtype} as {dtype}: both must be 32 bits wide, or both 64."
+        )
     return Node("map", (node,), node.shape, dtype, "bitcast")
 
 
@@ -101,10 +103,10 @@ def apply(name: str, *operands: Operand) -> Node:
             dtype = "int32"
     elif name in COMPARISONS and dtypes.is_integer(dtype) and dtypes.itemsize(dtype) < 4:
         dtype = "int32"  # A literal such as -1 or 256 must not wrap around.
-    if dtype == "int32" and name not in BITWISE:
+    if dtype in ("int32", "int64") and name not in BITWISE:
         for operand in operands:
-            if isinstance(operand, int) and not -(2**31) <= operand < 2**31:
-                raise ValueError(f"The integer {operand} does not fit in int32. Make it a float.")
+            if isinstance(operand, int):
+                dtypes.check_fits(operand, dtype)
     inputs = _conform(operands, dtype)
     return Node("map", inputs, inputs[0].shape, "bool" if name in COMPARISONS else dtype, name)
 
@@ -114,6 +116,15 @@ def where(condition: Node, if_true: Operand, if_false: Operand) -> Node:
     shape = choices[0].shape
     mask = views.broadcast(cast(condition, "bool"), shape)
     return Node("map", (mask, *choices), shape, choices[0].dtype, "where")
+
+
+def as_int32(node: Node) -> Node:
+    """For ids and indices. One that does not fit stays out of range, and does not wrap around."""
+    if node.dtype == "int64":
+        node = apply("max", node, -(2**31))
+    if node.dtype in ("int64", "uint64", "uint32"):
+        node = apply("min", node, 2**31 - 1)
+    return cast(node, "int32")
 
 
 def power(base: Operand, exponent: Operand) -> Node:

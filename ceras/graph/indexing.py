@@ -6,7 +6,7 @@ from typing import Any
 
 from ceras.common import dtypes
 from ceras.graph import views
-from ceras.graph.elementwise import add, apply, cast, constant, mul, where
+from ceras.graph.elementwise import add, apply, as_int32, cast, constant, mul, where
 from ceras.graph.node import Node
 from ceras.graph.shapes import UNKNOWN, broadcast_shapes, normalize_axis, with_size
 
@@ -14,7 +14,7 @@ from ceras.graph.shapes import UNKNOWN, broadcast_shapes, normalize_axis, with_s
 def _as_indices(indices: Node) -> Node:
     if not dtypes.is_integer(indices.dtype):
         raise TypeError(f"Indices must be integers, but got {indices.dtype}. Cast them to int32.")
-    return cast(indices, "int32")
+    return as_int32(indices)
 
 
 def gather(table: Node, indices: Node) -> Node:

@@ -66,8 +66,8 @@ def number(value: Any, dtype: str) -> Any:
     """Numbers are text, because JSON has no NaN or infinity."""
     if dtypes.is_float(dtype):
         return float(of_type(str, value))
-    found = integer(int(of_type(str, value)), -(2**31), 2**32 - 1)
-    _expect(dtypes.cast_array(float(found), dtype) == found, f"a value of {dtype}", value)
+    found = integer(int(of_type(str, value)), -(2**63), 2**64 - 1)
+    _expect(dtypes.cast_array(found, dtype).item() == found, f"a value of {dtype}", value)
     return found
 
 

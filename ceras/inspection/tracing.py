@@ -114,7 +114,7 @@ def _rebuilt(tensors: Sequence[Tensor]) -> dict[Node, Node]:
             inputs = [copies[source] for source in node.inputs]
             copies[node] = Node(node.op, inputs, node.shape, node.dtype, node.attrs)
             copies[node].origin = node.origin
-        for path in lazy_names.get(node, ()):
+        for path in lazy_names.get(node) or ():
             name_node(copies[node], path)
     return copies
 

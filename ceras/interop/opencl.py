@@ -65,7 +65,7 @@ def from_pyopencl(array: Any) -> Tensor:
     from ceras.runtime.arrays import as_buffer
 
     buffer, dtype = as_buffer(queue, array), array.dtype.name
-    if dtype not in ("float64", dtypes.standardize_dtype(dtype)):
+    if dtype not in dtypes.DTYPES:
         raise TypeError(f"ceras has no {dtype}. Convert the array with `astype`.")
     if not array.size:
         return Tensor(as_node(array.get(), dtype))

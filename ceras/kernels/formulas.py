@@ -1,7 +1,7 @@
 """The C for each elementwise function, cast, load and store.
 
-Registers are 32 bits wide, apart from `double`. A bool is an `int` that is 0 or 1. Formulas hold
-for scalars and vectors alike, and let NaN through.
+Registers are at least 32 bits wide. A bool is an `int` that is 0 or 1. Formulas hold for
+scalars and vectors alike, and let NaN through.
 """
 
 import math
@@ -17,6 +17,7 @@ STORAGE = {
     **{"float32": "float", "float64": "double", "float16": "half", "bfloat16": "ushort"},
     **{"int32": "int", "int16": "short", "int8": "char", "bool": "uchar"},
     **{"uint32": "uint", "uint16": "ushort", "uint8": "uchar"},
+    **{"int64": "long", "uint64": "ulong"},
 }
 
 
@@ -31,8 +32,10 @@ def _suffix(width: int) -> str:
 
 def literal(value: Any, dtype: str) -> str:
     if not dtypes.is_float(dtype):
-        text = f"{int(value)}u" if dtype == "uint32" else str(int(value))
-        text = "-2147483647 - 1" if value == -(2**31) else text
+        suffix = {"uint32": "u", "int64": "l", "uint64": "ul"}.get(dtype, "")
+        # The least integer has no positive twin to negate.
+        is_least = value in (-(2**31), -(2**63))
+        text = f"{int(value) + 1}{suffix} - 1" if is_least else f"{int(value)}{suffix}"
     elif math.isfinite(value):
         text = repr(float(value)) if dtype == "float64" else f"{np.float32(value)!s}f"
     else:
@@ -47,7 +50,7 @@ _SHARED = {
     **{"and": "{a} & {b}", "or": "{a} | {b}", "xor": "{a} ^ {b}", "not": "~{a}", "neg": "-{a}"},
     **{"eq": "{true}({a} == {b})", "ne": "{true}({a} != {b})"},
     **{"lt": "{true}({a} < {b})", "le": "{true}({a} <= {b})"},
-    "where": "{a} != 0 ? {b} : {c}",
+    "where": "{mask}({a}) != 0 ? {b} : {c}",
     "copy": "{a}",
 }
 _FLOAT = _SHARED | {
@@ -68,8 +71,8 @@ _INTEGER = _SHARED | {
     "sign": "max(min({a}, {one}), {least_sign})",
     "max": "max({a}, {b})",
     "min": "min({a}, {b})",
-    "shl": "{b} < {zero} || {b} > ({T})(31) ? {zero} : {a} << {b}",
-    "shr": "{b} < {zero} || {b} > ({T})(31) ? {a} >> 31 >> 1 : {a} >> {b}",
+    "shl": "{b} < {zero} || {b} > ({T})({top}) ? {zero} : {a} << {b}",
+    "shr": "{b} < {zero} || {b} > ({T})({top}) ? {a} >> {top} >> 1 : {a} >> {b}",
 }
 
 # Bodies of C functions of `a`, `b` and `c`, for what takes more than one expression.
@@ -87,7 +90,7 @@ _INTEGER_BODIES = {
     + _ADJUSTED_REMAINDER
     + " ? a / d - {one} : a / d;",
     "pow": "{U} p = 1, x = as_{U}(a), n = as_{U}(b < {zero} ? -b : b);"
-    " for (int i = 0; i < 32; i++) {{ p = (n & 1u) != 0u ? p * x : p; x *= x; n >>= 1; }}"
+    " for (int i = 0; i <= {top}; i++) {{ p = (n & 1u) != 0u ? p * x : p; x *= x; n >>= 1; }}"
     " return b < {zero} && a != {one} && a != -{one} ? {zero} : as_{T}(p);",
     "philox": "{U} x = as_{U}(a), y = as_{U}(b), k = as_{U}(c);"
     f" for (int i = 0; i < {PHILOX_ROUNDS}; i++) {{{{ {{U}} high = {{high}} ^ k ^ y;"
@@ -116,10 +119,14 @@ class Formulas:
     def _fields(self, dtype: str, width: int) -> dict[str, str]:
         name, n = register_type(dtype, width), _suffix(width)
         wide = f"convert_uint{n}(convert_ulong{n}(x) * {PHILOX_MULTIPLIER}ul >> 32)"
+        is_long = dtypes.itemsize(dtype) == 8
         return {
-            **{"T": name, "U": f"uint{n}", "n": n, "zero": f"({name})(0)", "one": f"({name})(1)"},
-            "true": "-" if n else "",
-            "least_sign": f"({name})({0 if dtype == 'uint32' else -1})",
+            **{"T": name, "n": n, "zero": f"({name})(0)", "one": f"({name})(1)"},
+            **({"U": f"ulong{n}", "top": "63"} if is_long else {"U": f"uint{n}", "top": "31"}),
+            # A comparison of vectors is -1 where it holds, and as wide as its operands.
+            "true": "" if not n else f"-convert_int{n}" if is_long else "-",
+            "mask": f"convert_long{n}" if is_long else "",
+            "least_sign": f"({name})({0 if dtype in ('uint32', 'uint64') else -1})",
             # CPU drivers make slow code of `mul_hi` on vectors, and some GPUs have no `ulong`.
             "high": wide if n and self.is_cpu else f"mul_hi(x, (uint{n})({PHILOX_MULTIPLIER}u))",
         }

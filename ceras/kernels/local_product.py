@@ -4,6 +4,7 @@ import itertools
 import math
 from typing import NamedTuple
 
+from ceras.common.dtypes import itemsize
 from ceras.kernels.emitter import Emitter
 from ceras.kernels.formulas import register_type
 from ceras.kernels.group import Group, Tiling
@@ -172,4 +173,4 @@ def product_part(target: Target, group: Group) -> Part:
 
 
 def is_usable(target: Target, dtype: str) -> bool:
-    return target.has_local_memory and target.group_size == THREADS and dtype != "float64"
+    return target.has_local_memory and target.group_size == THREADS and itemsize(dtype) <= 4

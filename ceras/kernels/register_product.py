@@ -3,6 +3,7 @@
 import math
 from functools import partial
 
+from ceras.common.dtypes import itemsize
 from ceras.kernels.emitter import Emitter
 from ceras.kernels.formulas import register_type
 from ceras.kernels.group import Group, Product, Tiling
@@ -18,7 +19,7 @@ _FUSED_MULTIPLY_ADDS = 8
 
 
 def _lanes(target: Target, dtype: str) -> int:
-    return 1 if dtype == "float64" else target.vector_width if target.is_cpu else 4
+    return 1 if itemsize(dtype) == 8 else target.vector_width if target.is_cpu else 4
 
 
 def tilings(

@@ -20,6 +20,7 @@ class Target:
     has_local_memory: bool = False
     """Whether staging tiles in local memory pays."""
     has_float64: bool = False
+    has_int64: bool = True
     most_buffers: int = 120
     """How many a kernel may take."""
     has_tensor_cores: bool = False
@@ -33,6 +34,11 @@ class Target:
     """Some of `PASSES`, to find the one at fault."""
     fastest: Callable[[list[Node], list[Node]], int] | None = field(default=None, compare=False)
     """Given a product's operands, measures which of several ways to compute it is the best."""
+
+    @property
+    def missing_dtypes(self) -> set[str]:
+        present = {"float64": self.has_float64, "int64": self.has_int64, "uint64": self.has_int64}
+        return {dtype for dtype, is_there in present.items() if not is_there}
 
     @property
     def busy_threads(self) -> int:

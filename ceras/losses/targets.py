@@ -6,7 +6,7 @@ from ceras import ops
 from ceras.common import dtypes
 from ceras.graph.elementwise import iota
 from ceras.graph.shapes import Shape, normalize_axis, shapes_differ, sizes_differ, with_size
-from ceras.session import Tensor, as_node, convert_to_tensor
+from ceras.session import Tensor, as_ids, as_node, convert_to_tensor
 from ceras.session.session import check_ids
 
 
@@ -118,7 +118,7 @@ def label_pair(
     user: str, y_true: Any, y_pred: Any, axis: int = -1, for_one_hot: str | None = None
 ) -> tuple[Tensor, Tensor]:
     """Class numbers in int32, shaped like the predictions without `axis`; and the predictions."""
-    y_true, y_pred = convert_to_tensor(y_true, "int32"), convert_to_tensor(y_pred)
+    y_true, y_pred = Tensor(as_ids(y_true)), convert_to_tensor(y_pred)
     axis = normalize_axis(axis, y_pred.ndim)
     shape = _without(y_pred.shape, axis)
     if _are_labels(y_true, y_pred, axis):

@@ -12,6 +12,7 @@ from ceras.losses.wrapping import WrapsFunction
 from ceras.metrics.metric import Metric
 from ceras.ops.collectives import share_of_step
 from ceras.session import Tensor, convert_to_tensor
+from ceras.session.scopes import keeping_digits
 
 
 def _weighted(values: Any, weights: Any, dtype: str) -> tuple[Tensor, Tensor | None]:
@@ -81,5 +82,6 @@ class MeanMetricWrapper(WrapsFunction, Mean):
             self._direction = "down"
 
     def update_state(self, y_true: Any, y_pred: Any, sample_weight: Any = None) -> None:  # type: ignore[override]
-        values = self.fn(y_true, y_pred, **self._fn_kwargs)
+        with keeping_digits(self.dtype):
+            values = self.fn(y_true, y_pred, **self._fn_kwargs)
         super().update_state(values, masked_weights(sample_weight, mask_of(y_pred), self.dtype))

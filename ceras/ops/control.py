@@ -20,10 +20,16 @@ class _StartsInAnotherDtype(Exception):
     """Holds the state to trace a loop again from."""
 
 
+def _has_widened(old: Any, new: Any) -> bool:
+    is_long = isinstance(new, TensorLike) and new.dtype in ("int64", "uint64") and old is not None
+    return is_long and convert_to_tensor(old).dtype == dtypes.NARROWED[new.dtype]
+
+
 def _traced_loop(trace: Callable[[Any, Body], Any], init: Any) -> Any:
     """`trace(init, checked)`, whose body passes its new state through `checked`.
 
     A Python number in `init` takes the dtype that the body gives it, so a total can start from 0.
+    Integers widen to 64 bits in the same way.
     """
 
     def checked(state: Any) -> Any:
@@ -33,6 +39,8 @@ def _traced_loop(trace: Callable[[Any, Body], Any], init: Any) -> Any:
                 dtype = dtypes.scalar_dtype(old, new.dtype)
                 if dtype != dtypes.scalar_dtype(old):
                     starts[place] = convert_to_tensor(old, dtype)
+            elif _has_widened(old, new):
+                starts[place] = convert_to_tensor(old, new.dtype)
         if any(new is not old for new, old in zip(starts, tree.flatten(init))):
             raise _StartsInAnotherDtype(tree.pack_sequence_as(init, starts))
         return state

@@ -12,6 +12,8 @@ from ceras.random.seed_generator import SeedGenerator, draw_seed
 from ceras.session import as_node, is_tracing
 
 _BRANCH_STEP, _RANK_STEP = 0x85EBCA6B, 0x9E3779B9
+_LOW_WORD = 2**31 - 1
+"""The branch that gives the second half of 64 bits."""
 # Giles (2010), "Approximating the erfinv function", highest power first.
 _CENTRE: tuple[float, ...] = (
     2.81022636e-08,
@@ -68,13 +70,17 @@ class Stream(NamedTuple):
         """An independent stream for each `number`."""
         return self._replace(key=apply("philox", number, _BRANCH_STEP, self.key))
 
-    def bits(self, shape: Shape) -> Node:
+    def bits(self, shape: Shape, dtype: str = "uint32") -> Node:
+        if dtype == "uint64":
+            high, low = (cast(x.bits(shape), dtype) for x in (self, self.branch(_LOW_WORD)))
+            return apply("or", apply("shl", high, 32), low)
         indices = cast(views.reshape(iota((math.prod(shape),)), shape), "uint32")
         return apply("philox", indices, self.counter, self.key)
 
-    def uniform(self, shape: Shape) -> Node:
-        """float32 strictly between 0 and 1."""
-        return mul(add(cast(apply("shr", self.bits(shape), 9), "float32"), 0.5), 2.0**-23)
+    def uniform(self, shape: Shape, dtype: str = "float32") -> Node:
+        """Strictly between 0 and 1, in float32 or float64."""
+        word, spare, digits = ("uint64", 12, 52) if dtype == "float64" else ("uint32", 9, 23)
+        return mul(add(cast(apply("shr", self.bits(shape, word), spare), dtype), 0.5), 2.0**-digits)
 
     def normal(self, shape: Shape, bound: float = math.inf) -> Node:
         """Standard normal float32 within `bound` of 0, by the inverse of the distribution."""

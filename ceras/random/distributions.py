@@ -16,13 +16,32 @@ _TRIES = 8
 """Rejection samplers draw this many candidates at once, in place of a loop."""
 
 
-def _as_floats(values: Node, dtype: Any) -> Tensor:
+def _float_dtype(dtype: Any) -> str:
     dtype = dtypes.standardize_dtype(dtype)
     if not dtypes.is_float(dtype):
         raise ValueError(
             f"This distribution gives floats, not {dtype}. For integers, use `random.randint`."
         )
-    return Tensor(cast(values, dtype))
+    return dtype
+
+
+def _as_floats(values: Node, dtype: Any) -> Tensor:
+    return Tensor(cast(values, _float_dtype(dtype)))
+
+
+def _working_dtype(dtype: Any) -> str:
+    return dtypes.promote(_float_dtype(dtype), "float32")
+
+
+def _operand(value: Any, dtype: Any) -> Operand:
+    is_number = isinstance(value, (int, float))
+    is_wide = _float_dtype(dtype) == "float64"
+    return as_node(value, "float64") if is_wide and not is_number else as_operand(value)
+
+
+def _spread(values: Node, mean: Any, stddev: Any, dtype: Any) -> Tensor:
+    scaled = mul(cast(values, _working_dtype(dtype)), _operand(stddev, dtype))
+    return _as_floats(add(scaled, _operand(mean, dtype)), dtype)
 
 
 def _parameter(value: Any, shape: Shape) -> Node:
@@ -34,8 +53,7 @@ def normal(
     shape: Any, mean: Any = 0.0, stddev: Any = 1.0, dtype: Any = None, seed: Any = None
 ) -> Tensor:
     """Normally distributed numbers."""
-    values = Stream.from_seed(seed).normal(as_shape(shape))
-    return _as_floats(add(mul(values, as_operand(stddev)), as_operand(mean)), dtype)
+    return _spread(Stream.from_seed(seed).normal(as_shape(shape)), mean, stddev, dtype)
 
 
 @operation
@@ -43,8 +61,7 @@ def truncated_normal(
     shape: Any, mean: Any = 0.0, stddev: Any = 1.0, dtype: Any = None, seed: Any = None
 ) -> Tensor:
     """Normally distributed numbers, without those more than two `stddev` from the mean."""
-    values = Stream.from_seed(seed).normal(as_shape(shape), bound=2)
-    return _as_floats(add(mul(values, as_operand(stddev)), as_operand(mean)), dtype)
+    return _spread(Stream.from_seed(seed).normal(as_shape(shape), bound=2), mean, stddev, dtype)
 
 
 @operation
@@ -52,8 +69,8 @@ def uniform(
     shape: Any, minval: Any = 0.0, maxval: Any = 1.0, dtype: Any = None, seed: Any = None
 ) -> Tensor:
     """Floats spread evenly over `[minval, maxval)`."""
-    low, high = as_operand(minval), as_operand(maxval)
-    fractions = Stream.from_seed(seed).uniform(as_shape(shape))
+    low, high = _operand(minval, dtype), _operand(maxval, dtype)
+    fractions = Stream.from_seed(seed).uniform(as_shape(shape), _working_dtype(dtype))
     span = sub(high, low) if isinstance(high, Node) or isinstance(low, Node) else high - low
     values = as_node(_as_floats(add(mul(fractions, span), low), dtype))
     # Rounding can reach the excluded end.
@@ -66,21 +83,24 @@ def randint(shape: Any, minval: Any, maxval: Any, dtype: Any = "int32", seed: An
     dtype, shape = dtypes.standardize_dtype(dtype), as_shape(shape)
     if not dtypes.is_integer(dtype):
         raise ValueError(f"`randint` gives integers, not {dtype}. For floats, use `uniform`.")
-    low: Operand
+    signed, unsigned = ("int64", "uint64") if dtype in dtypes.NARROWED else ("int32", "uint32")
+    limit = 2 ** (8 * dtypes.itemsize(signed))
     if isinstance(minval, int) and isinstance(maxval, int):
-        count = min(max(maxval - minval, 1), 2**32 - 1)
-        low, span = minval % 2**32, constant(count, "uint32")
-        tries = 1 if 2**32 % count < 2**16 else _TRIES
+        count = min(max(maxval - minval, 1), limit - 1)
+        # A narrow range takes one word, whatever its dtype.
+        word, states = ("uint32", 2**32) if count < 2**32 else ("uint64", 2**64)
+        low, span = constant(minval % limit, unsigned), constant(count, word)
+        tries = 1 if states % count < states >> 16 else _TRIES
     else:
-        start, stop = as_node(minval, "int32"), as_node(maxval, "int32")
-        low, tries = cast(start, "uint32"), _TRIES
-        span = where(apply("lt", start, stop), sub(cast(stop, "uint32"), low), 1)
+        start, stop = as_node(minval, signed), as_node(maxval, signed)
+        low, tries = cast(start, unsigned), _TRIES
+        span = where(apply("lt", start, stop), sub(cast(stop, unsigned), low), 1)
     stream = Stream.from_seed(seed)
-    bits = stream.bits(shape)
+    bits = stream.bits(shape, span.dtype)
     for number in range(1, tries):
         # The last, partial run of `span` numbers would favour small results.
         is_partial = apply("lt", sub(0, span), sub(bits, apply("mod", bits, span)))
-        bits = where(is_partial, stream.branch(number).bits(shape), bits)
+        bits = where(is_partial, stream.branch(number).bits(shape, span.dtype), bits)
     return Tensor(cast(add(apply("mod", bits, span), low), dtype))
 
 

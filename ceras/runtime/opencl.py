@@ -49,8 +49,8 @@ def describe(device: Any) -> Target:
     # Mesa's CPU driver imitates a GPU: its vectors run across work-items, and loops must be short.
     is_cpu = _is_cpu(device) and "llvmpipe" not in device.name
     largest_group = min(device.max_work_group_size, device.max_work_item_sizes[0], 256)
-    # A reduction takes up to 48 bytes of local memory for each work-item.
-    largest_group = min(largest_group, device.local_mem_size // 48)
+    # A reduction takes up to 64 bytes of local memory for each work-item.
+    largest_group = min(largest_group, device.local_mem_size // 64)
     has_real_local = device.local_mem_type == cl.device_local_mem_type.LOCAL
     return Target(
         is_cpu=is_cpu,
@@ -59,6 +59,7 @@ def describe(device: Any) -> Target:
         group_size=1 if is_cpu else floor_power_of_two(largest_group),
         has_local_memory=not is_cpu and has_real_local and device.local_mem_size >= 32768,
         has_float64="cl_khr_fp64" in device.extensions,
+        has_int64=device.profile == "FULL_PROFILE" or "cles_khr_int64" in device.extensions,
         has_tensor_cores="cl_nv_device_attribute_query" in device.extensions
         and device.compute_capability_major_nv >= 8,
         most_buffers=min(device.max_parameter_size // 8 - 4, 120),

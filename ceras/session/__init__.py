@@ -6,7 +6,7 @@ from ceras.session.scopes import is_tracing, outside_traces
 from ceras.session.session import get_default_session
 from ceras.session.symbolic import SymbolicTensor, operation
 from ceras.session.tape import GradientTape, grad
-from ceras.session.tensor import Tensor, as_node, as_operand, convert_to_tensor
+from ceras.session.tensor import Tensor, as_ids, as_node, as_operand, convert_to_tensor
 from ceras.session.variable import Variable
 
 __all__ = [
@@ -14,6 +14,7 @@ __all__ = [
     "SymbolicTensor",
     "Tensor",
     "Variable",
+    "as_ids",
     "as_node",
     "as_operand",
     "convert_to_tensor",

@@ -1,10 +1,11 @@
 """Loops and branches on tensors. Their Python bodies are traced once."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
-from ceras.common import tree
+from ceras.common import dtypes, tree
 from ceras.graph import control
+from ceras.graph.elementwise import cast
 from ceras.graph.graph import parameter, parameter_like
 from ceras.graph.node import Node
 from ceras.graph.shapes import as_size, sizes_differ
@@ -24,6 +25,17 @@ def _tensors(structure: Any, nodes: Sequence[Node]) -> Any:
     """Tensors for the first nodes, in the places of `structure` that are not None."""
     remaining = iter(nodes)
     return tree.map_structure(lambda x: None if x is None else Tensor(next(remaining)), structure)
+
+
+def _widened_like(node: Node, other: Node) -> Node:
+    """Default integers, such as indices, may stand where 64-bit ones do."""
+    is_narrower = dtypes.is_integer(node.dtype) and dtypes.NARROWED.get(other.dtype) == node.dtype
+    return cast(node, other.dtype) if is_narrower else node
+
+
+def _with_carries_widened(outputs: list[Node], carries: Iterable[Node]) -> list[Node]:
+    widened = [*map(_widened_like, outputs, carries)]
+    return widened + outputs[len(widened) :]
 
 
 def _bind_variables(scope: Scope) -> tuple[dict[Node, Node], dict[Node, Node]]:
@@ -65,7 +77,7 @@ def scan(
     sequences = {parameter(node.shape[1:], node.dtype): node for node in whole}
     with Scope() as scope:
         carry, y = step(_tensors(init, list(carries)), _tensors(xs, list(sequences)))
-        outputs = [*_nodes(carry), *_nodes(y)]
+        outputs = [*_with_carries_widened(_nodes(carry), carries), *_nodes(y)]
     assigned, captured = _bind_variables(scope)
     outputs = [*scope.assigned.values(), *outputs]
     results = control.scan(
@@ -97,6 +109,7 @@ def cond(pred: Any, if_true: Callable[[], Any], if_false: Callable[[], Any]) -> 
         [*(assigned.get(cell, scope.parameters[cell]) for cell in cells), *nodes]
         for assigned, nodes in branches
     )
+    first, second = [*map(_widened_like, first, second)], [*map(_widened_like, second, first)]
     captured = {node: _session._read_cell(cell) for cell, node in scope.parameters.items()}
     results = control.cond(scope.start, condition, captured, first, second)
     return _tensors(result, _assign(cells, results))
@@ -109,7 +122,7 @@ def while_loop(keep_going: Callable[[Any], Any], step: Callable[[Any], Any], ini
         condition = as_node(keep_going(_tensors(init, list(carries))))
         if scope.assigned:
             raise ValueError("A loop's condition cannot assign variables. Do that in its body.")
-        outputs = _nodes(step(_tensors(init, list(carries))))
+        outputs = _with_carries_widened(_nodes(step(_tensors(init, list(carries)))), carries)
     assigned, captured = _bind_variables(scope)
     outputs = [*scope.assigned.values(), *outputs]
     results = control.while_loop(scope.start, assigned | carries, captured, condition, outputs)

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import gc
-import weakref
 from typing import TYPE_CHECKING, Any
 
 from ceras.common import tree
+from ceras.common.weak import WeakKeys, WeakValues
 from ceras.graph.shapes import as_shape, shapes_differ
 
 if TYPE_CHECKING:
@@ -28,8 +28,8 @@ def _files() -> Any:
 
 class DirectUse:
     def __init__(self) -> None:
-        self._bound: weakref.WeakKeyDictionary[SymbolicTensor, Tensor] = weakref.WeakKeyDictionary()
-        self._remembered: weakref.WeakValueDictionary[int, Variable] = weakref.WeakValueDictionary()
+        self._bound: WeakKeys[SymbolicTensor, Tensor] = WeakKeys()
+        self._remembered: WeakValues[int, Variable] = WeakValues()
 
     def bind(self, placeholder: SymbolicTensor, array: Any) -> None:
         """Gives a placeholder a copy of `array`, for every `run` until it is bound again."""
@@ -51,12 +51,12 @@ class DirectUse:
         self.bind(placeholder, array)
 
     def _value_of(self, placeholder: SymbolicTensor) -> Tensor:
-        if placeholder not in self._bound:
+        if (tensor := self._bound.get(placeholder)) is None:
             raise ValueError(
                 f"The placeholder {placeholder.name!r} of shape {placeholder.shape} has no value. "
                 "Call `session.bind(placeholder, array)` before `run`."
             )
-        return self._bound[placeholder]
+        return tensor
 
     def run(self, expressions: Any, training: bool | None = None) -> Any:
         """The NumPy values of one expression, or of several in a list, tuple or dict.

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ceras.graph.elementwise import apply, cast, where
+from ceras.graph.elementwise import apply, as_int32, where
 from ceras.graph.node import Node
 from ceras.graph.reductions import reduce
 from ceras.session.storage import Cell, Value
@@ -25,7 +25,7 @@ class Faults:
         self, code: Node, culprit: Node, ids: Node, count: int, what: str, advice: str
     ) -> tuple[Node, Node]:
         """The flag's two values after checking `ids`. An earlier fault stays."""
-        ids = apply("max", cast(ids, "int32"), _NO_CULPRIT + 1)
+        ids = apply("max", as_int32(ids), _NO_CULPRIT + 1)
         outside = apply("or", apply("lt", ids, 0), apply("le", count, ids))
         worst = reduce("max", where(outside, ids, _NO_CULPRIT))
         is_first = apply("and", apply("eq", code, 0), apply("ne", worst, _NO_CULPRIT))

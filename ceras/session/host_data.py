@@ -40,13 +40,13 @@ class HostData(TensorLike):
         self._shape, self._dtype, self.values, self.encodings = shape, dtype, values, encodings
         self.readers: dict[Request, Any] = {}
         """The layers that have encoded the array."""
+        self.read_as: set[str] = set()
+        """The dtypes in which ops have read it."""
 
     @classmethod
     def of(cls, array: np.ndarray) -> HostData:
         is_text = dtypes.is_text(array)
-        return cls(
-            array.shape, "string" if is_text else dtypes.standardize_dtype(array.dtype), array
-        )
+        return cls(array.shape, "string" if is_text else dtypes.default_dtype(array), array)
 
     @property
     def shape(self) -> Shape:
@@ -66,8 +66,10 @@ class HostData(TensorLike):
         if self.values is None or self.dtype == "string":
             raise ValueError(
                 "Expected numbers, but got text, or integers beyond 32 bits. Pass such data "
-                "straight to a `TextVectorization`, lookup or `Hashing` layer."
+                "straight to a `TextVectorization`, lookup or `Hashing` layer, or give the "
+                "integers an `Input` with `dtype='int64'`."
             )
+        self.read_as.add(self.dtype)
         if isinstance(self.values, np.ndarray):
             return as_node(self.numpy(), self.dtype)
         return elementwise.cast(views.reshape(as_node(self.values), self.shape), self.dtype)

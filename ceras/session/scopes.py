@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from typing import Any
 
+from ceras.common.dtypes import NARROWED
 from ceras.graph.graph import parameter
 from ceras.graph.node import Node, next_serial
 from ceras.session.storage import Cell
@@ -49,6 +50,8 @@ class _Context(threading.local):
     scope: Scope | None = None
     compute_dtype: str | None = None
     """What float variables are cast to when they are read."""
+    wide_dtypes: frozenset[str] = frozenset()
+    """Those of 64 bits that the running op computes in."""
     on_postponed: Any = None
     """If set, it gets each new large variable, whose initializer waits for the first read."""
     device: Any = None
@@ -81,6 +84,11 @@ def changed_context(**changes: Any) -> Iterator[None]:
         yield
     finally:
         vars(context).update(previous)
+
+
+def keeping_digits(*dtypes: str) -> AbstractContextManager[None]:
+    """A block in which data is not narrowed if one of these dtypes has 64 bits."""
+    return changed_context(wide_dtypes=context.wide_dtypes | (NARROWED.keys() & dtypes))
 
 
 def outside_traces() -> Any:

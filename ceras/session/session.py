@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import itertools
 import threading
-import weakref
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from functools import partial
@@ -14,6 +13,7 @@ import numpy as np
 
 from ceras.common.cache import BoundedCache
 from ceras.common.settings import settings
+from ceras.common.weak import WeakValues
 from ceras.graph.graph import Graph
 from ceras.graph.node import Node, topological
 from ceras.runtime.device import Device, Executable
@@ -25,7 +25,7 @@ from ceras.session.faults import Faults
 from ceras.session.history import histories
 from ceras.session.numerics import compile_graph
 from ceras.session.scopes import context
-from ceras.session.storage import Cell, Value, cells, data_node
+from ceras.session.storage import Cell, Value, cells, data_node, is_trainable
 
 if TYPE_CHECKING:
     from ceras.session.tape import GradientTape
@@ -50,9 +50,9 @@ class Session(DirectUse):
         self._outlines: BoundedCache[itertools.count[int]] = BoundedCache(8 * _PLAN_CAPACITY)
         self._pending: Counter[Cell] = Counter()
         self._faults = Faults()
-        self._handles: weakref.WeakValueDictionary[int, Tensor] = weakref.WeakValueDictionary()
-        self._lazy: weakref.WeakValueDictionary[int, Tensor] = weakref.WeakValueDictionary()
-        self._tapes: weakref.WeakSet[GradientTape] = weakref.WeakSet()
+        self._handles: WeakValues[int, Tensor] = WeakValues()
+        self._lazy: WeakValues[int, Tensor] = WeakValues()
+        self._tapes: WeakValues[int, GradientTape] = WeakValues()
         self._interprets_small = True
 
     @property
@@ -174,9 +174,9 @@ class Session(DirectUse):
         return identity in cells or identity in self._handles
 
     def _settle(self, tensor: Tensor, value: Value, history: frozenset[int]) -> None:
-        self._lazy.pop(id(tensor), None)
+        self._lazy.discard(id(tensor))
         old = tensor._node
-        if any(tape._records(old) for tape in self._tapes):
+        if any(tape._records(old) for tape in self._tapes.values()):
             tensor._value = value
             return
         node = tensor._node = data_node(value)
@@ -184,8 +184,7 @@ class Session(DirectUse):
 
     def _outdated_handles(self) -> list[Tensor]:
         """Lazy tensors that would keep old values, or an ever longer chain of nodes, alive."""
-        # References are copied in one go, whereas other threads could add to `values()`.
-        handles = [x for reference in self._lazy.valuerefs() if (x := reference()) is not None]
+        handles = self._lazy.values()
         assigned = {cell.identity for cell in self._pending}
         depth: dict[Node, int] = {}
         stale: set[Node] = set()
@@ -194,7 +193,7 @@ class Session(DirectUse):
             if node.identity in assigned or not stale.isdisjoint(node.inputs):
                 stale.add(node)
         handles = [x for x in handles if x._node in stale or depth[x._node] > _DEEPEST_IDLE_CHAIN]
-        weights = histories([x._node for x in handles], lambda i: i in cells and cells[i].trainable)
+        weights = histories([x._node for x in handles], is_trainable)
         # A tensor whose weights all still stand may yet be asked for their gradient.
         return [x for x, found in zip(handles, weights) if not found or found & assigned]
 

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from ceras.common.weak import WeakValues
 from ceras.graph.node import Node, next_serial
 from ceras.graph.shapes import Shape
 from ceras.runtime.device import Device, Download
@@ -75,8 +76,12 @@ def data_node(value: Value) -> Node:
     return node
 
 
-cells: weakref.WeakValueDictionary[int, Cell] = weakref.WeakValueDictionary()
+cells: WeakValues[int, Cell] = WeakValues()
 """Every cell, by identity."""
+
+
+def is_trainable(identity: int) -> bool:
+    return (cell := cells.get(identity)) is not None and cell.trainable
 
 
 class Cell:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any, NoReturn, TypeVar, cast
 
 from ceras.common import dtypes, tree
@@ -14,7 +14,7 @@ from ceras.graph.node import current_origin, next_serial, scoped
 from ceras.graph.shapes import Shape, as_shape, public_shape
 from ceras.session.host_data import HostData
 from ceras.session.names import Path, name_node
-from ceras.session.scopes import Scope
+from ceras.session.scopes import Scope, keeping_digits
 from ceras.session.tensor import Tensor
 from ceras.session.tensor_like import TensorLike
 
@@ -160,13 +160,32 @@ def holds_symbolic(values: Any) -> bool:
     return False
 
 
+def _wide_dtypes(values: Iterable[Any]) -> list[str]:
+    found = []
+    for value in values:
+        if isinstance(value, TensorLike):
+            if value.dtype in dtypes.NARROWED:
+                found.append(value.dtype)
+        elif isinstance(value, (list, tuple)):
+            found += _wide_dtypes(value)
+    return found
+
+
 def operation(function: Function) -> Function:
     """Lets a function of tensors take symbolic ones too, in which case the call is recorded."""
+
+    def computed(*args: Any, **kwargs: Any) -> Any:
+        given = (*args, *kwargs.values())
+        # A loop's body is the user's code, in which data takes its usual dtypes.
+        if not (wide := _wide_dtypes(given)) or any(map(callable, tree.flatten(given))):
+            return function(*args, **kwargs)
+        with keeping_digits(*wide):
+            return function(*args, **kwargs)
 
     @functools.wraps(function)
     def call(*args: Any, **kwargs: Any) -> Any:
         if holds_symbolic(args) or (kwargs and holds_symbolic(kwargs.values())):
-            return Call(call, args, kwargs, trace_shapes(function, *args, **kwargs)).outputs
-        return function(*args, **kwargs)
+            return Call(call, args, kwargs, trace_shapes(computed, *args, **kwargs)).outputs
+        return computed(*args, **kwargs)
 
     return cast(Function, call)

@@ -13,7 +13,7 @@ from ceras.graph.node import Node, next_serial, topological
 from ceras.graph.views import broadcast
 from ceras.session.scopes import context
 from ceras.session.session import get_default_session
-from ceras.session.storage import cells
+from ceras.session.storage import is_trainable
 from ceras.session.symbolic import Call, holds_symbolic
 from ceras.session.tensor import Tensor, as_node
 from ceras.session.variable import Variable
@@ -86,7 +86,7 @@ class GradientTape:
     def __enter__(self) -> GradientTape:
         self._intervals.append([next_serial(), math.inf])
         context.open_tapes += 1
-        get_default_session()._tapes.add(self)
+        get_default_session()._tapes[id(self)] = self
         return self
 
     def __exit__(self, *exception: object) -> None:
@@ -101,7 +101,7 @@ class GradientTape:
         return any(start < node.serial < end for start, end in self._intervals)
 
     def _is_watched(self, identity: int) -> bool:
-        is_weight = self._watches_variables and identity in cells and cells[identity].trainable
+        is_weight = self._watches_variables and is_trainable(identity)
         return is_weight or identity in self._watched
 
     def _derived_from_watched(self, target: Any) -> set[int]:
@@ -143,5 +143,5 @@ class GradientTape:
                 found[place] = zeros if unconnected_gradients == "zero" else None
         if not self._persistent:
             self._is_spent = True
-            get_default_session()._tapes.discard(self)
+            get_default_session()._tapes.discard(id(self))
         return tree.pack_sequence_as(sources, found)

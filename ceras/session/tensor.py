@@ -116,9 +116,22 @@ def as_node(x: Any, dtype: Any = None) -> Node:
         rows = [as_node(item, dtype) for item in x]
         node = views.concatenate([views.reshape(row, (1, *row.shape)) for row in rows], 0)
     else:
-        array, name = dtypes.to_host_array(x, dtype)
+        is_beside_wide = dtype is None and context.wide_dtypes
+        array, name = dtypes.to_host_array(_with_all_digits(x) if is_beside_wide else x, dtype)
         return data_node(Value(array.shape, name, np.array(array, order="C")))
     return node if dtype is None else elementwise.cast(node, dtypes.standardize_dtype(dtype))
+
+
+def _with_all_digits(data: Any) -> np.ndarray:
+    """Data that meets a tensor of 64 bits must not be narrowed on its way there."""
+    array = np.asarray(data)
+    is_kept = array.dtype.name == "float64" and "float64" in context.wide_dtypes
+    return array.view(dtypes.ExactArray) if is_kept or dtypes.is_too_wide(array) else array
+
+
+def as_ids(x: Any) -> Node:
+    """Labels or ids as int32. Those beyond it stay out of range."""
+    return elementwise.as_int32(as_node(x, None if isinstance(x, TensorLike) else "int32"))
 
 
 def as_operand(x: Any) -> elementwise.Operand:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import functools
 import math
-import weakref
 from typing import Any
 
 import numpy as np
@@ -12,6 +11,7 @@ import numpy as np
 from ceras.common import dtypes, registry
 from ceras.common.naming import auto_name
 from ceras.common.tracking import Trackable
+from ceras.common.weak import WeakValues
 from ceras.graph import elementwise
 from ceras.graph.node import Node
 from ceras.graph.shapes import UNKNOWN, Shape, as_shape, shapes_differ
@@ -26,7 +26,7 @@ _AGGREGATIONS = (None, "none", "mean", "sum", "only_first_replica")
 _SYNCHRONIZATIONS = (None, "none", "on_read", "on_write", "auto")
 _FEWEST_POSTPONED = 4096
 
-variables: weakref.WeakValueDictionary[int, Variable] = weakref.WeakValueDictionary()
+variables: WeakValues[int, Variable] = WeakValues()
 """Every variable, by the identity of its cell."""
 
 

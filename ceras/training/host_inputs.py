@@ -58,8 +58,29 @@ def kept_on_host(arrays: Any) -> Any:
     return tree.map_structure(keep, arrays)
 
 
-def _encoded(array: np.ndarray, readers: dict[Request, Any]) -> Any:
-    if not readers:
+def with_float64_kept(arrays: Any) -> Any:
+    def keep(leaf: Any) -> Any:
+        is_wide = isinstance(leaf, np.ndarray) and leaf.dtype == np.float64
+        return leaf.view(dtypes.ExactArray) if is_wide else leaf
+
+    return tree.map_structure(keep, arrays)
+
+
+def holds_wide_integers(arrays: Any) -> bool:
+    return any(_may_be_looked_up(x) and dtypes.is_too_wide(x) for x in tree.flatten(arrays))
+
+
+class _Use(NamedTuple):
+    """What a trial did with an input."""
+
+    readers: dict[Request, Any]
+    is_read_in_64_bits: bool
+
+
+def _encoded(array: np.ndarray, use: _Use) -> Any:
+    if use.is_read_in_64_bits and dtypes.is_too_wide(array):
+        array = array.view(dtypes.ExactArray)
+    if not (readers := use.readers):
         return array
     encodings = {}
     for (number, rank), layer in readers.items():
@@ -71,9 +92,7 @@ def _encoded(array: np.ndarray, readers: dict[Request, Any]) -> Any:
     return Encoded(array, None, encodings)
 
 
-def _tried(run: Callable[[Any], Any], arrays: Any, batch_size: int | None) -> list[Any]:
-    """For each leaf, the layers that read it on the host."""
-
+def _tried(run: Callable[[Any], Any], arrays: Any, batch_size: int | None) -> list[_Use]:
     def first_batch(leaf: Any) -> Any:
         if leaf is None:
             return None
@@ -82,19 +101,24 @@ def _tried(run: Callable[[Any], Any], arrays: Any, batch_size: int | None) -> li
 
     with Scope():
         run(batch := tree.map_structure(first_batch, arrays))
-    return [getattr(leaf, "readers", {}) for leaf in tree.flatten(batch)]
+    return [
+        _Use(x.readers, bool(x.read_as) and x.read_as <= dtypes.NARROWED.keys())
+        if isinstance(x, HostData)
+        else _Use({}, False)
+        for x in tree.flatten(batch)
+    ]
 
 
 class HostInputs:
     """Remembers what the trials of one step found."""
 
     def __init__(self) -> None:
-        self._readers: dict[Any, list[dict[Request, Any]]] = {}
+        self._uses: dict[Any, list[_Use]] = {}
 
     def encoded(self, run: Callable[[Any], Any], arrays: Any, batch_size: int | None = None) -> Any:
         """`arrays` with an `Encoded` for each leaf that `run` hands to a layer on the host."""
         leaves = tree.flatten(arrays)
         key = tree.outline(arrays), *(_may_be_looked_up(x) and x.ndim + 1 for x in leaves)
-        if key not in self._readers:
-            self._readers[key] = _tried(run, arrays, batch_size)
-        return tree.pack_sequence_as(arrays, map(_encoded, leaves, self._readers[key]))
+        if key not in self._uses:
+            self._uses[key] = _tried(run, arrays, batch_size)
+        return tree.pack_sequence_as(arrays, map(_encoded, leaves, self._uses[key]))

@@ -20,7 +20,13 @@ from ceras.session.function import Function
 from ceras.session.tensor import to_numpy
 from ceras.training.class_weights import with_class_weights
 from ceras.training.compiled_loss import count_rows
-from ceras.training.host_inputs import HostInputs, kept_on_host, with_host_data
+from ceras.training.host_inputs import (
+    HostInputs,
+    holds_wide_integers,
+    kept_on_host,
+    with_float64_kept,
+    with_host_data,
+)
 from ceras.training.memory import StepMemory
 from ceras.training.replicas import agree_on_model, on_all_ranks
 
@@ -45,7 +51,8 @@ class Step:
         self._model, self._method = model, method
         self._cursor = Variable(np.int32(0), trainable=False, name="cursor")
         self._host_inputs = HostInputs()
-        self._has_host_layers: bool | None = None
+        self._has_host_layers = False
+        self._dtypes: set[str] | None = None
         self.has_agreed = False
         """Whether the ranks have compared all the variables that the step makes."""
         self._position = 0
@@ -53,14 +60,14 @@ class Step:
         self._on_batch, self._on_rows = Function(self._run), Function(self._gather_and_run)
 
     def preparation(self, class_weights: Tensor | None = None) -> Prepare:
-        """What must be done to arrays for the model's layers that run on the host."""
+        """What must be done to arrays for layers that run on the host, or compute in 64 bits."""
         model = self._model
-        if self._has_host_layers is None or not model.built:
-            self._has_host_layers = any(x._reads_on_host for x in model._flatten_layers())
-        if not self._has_host_layers:
-            return lambda arrays, batch_size=None: arrays
-        if model.run_eagerly:
-            return lambda arrays, batch_size=None: kept_on_host(arrays)
+        if self._dtypes is None or not model.built:
+            layers = model._flatten_layers()
+            self._has_host_layers = any(x._reads_on_host for x in layers)
+            self._dtypes = {x.compute_dtype for x in layers}
+        has_float64 = "float64" in self._dtypes
+        has_long_integers = not self._dtypes.isdisjoint(("int64", "uint64"))
 
         def trial(data: Any) -> Any:
             if model._is_custom(self._method):
@@ -69,7 +76,18 @@ class Step:
             with sharing(WHOLE):
                 return model._forward_pass(x, self._method == "train_step")
 
-        return partial(self._host_inputs.encoded, trial)
+        def prepare(arrays: Any, batch_size: int | None = None) -> Any:
+            if has_float64:
+                arrays = with_float64_kept(arrays)
+            if not self._has_host_layers and not (
+                has_long_integers and holds_wide_integers(arrays)
+            ):
+                return arrays
+            if model.run_eagerly:
+                return kept_on_host(arrays)
+            return self._host_inputs.encoded(trial, arrays, batch_size)
+
+        return prepare
 
     def _run(self, data: Any, class_weights: Tensor | None, share: Share = WHOLE) -> Any:
         step = partial(self._call_model, data, class_weights)

@@ -12,8 +12,8 @@ from ceras.common.policy import DTypePolicy, get_policy
         (float, "float32"),
         (int, "int32"),
         (bool, "bool"),
-        ("int64", "int32"),
-        (np.uint64, "uint32"),
+        ("int64", "int64"),
+        (np.uint64, "uint64"),
         (np.dtype("float64"), "float64"),
     ],
 )
@@ -35,6 +35,8 @@ def test_an_unsupported_dtype_lists_the_others():
         ("uint8", "int8", "int16"),
         ("uint32", "int32", "int32"),
         ("bool", "uint8", "uint8"),
+        ("uint32", "int64", "int64"),
+        ("int64", "float32", "float32"),
     ],
 )
 def test_promotion(first, second, result):
@@ -43,6 +45,11 @@ def test_promotion(first, second, result):
 
 def test_floats_saturate_into_integers():
     assert dtypes.cast_array([np.nan, -3.0, 2.9, np.inf], "uint8").tolist() == [0, 0, 2, 255]
+    assert dtypes.cast_array([-1e30, 2.0**62, 1e30], "int64").tolist() == [
+        -(2**63),
+        2**62,
+        2**63 - 1,
+    ]
 
 
 def test_bfloat16_rounds_to_the_nearest_even():

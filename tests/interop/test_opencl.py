@@ -49,7 +49,7 @@ def test_arrays_that_cannot_be_shared_are_refused(cl):
         (square, "Expected a pyopencl"),
         (cl.array.to_device(foreign, square), "another OpenCL context"),
         (cl.array.to_device(queue, square).T, "contiguous"),
-        (cl.array.to_device(queue, square.astype("int64")), "no int64"),
+        (cl.array.to_device(queue, square.astype("complex64")), "no complex64"),
     ]:
         with pytest.raises((TypeError, ValueError), match=cause):
             from_pyopencl(array)

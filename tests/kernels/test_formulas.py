@@ -6,7 +6,10 @@ import pytest
 from ceras.common import dtypes
 from ceras.graph import elementwise, views
 from ceras.graph.elementwise import apply, bitcast, cast, constant, where
+from ceras.graph.indexing import scatter
 from ceras.graph.numpy_forms import MAPS
+from ceras.graph.products import matmul
+from ceras.graph.reductions import accumulate, argsort, reduce
 from tests.support.kernels import check, random_input
 
 BINARY = {"add", "sub", "mul", "div", "floordiv", "mod", "pow", "max", "min", "atan2", "nextafter"}
@@ -47,15 +50,34 @@ def test_saturating_functions_stay_finite(device):
     check(device, _all({"tanh", "sigmoid", "erf", "relu"}), x, x)
 
 
-@pytest.mark.parametrize("dtype", ["int32", "uint32", "uint8", "int8"])
+@pytest.mark.parametrize("dtype", ["int32", "uint32", "uint8", "int8", "int64", "uint64"])
 def test_integer_functions_at_their_edges(device, dtype):
     limits = np.iinfo(dtype)
-    values = np.array([0, 1, -1, 2, 7, -7, limits.max, limits.min + 1]).astype(dtype)
+    small = np.array([0, 1, -1, 2, 7, -7 if limits.bits < 64 else 40]).astype(dtype)
+    values = np.concatenate([small, np.array([limits.max, limits.min + 1], dtype)])
     names = (elementwise.FUNCTIONS - elementwise.TO_FLOAT) - (
-        {"philox"} if limits.bits < 32 else set()
+        {"philox"} if limits.bits != 32 else set()
     )
     check(device, _all(names - {"pow"}), *_pairs(values))
     check(device, _all({"pow"}), *_pairs(np.array([0, 1, 2, 5], dtype)))
+
+
+def test_64_bit_integers_in_every_kind_of_kernel(device):
+    def build(a, b):
+        ids = apply("mod", views.slice_axis(a, 2, 0, 1), 5)
+        return [
+            reduce("add", a, 1),
+            reduce("max", a, 2),
+            accumulate("add", a, 1),
+            argsort(a),
+            matmul(a, b),
+            scatter("add", a, views.reshape(ids, a.shape[:2]), a),
+            where(apply("lt", cast(a, "float32"), 0), a, -(2**63)),
+            apply("pow", apply("mod", a, 3), 35),
+        ]
+
+    draw = np.random.default_rng(0).integers
+    check(device, build, draw(-(2**40), 2**40, (2, 300, 32)), draw(-9, 9, (32, 16)))
 
 
 def test_boolean_functions(device):

@@ -43,7 +43,7 @@ class GradientTape(session.GradientTape):
             self._persistent = persistent
         if not persistent:
             self._is_spent = True
-            get_default_session()._tapes.discard(self)
+            get_default_session()._tapes.discard(id(self))
         return [None if column[0] is None else ops.stack(column) for column in zip(*rows)]
 
     def jacobian(self, target: Any, sources: Any, unconnected_gradients: str = "none") -> Any:

@@ -51,7 +51,6 @@ class DType(str):
 
     @property
     def min(self) -> Any:
-        """Of what ceras holds, so that it can be put in a tensor."""
         return finite_range(dtypes.standardize_dtype(self))[0]
 
     @property
@@ -59,7 +58,7 @@ class DType(str):
         return finite_range(dtypes.standardize_dtype(self))[1]
 
 
-DTYPES = {name: DType(name) for name in (*dtypes.DTYPES, "int64", "uint64", "string")}
+DTYPES = {name: DType(name) for name in (*dtypes.DTYPES, "string")}
 
 
 @served("tf tf.dtypes")

@@ -11,7 +11,7 @@ from ceras.common import dtypes
 from ceras.interop.dlprimitives.fields import Fields, nearest, parse_network
 from ceras.saving import limits
 
-_DTYPES = {name: name for name in (*dtypes.DTYPES, "int", "int64", "uint64")}
+_DTYPES = {name: name for name in (*dtypes.DTYPES, "int")}
 _DTYPES |= {"float": "float32", "half": "float16"}
 _VIEWS = ("Flatten", "Reshape", "Squeeze")
 """In DLPrimitives, the output of one of these shares its input's memory."""

@@ -27,7 +27,9 @@ _LOGIC = ("and", "or", "xor", "not")
 
 def working_dtype(dtype: str) -> str:
     """Runtimes have arithmetic for few integer types. The others borrow a wider one."""
-    return dtype if dtypes.is_float(dtype) else "int64" if dtype == "uint32" else "int32"
+    if dtypes.is_float(dtype) or dtype in dtypes.NARROWED:
+        return dtype
+    return "int64" if dtype == "uint32" else "int32"
 
 
 def converted(b: Builder, x: str, old: str, new: str) -> str:
@@ -38,7 +40,13 @@ def _cast(b: Builder, x: str, old: str, new: str) -> str:
     if dtypes.is_float(old) and dtypes.is_integer(new):  # ONNX leaves NaN and overflow undefined.
         limits = np.iinfo(new)
         x = converted(b, b("Where", b("IsNaN", x), b.constant(0, old), x), old, "float64")
-        x = b("Clip", x, b.constant(limits.min, "float64"), b.constant(limits.max, "float64"))
+        # The largest integer of 64 bits would round up to a float that overflows.
+        largest = limits.max if limits.bits < 64 else np.nextafter(limits.max, 0)
+        inside = b("Clip", x, b.constant(limits.min, "float64"), b.constant(largest, "float64"))
+        if limits.bits == 64:
+            is_beyond = b("Greater", x, inside)
+            return choose(b, new, is_beyond, b.constant(limits.max, new), b.cast(inside, new))
+        x = inside
     return converted(b, x, old, new)
 
 
@@ -110,8 +118,15 @@ def _atan2(b: Builder, dtype: str, y: str, x: str) -> str:
 
 def _shift(b: Builder, dtype: str, x: str, bits: str, *, direction: str) -> str:
     # Only unsigned types shift. In 64 bits, the copies of the sign that move in are kept.
-    wide = [b.cast(b.cast(value, "int64"), "uint64") for value in (x, bits)]
-    return b.cast(b("BitShift", *wide, direction=direction), dtype)
+    def shifted(value: str) -> str:
+        wide = [b.cast(b.cast(each, "int64"), "uint64") for each in (value, bits)]
+        return b.cast(b("BitShift", *wide, direction=direction), dtype)
+
+    if dtype != "int64" or direction == "LEFT":
+        return shifted(x)
+    ones = b.constant(-1, dtype)
+    negative = b("Sub", ones, shifted(b("Sub", ones, x)))
+    return b("Where", _is_negative(b, dtype, x), negative, shifted(x))
 
 
 _FORMULAS: dict[str, Callable[..., str]] = {
@@ -130,7 +145,7 @@ _FORMULAS: dict[str, Callable[..., str]] = {
 
 
 def choose(b: Builder, dtype: str, condition: str, if_true: str, if_false: str) -> str:
-    work = working_dtype(dtype)
+    work = "int64" if dtype == "uint64" else working_dtype(dtype)
     choices = [converted(b, x, dtype, work) for x in (if_true, if_false)]
     return converted(b, b("Where", condition, *choices), work, dtype)
 

@@ -3,6 +3,7 @@
 from typing import Any
 
 from ceras import activations, ops
+from ceras.common import dtypes
 from ceras.graph.shapes import Shape
 from ceras.layers.base.input_spec import InputSpec
 from ceras.layers.base.layer import Layer
@@ -108,7 +109,7 @@ class TernaryDense(Dense):
 
     def _project(self, inputs: Tensor) -> Tensor:
         with changed_context(compute_dtype=None):
-            kernel = ops.cast(self.kernel, "float32")
+            kernel = ops.cast(self.kernel, dtypes.promote(self.kernel.dtype, "float32"))
         magnitude = ops.mean(ops.abs(kernel))
         threshold = magnitude / 2 if self.threshold is None else self.threshold
         rounded = ops.where(ops.abs(kernel) > threshold, ops.sign(kernel), 0)

@@ -8,7 +8,7 @@ from ceras.graph import indexing
 from ceras.graph.shapes import Shape
 from ceras.layers.base.layer import Layer
 from ceras.layers.core.arguments import as_integer, keep_weight_options, refuse_compression
-from ceras.session import Tensor, as_node
+from ceras.session import Tensor, as_ids, as_node
 from ceras.session.scopes import changed_context
 from ceras.session.session import check_ids
 
@@ -66,7 +66,7 @@ class Embedding(Layer):
             self.embeddings = self._add_configured_weight("embeddings", shape)
 
     def call(self, inputs: Tensor) -> Tensor:
-        ids = as_node(inputs, "int32")
+        ids = as_ids(inputs)
         advice = (
             f"Layer {self.name!r} has input_dim={self.input_dim}, so ids run from 0 to "
             f"{self.input_dim - 1}. Raise `input_dim`, or renumber the ids."

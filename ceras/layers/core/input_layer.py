@@ -56,10 +56,7 @@ class InputLayer(Layer):
             batch_shape = input_tensor.shape
         if batch_shape is None:
             raise ValueError("An input needs a shape. Pass that of one sample as `shape`.")
-        # Configs keep "int64", because lookup layers get all the bits of an input.
-        is_wide = isinstance(dtype, str) and dtype == "int64"
-        dtype = dtype if is_wide else dtypes.standardize_input_dtype(dtype)
-        super().__init__(name=name, dtype=dtype, **kwargs)
+        super().__init__(name=name, dtype=dtypes.standardize_input_dtype(dtype), **kwargs)
         self.batch_shape, self.optional = batch_shape, optional
         self.sparse = self.ragged = False
         call = Call(self, (), {}, SymbolicTensor(batch_shape, self.dtype, ""))

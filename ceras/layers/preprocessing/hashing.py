@@ -40,7 +40,7 @@ class Hashing(HostLayer):
             raise ValueError(f"`num_bins` must be below 2**31, but got {num_bins}.")
         self.mask_value, self.salt, self.sparse = mask_value, as_salt(salt), False
         self.output_mode = as_output_mode(output_mode, sparse, ("int", *VECTOR_MODES))
-        if self.output_mode == "int" and self.compute_dtype != "int32":
+        if self.output_mode == "int" and self.compute_dtype not in ("int32", "int64"):
             raise ValueError(f"`output_mode='int'` gives integers. Remove `dtype={dtype!r}`.")
 
     def _encode(self, array: np.ndarray) -> np.ndarray:

@@ -5,6 +5,8 @@ from typing import Any
 import numpy as np
 
 from ceras import ops
+from ceras.common import dtypes
+from ceras.graph.shapes import Shape
 from ceras.layers.core.arguments import as_choice
 from ceras.layers.preprocessing.host_layer import as_int64, as_utf8, has_values
 from ceras.layers.preprocessing.index_lookup import IndexLookup
@@ -141,18 +143,30 @@ class IntegerLookup(IndexLookup):
         return (np.array(keys) % self.num_oov_indices).astype("int32")
 
     def _encode(self, array: np.ndarray) -> np.ndarray:
-        return self._tokens_at(as_int64(array), "int64") if self.invert else super()._encode(array)
+        if not self.invert:
+            return super()._encode(array)
+        tokens = self._tokens_at(as_int64(array), "int64")
+        return tokens.view(dtypes.ExactArray) if self._gives_wide_tokens() else tokens
+
+    def _gives_wide_tokens(self) -> bool:
+        return self.invert and dtypes.is_too_wide(np.array(self.get_vocabulary()))
+
+    def _encoded_form(self, shape: Shape) -> tuple[Shape, str]:
+        return (shape, "int64") if self._gives_wide_tokens() else super()._encoded_form(shape)
 
     def _encode_on_device(self, inputs: TensorLike) -> Tensor:
         if self.oov_method == "farmhash" and self.num_oov_indices > 1 and not self.invert:
             return super()._encode_on_device(inputs)
-        values, size = ops.cast(inputs, "int32"), len(self._specials) + len(self._known_keys())
+        dtype = "int64" if inputs.dtype in dtypes.NARROWED else "int32"
+        values, size = ops.cast(inputs, dtype), len(self._specials) + len(self._known_keys())
         if self.invert:
             places = ops.where((values >= 0) & (values < size), values, size)
-            return ops.take(self._tokens_at(np.arange(size + 1), "int64"), places)
-        # No value on a device equals a wider key.
-        pairs = sorted(pair for pair in self._indices.items() if -(2**31) <= pair[0] < 2**31)
-        keys, indices = np.array(pairs or [(0, 0)], "int32").T
+            return ops.take(self._encode(np.arange(size + 1)), places)
+        # No value equals a key that is wider than it.
+        limits = np.iinfo(dtype)
+        pairs = sorted(x for x in self._indices.items() if limits.min <= x[0] <= limits.max)
+        keys, indices = np.array(pairs or [(0, 0)], dtype).T
+        keys, indices = ops.convert_to_tensor(keys, dtype), indices.astype("int32")
         places = ops.minimum(ops.searchsorted(keys, values), len(keys) - 1)
         is_known = (ops.take(keys, places) == values) & bool(pairs)
         if self.num_oov_indices == 0:
@@ -160,4 +174,4 @@ class IntegerLookup(IndexLookup):
             ids = as_node(ops.where(is_known, 0, -1))
             check_ids(ids, 1, "The index", advice + "`num_oov_indices=1`.")
         unknown = len(self._specials) - self.num_oov_indices + values % max(self.num_oov_indices, 1)
-        return ops.where(is_known, ops.take(indices, places), unknown)
+        return ops.where(is_known, ops.take(indices, places), ops.cast(unknown, "int32"))

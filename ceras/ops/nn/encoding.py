@@ -8,7 +8,7 @@ from ceras.graph.elementwise import apply, cast, iota
 from ceras.graph.reductions import reduce
 from ceras.graph.shapes import as_size, normalize_axis, with_size
 from ceras.ops.operands import refuse
-from ceras.session import Tensor, as_node, operation
+from ceras.session import Tensor, as_ids, as_node, operation
 
 
 @operation
@@ -37,5 +37,5 @@ def multi_hot(
     num_classes = kwargs.pop("num_tokens", None) if num_classes is None else num_classes
     if num_classes is None or kwargs:
         raise ValueError(f"`multi_hot` needs `num_classes`, and does not take {list(kwargs)}.")
-    hot = as_node(one_hot(Tensor(as_node(inputs, "int32")), num_classes, axis, dtype, sparse))
+    hot = as_node(one_hot(Tensor(as_ids(inputs)), num_classes, axis, dtype, sparse))
     return Tensor(reduce("max", hot, 1 if hot.rank > 2 else 0))

@@ -15,7 +15,7 @@ from ceras.graph.reductions import mean, reduce
 from ceras.graph.shapes import normalize_axis, shapes_differ, with_size
 from ceras.ops.nn.activations import softplus_excess
 from ceras.ops.nn.precision import float_node, widened
-from ceras.session import Tensor, as_node, as_operand, operation
+from ceras.session import Tensor, as_ids, as_node, as_operand, operation
 from ceras.session.session import check_ids
 
 
@@ -76,7 +76,7 @@ def sparse_categorical_crossentropy(
 
     `target` has the output's shape without the class `axis`, or with a size of 1 there.
     """
-    labels, output = as_node(target, "int32"), float_node(output)
+    labels, output = as_ids(target), float_node(output)
     axis = normalize_axis(axis, output.rank)
     classes, wanted = output.shape[axis], output.shape[:axis] + output.shape[axis + 1 :]
     column = with_size(output.shape, axis, 1)

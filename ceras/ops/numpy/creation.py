@@ -100,6 +100,21 @@ def _number(value: Any) -> Any:
     return value.item() if hasattr(value, "item") else value
 
 
+def _steps_between(start: Any, stop: Any, step: Any) -> Any:
+    is_whole = all(isinstance(x, int) for x in (start, stop, step))
+    return -((start - stop) // step) if is_whole else math.ceil((stop - start) / step)
+
+
+def _as_wide_as(dtype: Any, *limits: Any) -> tuple[Any, ...]:
+    """The limits of a range, with the digits that its dtype can hold."""
+    if dtype is None or dtypes.standardize_dtype(dtype) not in dtypes.NARROWED:
+        return limits
+    is_float = dtypes.is_float(dtypes.standardize_dtype(dtype))
+    if not is_float and all(isinstance(x, TensorLike) or np.max(np.abs(x)) < 2**24 for x in limits):
+        return limits
+    return tuple(convert_to_tensor(x, "float64") for x in limits)
+
+
 @operation
 def arange(start: Any, stop: Any = None, step: Any = None, dtype: Any = None) -> Tensor:
     """Numbers `step` apart from `start` up to, but without, `stop`. `arange(n)` starts at 0."""
@@ -110,8 +125,10 @@ def arange(start: Any, stop: Any = None, step: Any = None, dtype: Any = None) ->
     if dtype is None:
         dtype = common_dtype(*(as_operand(x) for x in given if x is not None))
     dtype = dtypes.standardize_dtype(dtype)
-    values = iota(_checked_shape(max(math.ceil((stop - start) / step), 0)))
-    values = cast(values, dtype) if dtype == "float64" else values
+    values = iota(_checked_shape(max(_steps_between(start, stop, step), 0)))
+    if dtype in dtypes.NARROWED:
+        is_whole = isinstance(start, int) and isinstance(step, int)
+        values = cast(values, dtype if is_whole else "float64")
     values = values if step == 1 else apply("mul", values, step)
     values = values if start == 0 else apply("add", values, start)
     return Tensor(cast(values, dtype))
@@ -130,9 +147,7 @@ def linspace(
     """`num` evenly spaced values along a new `axis`, and with `retstep` their spacing too."""
     if (num := as_size(num)) < 0:
         raise ValueError(f"Cannot make {num} values. `num` must be 0 or more.")
-    if dtype is not None and dtypes.standardize_dtype(dtype) == "float64":
-        start = convert_to_tensor(start, dtype)
-    start, stop = as_floats(start, stop)
+    start, stop = as_floats(*_as_wide_as(dtype, start, stop))
     gaps = num - bool(endpoint)
     step = (stop - start) / (math.nan if gaps < 1 else gaps)
     counts = Tensor(iota((num, *step.shape)))
@@ -157,6 +172,7 @@ def logspace(
     axis: int = 0,
 ) -> Tensor:
     """`base ** linspace(start, stop, num)`."""
+    start, stop = _as_wide_as(dtype, start, stop)
     return convert_to_tensor(base ** linspace(start, stop, num, endpoint, axis=axis), dtype)
 
 
@@ -165,7 +181,7 @@ def geomspace(
     start: Any, stop: Any, num: int = 50, endpoint: bool = True, dtype: Any = None, axis: int = 0
 ) -> Tensor:
     """`num` values from `start` to `stop`, each a constant multiple of the one before."""
-    start, stop = as_floats(start, stop)
+    start, stop = as_floats(*_as_wide_as(dtype, start, stop))
     ratio = stop / start
     values = start * ratio ** linspace(zeros_like(ratio), 1, num, endpoint)
     return convert_to_tensor(Tensor(moved(as_node(values), 0, axis)), dtype)

@@ -42,7 +42,7 @@ def lcm(x1: Any, x2: Any) -> Tensor:
 
 @operation
 def view(x: Any, dtype: Any = None) -> Tensor:
-    """The bits of `x` read as another dtype: both of 32 bits, or both integers of one width."""
+    """The bits of `x` read as another dtype of the same width. Below 32 bits, only integers."""
     node = as_node(x)
     dtype = node.dtype if dtype is None else dtypes.standardize_dtype(dtype)
     are_integers = dtypes.is_integer(dtype) and dtypes.is_integer(node.dtype)

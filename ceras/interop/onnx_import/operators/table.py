@@ -29,7 +29,7 @@ DTYPES = {
     13: "uint32",
     16: "bfloat16",
 }
-"""By ONNX's numbers. 64-bit types are narrowed, as everywhere in ceras."""
+"""By ONNX's numbers. 64-bit types are narrowed, as ONNX uses them for every size and index."""
 
 _SHARED = {
     "sliding": ("auto_pad", "dilations", "pads", "strides"),
