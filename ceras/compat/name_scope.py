@@ -1,21 +1,23 @@
-"""A prefix for the paths of weights and the names of nodes."""
+"""A prefix for the paths of variables and the names of nodes."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from ceras.common.naming import named_scope
 from ceras.graph.node import scoped
-from ceras.layers.base.calling import call_context
 
 
 @contextmanager
-def name_scope(name: str) -> Iterator[None]:
-    """Puts `name/` before the paths of the weights, and the names of the nodes, made inside."""
+def name_scope(name: str, override_parent: str | None = None) -> Iterator[None]:
+    """Puts `name/` before the paths of the variables, and the names of the nodes, made inside.
+
+    A layer stays in the scopes where it was first built or called.
+
+    Args:
+        name: A name without `/`.
+        override_parent: A path that takes the place of the outer scopes in variables' paths.
+    """
     if not isinstance(name, str) or "/" in name:
         raise ValueError(f"A scope's name must be a string without '/', but got {name!r}.")
-    outer = call_context.names
-    call_context.names = (*outer, name)
-    try:
-        with scoped(name):
-            yield
-    finally:
-        call_context.names = outer
+    with named_scope(name, override_parent), scoped(name):
+        yield

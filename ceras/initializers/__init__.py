@@ -2,8 +2,6 @@
 
 from typing import Any
 
-import numpy as np
-
 from ceras.common import configs, registry
 from ceras.initializers.fixed import STFT, Constant, Identity, Initializer, Ones, Zeros
 from ceras.initializers.sampled import (
@@ -19,7 +17,6 @@ from ceras.initializers.sampled import (
     TruncatedNormal,
     VarianceScaling,
 )
-from ceras.session.tensor_like import TensorLike
 
 IdentityInitializer = Identity
 OrthogonalInitializer = Orthogonal
@@ -44,7 +41,7 @@ zeros = Zeros
 
 def get(identifier: Any) -> Any:
     """The initializer for a name, a config, a class, a callable or the values themselves."""
-    if isinstance(identifier, (np.ndarray, np.generic, TensorLike)):
+    if hasattr(identifier, "__array__") and not callable(identifier):
         return Constant(identifier)
     return configs.resolve_callable(identifier, "initializers", "an initializer")
 

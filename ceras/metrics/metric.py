@@ -8,7 +8,7 @@ import numpy as np
 
 from ceras import initializers
 from ceras.common import dtypes, tree
-from ceras.common.naming import auto_name
+from ceras.common.naming import auto_name, path_to
 from ceras.common.policy import get_policy
 from ceras.common.settings import settings
 from ceras.common.tracking import Tracker, unique
@@ -68,7 +68,7 @@ class Metric(Tracker, Named):
                 f"{type(self).__name__}.__init__ must call `super().__init__()` first."
             )
         variable = Variable(
-            initializers.get(initializer or "zeros"),
+            initializers.get("zeros" if initializer is None else initializer),
             shape,
             dtype,
             trainable=False,
@@ -77,7 +77,7 @@ class Metric(Tracker, Named):
             synchronization="on_read",
             name=name,
         )
-        variable.path = f"{self.name.replace('/', '>')}/{variable.name}"
+        variable.path = path_to(f"{self.name.replace('/', '>')}/{variable.name}")
         self._added_variables.append(variable)
         return variable
 

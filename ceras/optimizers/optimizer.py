@@ -145,7 +145,7 @@ class Optimizer(OptimizerState, configs.Configurable):
                 "then `model.trainable_variables`."
             )
         if not self.built:
-            with outside_traces():
+            with outside_traces(), self._own_scope():
                 self.build(variables)
         for variable in variables:
             self._get_variable_index(variable)

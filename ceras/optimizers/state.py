@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from ceras import initializers, ops
+from ceras.common.naming import named_scope, path_to
 from ceras.common.tracking import Tracker
 from ceras.session import Variable
 
@@ -23,6 +24,7 @@ def kept_only_if(condition: Any, variables: Iterable[Variable]) -> Iterator[None
 
 class OptimizerState(Tracker):
     _untracked = (*Tracker._untracked, "_trainable_variables", "_undecayed_variables")
+    _is_in_own_scope = False
 
     def __init__(self, name: str) -> None:
         self.name = name
@@ -30,6 +32,16 @@ class OptimizerState(Tracker):
         self._added: list[Variable] = []
         self._trainable_variables: list[Variable] = []
         self._places: dict[Variable, int] = {}
+
+    @contextmanager
+    def _own_scope(self) -> Iterator[None]:
+        """Whatever creates a variable in the block, its path has the optimizer's name."""
+        self._is_in_own_scope = True
+        try:
+            with named_scope(self.name):
+                yield
+        finally:
+            self._is_in_own_scope = False
 
     @property
     def variables(self) -> list[Variable]:
@@ -59,7 +71,8 @@ class OptimizerState(Tracker):
             raise ValueError("ceras does not shard variables. Leave `layout` as None.")
         initializer = initializers.get(initializer)
         variable = Variable(initializer, shape, dtype, False, aggregation=aggregation, name=name)
-        variable.path = f"{self.name}/{variable.name}"
+        if not self._is_in_own_scope:
+            variable.path = path_to(f"{self.name}/{variable.name}")
         self._added.append(variable)
         return variable
 

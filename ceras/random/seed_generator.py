@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ceras.common.configs import Configurable
-from ceras.common.naming import auto_name
+from ceras.common.naming import auto_name, named_scope
 from ceras.common.tracking import Trackable
 from ceras.graph.elementwise import add, cast, iota
 from ceras.session import Tensor, Variable, as_node
@@ -37,7 +37,8 @@ class SeedGenerator(Trackable, Configurable):
         self.name = name or auto_name("seed_generator")
         self._initial_seed = seed
         first = _seed_pair(fresh_seed() if seed is None else seed)
-        self.state = Variable(first, trainable=False, name="seed_generator_state")
+        with named_scope(self.name):
+            self.state = Variable(first, trainable=False, name="seed_generator_state")
 
     def next(self) -> Tensor:
         """The seed and the counter for one draw, as two uint32."""

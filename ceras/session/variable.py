@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from ceras.common import dtypes, registry
-from ceras.common.naming import auto_name
+from ceras.common.naming import auto_name, path_to
 from ceras.common.tracking import Trackable
 from ceras.common.weak import WeakValues
 from ceras.graph import elementwise
@@ -65,9 +65,10 @@ class Variable(TensorLike, Freezable, Trackable):
         synchronization: str | None = "auto",
         name: str | None = None,
     ) -> None:
-        self.name = self.path = name or auto_name("variable")
+        self.name = name or auto_name("variable")
         if not isinstance(self.name, str) or "/" in self.name:
             raise ValueError(f"A variable's name must be a string without '/', but got {name!r}.")
+        self.path = path_to(self.name)
         if aggregation not in _AGGREGATIONS or synchronization not in _SYNCHRONIZATIONS:
             raise ValueError(
                 f"`aggregation` must be one of {_AGGREGATIONS} and `synchronization` one of "

@@ -8,7 +8,7 @@ from typing import Any, Self
 
 from ceras import session
 from ceras.common import tree
-from ceras.common.naming import snake_case
+from ceras.common.naming import path_to, snake_case
 from ceras.common.tracking import Trackable, unique
 from ceras.compat.tensorflow.namespace import serve, served
 from ceras.compat.tensorflow.tensors import kind_of
@@ -46,7 +46,7 @@ def _new_variable(
         aggregation=aggregation,
         name=name and name.rpartition("/")[2],
     )
-    variable.path, variable.constraint = name or variable.path, constraint
+    variable.path, variable.constraint = path_to(name or variable.name), constraint
     return variable
 
 

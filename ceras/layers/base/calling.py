@@ -5,7 +5,7 @@ import sys
 import threading
 import warnings
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 
 from ceras.common import dtypes, tree
+from ceras.common.naming import current_path, named_scope
 from ceras.graph.shapes import public_shape
 from ceras.session import SymbolicTensor, Tensor, Variable, convert_to_tensor
 from ceras.session.host_data import HostData
@@ -22,9 +23,8 @@ _PACKAGE = str(Path(__file__).parents[2] / "_")[:-1]
 
 
 class _CallContext(threading.local):
-    names: tuple[str, ...] = ()
-    """The layers that are being built or called, outermost first."""
     layer: Any = None
+    """The innermost one that is being built or called."""
     training: bool | None = None
     depth = 0
     created: list[Any] | None = None
@@ -36,15 +36,22 @@ call_context = _CallContext()
 
 @contextmanager
 def inside(layer: Any, **changes: Any) -> Iterator[None]:
+    """A layer's `build` or `call`. The first of them fixes its path."""
+    if layer._parent_path is None:
+        layer._parent_path = current_path()
     previous = dict(vars(call_context))
-    if call_context.layer is not layer:
-        changes |= {"layer": layer, "names": (*call_context.names, layer.name)}
-    vars(call_context).update(changes)
+    vars(call_context).update(changes, layer=layer)
     try:
-        yield
+        with named_scope(layer.name, layer._parent_path):
+            yield
     finally:
         vars(call_context).clear()
         vars(call_context).update(previous)
+
+
+def calling_with(layer: Any, training: bool | None) -> AbstractContextManager[None]:
+    """Hands `training` to inner layers, even when `call` was reached without `__call__`."""
+    return nullcontext() if training is None else inside(layer, training=training)
 
 
 @contextmanager
@@ -72,6 +79,14 @@ def users_line() -> str:
     while frame.f_back and frame.f_code.co_filename.startswith(_PACKAGE):
         frame = frame.f_back
     return f"{frame.f_code.co_filename}:{frame.f_lineno}"
+
+
+def warn_at_users_line(message: str) -> None:
+    frame: Any = sys._getframe()
+    level = 1
+    while frame.f_back and frame.f_code.co_filename.startswith(_PACKAGE):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, stacklevel=level)
 
 
 @cache
@@ -152,8 +167,9 @@ class Arguments:
             self.kwargs[name] = value
 
     def tensors(self) -> dict[str, Any]:
-        """The arguments that hold tensors, other than masks."""
-        named = {name: self.get(name) for name in (*self._places, *self.kwargs)}
+        """The arguments that hold tensors, other than `mask`, in the order of the signature."""
+        given = (*self._places, *self.kwargs)
+        named = {name: self.get(name) for name in (*self.parameters, *given) if name in given}
         return {
             name: value
             for name, value in named.items()
@@ -161,9 +177,15 @@ class Arguments:
         }
 
     def shapes(self) -> dict[str, Any]:
-        tensors = {name: x for name, x in self.tensors().items() if not name.endswith("_mask")}
-        shapes = {f"{name}_shape": shapes_of(value) for name, value in tensors.items()}
+        """Those of `tensors`, keyed `<argument>_shape`."""
+        shapes = {f"{name}_shape": shapes_of(value) for name, value in self.tensors().items()}
         return shapes or {"input_shape": shapes_of(self.first)}
+
+    def needed_shapes(self) -> dict[str, Any]:
+        """Without the masks that `call` can do without, which a shape alone cannot stand for."""
+        optional = [p.name for p in self.parameters.values() if p.default is not p.empty]
+        spare = {f"{name}_shape" for name in optional if name.endswith("_mask")}
+        return {name: shape for name, shape in self.shapes().items() if name not in spare}
 
     def resolve_training(self) -> bool | None:
         """The value given, else the calling layer's. `call` gets it if it names it."""
@@ -196,17 +218,35 @@ class Arguments:
         return mask_of(self.first) if given is None else given
 
 
-def shape_arguments(method: Any, shapes: dict[str, Any]) -> tuple[list[Any], dict[str, Any]]:
-    """What `build` or `compute_output_shape` takes of `shapes`, keyed `<argument>_shape`."""
+def shape_arguments(
+    method: Any, call: Any, shapes: dict[str, Any]
+) -> tuple[list[Any], dict[str, Any]]:
+    """What `build` or `compute_output_shape` takes of `shapes`, keyed `<argument>_shape`.
+
+    A lone parameter gets the first shape, whatever its name. Among several, so does a first one
+    that is named after no argument of `call`.
+    """
     parameters = [p for p in parameters_of(method).values() if p.kind != p.VAR_KEYWORD]
-    named = {p.name: shapes[p.name] for p in parameters if p.name in shapes}
     if not parameters:
         return [], {}
-    missing = {
-        p.name: None for p in parameters[1:] if p.default is p.empty and p.kind != p.VAR_POSITIONAL
+    first, known = parameters[0], {*shapes, *(f"{name}_shape" for name in parameters_of(call))}
+    # A saved config, and a layer that builds another, call the only shape `input_shape`.
+    if len(parameters) == 1 or first.name not in known or list(shapes) == ["input_shape"]:
+        shapes = shapes | {first.name: next(iter(shapes.values()))}
+    required = [
+        p.name for p in parameters[1:] if p.default is p.empty and p.kind != p.VAR_POSITIONAL
+    ]
+    if strangers := [name for name in required if name not in known]:
+        warn_at_users_line(
+            f"`{method.__qualname__}` gets None for {strangers}, which match no argument of "
+            "`call`. Name each `<argument>_shape`."
+        )
+    named = dict.fromkeys(required) | {
+        p.name: shapes[p.name] for p in parameters if p.name in shapes
     }
-    first = named.pop(parameters[0].name, next(iter(shapes.values())))
-    return [first], missing | named
+    if first.kind == first.KEYWORD_ONLY:
+        return [], {first.name: None} | named
+    return [named.pop(first.name, None if first.default is first.empty else first.default)], named
 
 
 def explain(error: Exception, layer: Any, arguments: Arguments) -> None:
@@ -214,7 +254,7 @@ def explain(error: Exception, layer: Any, arguments: Arguments) -> None:
     if hasattr(error, "_names_a_layer"):
         return
     error._names_a_layer = True  # type: ignore[attr-defined]
-    inputs = ", ".join(f"{name}={shape}" for name, shape in arguments.shapes().items())
+    inputs = ", ".join(f"{name}={shape}" for name, shape in arguments.needed_shapes().items())
     note = f"In layer {layer.name!r} ({type(layer).__name__}) with {inputs}, at {users_line()}."
     if len(error.args) == 1 and isinstance(error.args[0], str) and not isinstance(error, KeyError):
         error.args = (f"{error.args[0]}\n{note}",)

@@ -7,9 +7,9 @@ import warnings
 from collections.abc import Callable
 from typing import Any
 
-from ceras import regularizers
+from ceras import ops, regularizers
 from ceras.common import configs, dtypes, tree
-from ceras.common.naming import auto_name
+from ceras.common.naming import auto_name, current_path
 from ceras.common.policy import DTypePolicy, get_policy
 from ceras.graph.graph import parameter
 from ceras.graph.node import current_origin, originating
@@ -33,7 +33,7 @@ def _as_build_method(build: Callable[..., Any]) -> Callable[..., Any]:
     def wrapper(self: Layer, *args: Any, **kwargs: Any) -> None:
         with outside_traces(), inside(self):
             build(self, *args, **kwargs)
-            self.path = "/".join(call_context.names)
+            self.path = current_path()
         names = calling.parameters_of(wrapper.__get__(self))
         self._build_shapes = {**dict(zip(names, args)), **kwargs}
         self.built = True
@@ -120,7 +120,7 @@ class Layer(LayerState, configs.Configurable):
             call_context.created.append(self)
 
     def _overrides(self, method: str) -> bool:
-        return getattr(type(self), method) is not getattr(Layer, method)
+        return method in vars(self) or getattr(type(self), method) is not getattr(Layer, method)
 
     @property
     def dtype_policy(self) -> DTypePolicy:
@@ -200,7 +200,7 @@ class Layer(LayerState, configs.Configurable):
                 check_inputs(self.input_spec, arguments.first, self.name)
 
     def _build_for(self, shapes: dict[str, Any]) -> None:
-        args, kwargs = calling.shape_arguments(self.build, shapes)
+        args, kwargs = calling.shape_arguments(self.build, self.call, shapes)
         self.build(*args, **kwargs)
 
     def _call_on_tensors(self, arguments: Arguments) -> Any:
@@ -223,8 +223,8 @@ class Layer(LayerState, configs.Configurable):
         ):
             outputs = self.call(*arguments.args, **arguments.kwargs)
             if not self.built:
-                self.built, self.path = True, "/".join(call_context.names)
-                self._build_shapes = arguments.shapes()
+                self.built, self.path = True, current_path()
+                self._build_shapes = arguments.needed_shapes()
             vars(self)["_last_output_shape"] = calling.shapes_of(outputs)
             self._regularize_activity(outputs)
             self._attach_masks(arguments.first, mask, outputs)
@@ -237,7 +237,8 @@ class Layer(LayerState, configs.Configurable):
             for output in tree.flatten(outputs):
                 if isinstance(output, Tensor):
                     samples = output.shape[0] if output.ndim else 1
-                    self.add_loss(self.activity_regularizer(output) / samples)
+                    penalty = calling.convert_to_tensor(self.activity_regularizer(output))
+                    self.add_loss(ops.zeros_like(penalty) if samples == 0 else penalty / samples)
 
     def _attach_masks(self, inputs: Any, input_mask: Any, outputs: Any) -> None:
         unmasked = [
@@ -266,9 +267,11 @@ class Layer(LayerState, configs.Configurable):
         return any(UNKNOWN in getattr(x, "shape", ()) for x in leaves) and self._is_wholly_built()
 
     def _declared_outputs(self, arguments: Arguments) -> Any:
-        args, kwargs = calling.shape_arguments(self.compute_output_shape, arguments.shapes())
+        args, kwargs = calling.shape_arguments(
+            self.compute_output_shape, self.call, arguments.shapes()
+        )
         shapes = self.compute_output_shape(*args, **kwargs)
-        self._build_shapes, self.built = self._build_shapes or arguments.shapes(), True
+        self._build_shapes, self.built = self._build_shapes or arguments.needed_shapes(), True
         return tree.map_shape_structure(lambda s: SymbolicTensor(s, self.compute_dtype), shapes)
 
     def _traced_outputs(self, *args: Any, **kwargs: Any) -> Any:

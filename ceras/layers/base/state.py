@@ -8,9 +8,9 @@ import numpy as np
 
 from ceras import constraints, initializers, regularizers
 from ceras.common import dtypes
+from ceras.common.naming import path_to
 from ceras.common.policy import DTypePolicy
 from ceras.common.tracking import Tracker, unique
-from ceras.layers.base.calling import call_context, inside
 from ceras.metrics.metric import Metric
 from ceras.random.seed_generator import SeedGenerator
 from ceras.session import Tensor, Variable, convert_to_tensor
@@ -36,6 +36,7 @@ class LayerState(Tracker, Freezable):
     name: str
     built: bool
     dtype_policy: DTypePolicy
+    _parent_path: str | None = None
 
     def __init__(self) -> None:
         self._added_weights: list[Variable] = []
@@ -97,8 +98,7 @@ class LayerState(Tracker, Freezable):
             aggregation,
             name=name,
         )
-        with inside(self):
-            variable.path = "/".join([*call_context.names, variable.name])
+        variable.path = path_to(variable.name, path_to(self.name, self._parent_path))
         variable._set_trainable(bool(trainable) and self._trainable)
         variable.regularizer = regularizers.get(regularizer)
         variable.constraint = constraints.get(constraint)

@@ -9,6 +9,7 @@ from ceras.layers.base.calling import parameters_of
 from ceras.layers.base.input_spec import InputSpec
 from ceras.layers.base.layer import Layer
 from ceras.layers.core import Lambda, Wrapper
+from ceras.layers.normalization import BatchNormalization
 from ceras.layers.recurrent.time_loop import check_mask, scan_with_losses, swap_batch_and_time
 from ceras.session import Tensor
 
@@ -30,6 +31,15 @@ def _keeps_samples_apart(layer: Layer, training: bool | None) -> bool:
     )
 
 
+def _masks_inner_axes(layer: Layer, rank: int) -> bool:
+    """Whether it is a built-in layer that cannot take a mask of whole samples of that rank."""
+    if isinstance(layer, BatchNormalization):
+        return rank > 2
+    takes_mask = any(name.split("_")[-1] == "mask" for name in parameters_of(layer.call))
+    hands_it_on = isinstance(layer, Lambda) or hasattr(type(layer), "layers")
+    return takes_mask and is_built_in(type(layer).call) and not hands_it_on
+
+
 class TimeDistributed(Wrapper):
     """Applies one layer, with the same weights, to every step of a sequence.
 
@@ -38,7 +48,8 @@ class TimeDistributed(Wrapper):
     layers of your own.
 
     Args:
-        layer: The layer. If it takes a mask, it gets that of its step.
+        layer: The layer. If it takes a mask, it gets that of its step. A mask of shape
+            `(batch, steps)` is withheld from layers, such as `LSTM`, that mask axes inside a step.
 
     Shapes: `(batch, steps, ...)` to `(batch, steps, ...)`.
     """
@@ -54,14 +65,16 @@ class TimeDistributed(Wrapper):
     def call(self, inputs: Tensor, training: bool | None = None, mask: Any = None) -> Any:
         if mask is not None:
             check_mask(mask, inputs)
-        mask = mask if "mask" in parameters_of(self.layer.call) else None
+        layers = self.layer._flatten_layers()
+        has_one_flag_a_step = mask is not None and mask.ndim == 2
+        if "mask" not in parameters_of(self.layer.call) or (
+            has_one_flag_a_step and any(_masks_inner_axes(x, inputs.ndim - 1) for x in layers)
+        ):
+            mask = None
 
         def apply(x: Tensor, mask: Tensor | None) -> Any:
-            # A mask with one flag a step has no axis left for the layer to mask.
-            masks = {"mask": mask} if mask is not None and mask.ndim > 1 else {}
-            return self.layer(x, training=training, **masks)
+            return self.layer(x, training=training, **({} if mask is None else {"mask": mask}))
 
-        layers = self.layer._flatten_layers()
         if not all(_keeps_samples_apart(layer, training) for layer in layers):
             steps = swap_batch_and_time((inputs, mask))
             _, outputs = scan_with_losses(self, lambda _, row: (None, apply(*row)), None, steps)
