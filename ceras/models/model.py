@@ -9,6 +9,7 @@ from ceras.common import configs, registry
 from ceras.common.tracking import unique
 from ceras.layers import Layer
 from ceras.layers.base.absent import Absent
+from ceras.layers.base.calling import calling_with
 from ceras.models.feeding import fitted_inputs
 from ceras.models.network import Network, owner_of
 from ceras.models.network_config import network_from_config, network_to_config
@@ -99,8 +100,11 @@ class Model(Trainer, Saveable):
                 f"{type(self).__name__} has no `call` method. Define one, or pass `inputs` and "
                 "`outputs`. A model with its own `train_step` also needs its own `test_step`."
             )
-        tensors = fitted_inputs(self._call_network, inputs, mask, checks_sizes=self._is_functional)
-        return _alone_or_all(self._call_network.run(tensors))
+        is_declared = not any(x._is_inferred for x in self._call_network.input_layers)
+        checks_sizes = self._is_functional and is_declared
+        tensors = fitted_inputs(self._call_network, inputs, mask, checks_sizes=checks_sizes)
+        with calling_with(self, training):
+            return _alone_or_all(self._call_network.run(tensors))
 
     def _attach_masks(self, inputs: Any, input_mask: Any, outputs: Any) -> None:
         if self._call_network is None or self._overrides("compute_mask"):

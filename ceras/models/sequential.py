@@ -8,7 +8,9 @@ from typing import Any, Self
 from ceras.common import configs, dtypes, registry, tree
 from ceras.common.tracking import unique
 from ceras.data.batches import holds_only_scalars
+from ceras.graph.shapes import as_shape, shapes_differ
 from ceras.layers import InputLayer, Layer
+from ceras.layers.base.calling import calling_with, parameters_of, warn_at_users_line
 from ceras.models.model import Model
 from ceras.models.network import Network
 from ceras.session import SymbolicTensor
@@ -94,15 +96,33 @@ class Sequential(Model):
             self._input_layer = InputLayer(
                 batch_shape=input_shape, dtype=self._stacked_layers[0].dtype
             )
-        elif input_shape is not None and len(input_shape) != len(self._input_layer.batch_shape):
-            raise ValueError(
-                f"Model {self.name!r} takes batches of shape {self._input_layer.batch_shape}, so "
-                f"it cannot be built for {input_shape}. Reshape the data, or change its `Input`."
-            )
+        elif input_shape is not None:
+            self._check_fits(self._input_layer.batch_shape, input_shape)
         self._symbolic_chain = self._symbolic_chain or [self._input_layer.output]
         for layer in self._stacked_layers[len(self._symbolic_chain) - 1 :]:
             self._symbolic_chain.append(layer(self._symbolic_chain[-1]))
         self._call_network = Network(self._symbolic_chain[0], self._symbolic_chain[-1])
+
+    def _check_fits(self, own: Any, asked: Any) -> None:
+        if len(asked) != len(own):
+            raise ValueError(
+                f"Model {self.name!r} takes batches of shape {own}, so it cannot be built for "
+                f"{asked}. Reshape the data, or change its `Input`."
+            )
+        if shapes_differ(as_shape(own), as_shape(asked)):
+            warn_at_users_line(
+                f"Model {self.name!r} stays built for batches of shape {own}, not {tuple(asked)}. "
+                "For another shape, make a new model."
+            )
+
+    def _build_for(self, shapes: dict[str, Any]) -> None:
+        """Data, unlike an `Input` or `build`, shows just one of the shapes that are to come."""
+        if self._input_layer is not None:
+            self.build(self._input_layer.batch_shape)
+            return
+        super()._build_for(shapes)
+        if self._input_layer is not None:
+            self._input_layer._is_inferred = True
 
     def _converted_arguments(
         self, args: tuple[Any, ...], kwargs: dict[str, Any]
@@ -115,8 +135,10 @@ class Sequential(Model):
     def call(self, inputs: Any, training: bool | None = None, mask: Any = None) -> Any:
         if self._call_network is not None:
             return super().call(inputs, training, mask)
-        for layer in self._stacked_layers:
-            inputs = layer(inputs)
+        with calling_with(self, training):
+            for layer in self._stacked_layers:
+                takes_mask = mask is not None and "mask" in parameters_of(layer.call)
+                inputs, mask = layer(inputs, mask=mask) if takes_mask else layer(inputs), None
         return inputs
 
     def _inner_layers(self) -> list[Layer]:

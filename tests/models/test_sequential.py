@@ -1,4 +1,5 @@
 import keras
+import numpy as np
 import pytest
 
 import ceras
@@ -101,3 +102,24 @@ def test_an_unbuilt_model_serves_as_a_layer():
 def test_misuse_is_explained(act, message):
     with pytest.raises(ValueError, match=message):
         act(ceras.Sequential([ceras.Input((4,)), layers.Dense(3, name="only")]))
+
+
+def test_a_part_of_a_model_that_data_built_takes_other_lengths():
+    stack = [ceras.layers.Conv1D(2, 3), ceras.layers.GRU(4, return_sequences=True)]
+    model = ceras.Sequential([*stack, ceras.layers.GlobalAveragePooling1D()])
+    model.compile("sgd", "mse")
+    model.fit(np.ones((4, 10, 3)), np.ones((4, 4)), verbose=0)
+    part = ceras.Model(model.inputs[0], model.layers[1].output)
+    x = np.linspace(0, 1, 96, dtype="float32").reshape(2, 16, 3)
+    np.testing.assert_allclose(part.predict(x, verbose=0), stack[1](stack[0](x)), rtol=1e-5)
+    with pytest.raises(ValueError, match="axis -1"):
+        part(np.ones((2, 16, 5)))
+
+
+def test_building_for_a_conflicting_shape_is_warned_of(recwarn):
+    model = ceras.Sequential([ceras.Input((None, 2)), ceras.layers.Dense(1)])
+    model.build((4, 7, 2))
+    assert not recwarn
+    with pytest.warns(UserWarning, match=r"stays built.*\(None, None, 2\), not \(None, 7, 3\)"):
+        model.build((None, 7, 3))
+    assert model.input_shape == (None, None, 2)

@@ -30,6 +30,9 @@ def _batch_shape(shape: Any, batch_size: int | None, batch_shape: Any) -> Any:
 class InputLayer(Layer):
     """The layer behind `Input`, whose arguments it shares. `input_tensor` is `tensor` there."""
 
+    _is_inferred = False
+    """Whether its shape is only that of the first batch that a `Sequential` saw."""
+
     def __init__(
         self,
         shape: Any = None,

@@ -52,6 +52,7 @@ def output_size_of(cell: Any) -> Any:
 def initial_state_of(cell: Any, batch_size: Any, dtype: str) -> Any:
     if hasattr(cell, "get_initial_state"):
         return cell.get_initial_state(batch_size=batch_size)
+    dtype = getattr(cell, "compute_dtype", dtype)
     return tree.map_structure(lambda size: ops.zeros((batch_size, size), dtype), cell.state_size)
 
 

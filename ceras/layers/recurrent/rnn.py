@@ -6,7 +6,7 @@ from operator import attrgetter
 from typing import Any
 
 from ceras import ops
-from ceras.common import tree
+from ceras.common import dtypes, tree
 from ceras.common.configs import constructor_parameters
 from ceras.graph.elementwise import iota, where
 from ceras.graph.indexing import take_along_axis
@@ -109,8 +109,7 @@ class RNN(Layer):
 
     def get_initial_state(self, batch_size: Any) -> list[Any]:
         """The states before the first step, unless a call gives others."""
-        dtype = getattr(self.cell, "compute_dtype", self.compute_dtype)
-        return as_list(initial_state_of(self.cell, batch_size, dtype))
+        return as_list(initial_state_of(self.cell, batch_size, self.compute_dtype))
 
     def reset_state(self) -> None:
         """Sets the states of a stateful layer to zero."""
@@ -131,7 +130,7 @@ class RNN(Layer):
                 f"This stateful layer keeps states for {rows} sequences, but got a batch of "
                 f"{batch_size}. Use batch_size={rows}, and a multiple of {rows} samples."
             )
-        states = self.states or self.get_initial_state(batch_size)
+        states = self.states if self.stateful else self.get_initial_state(batch_size)
         if given is not None:
             wanted, got = ([x.shape for x in tree.flatten(each)] for each in (states, given))
             # A user's cell may take states of other shapes than its `state_size` implies.
@@ -180,6 +179,11 @@ class RNN(Layer):
                     f"The cell took {len(tree.flatten(old))} state(s), but returned {len(new)}. "
                     "Return `output, states` from its `call`, and list each in `state_size`."
                 )
+            # Stacked cells may each compute in a dtype of their own.
+            new = [
+                ops.cast(a, b.dtype) if dtypes.is_float(b.dtype) else a
+                for a, b in zip(new, tree.flatten(old))
+            ]
             if is_kept is not None:
                 new = [
                     ops.where(_aligned(is_kept, a), a, b) for a, b in zip(new, tree.flatten(old))
