@@ -1,17 +1,22 @@
 """Loading batches while the device is busy with earlier ones."""
 
 import queue
+import random
 import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterable
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from ceras.data.py_dataset import PyDataset
+from ceras.random.draws import Draws, hashed
 
 _END = object()
-_dataset_of_this_process: Any = None
+_work_of_this_process: Any = None
+Index = tuple[int, int]
+"""A batch's place in the pass, and its number in the dataset."""
 
 
 def prefetched(items: Iterable[Any], capacity: int) -> Generator[Any, None, None]:
@@ -60,25 +65,34 @@ def results_in_order(
         pool.shutdown(cancel_futures=True)
 
 
-def _adopt(dataset: PyDataset) -> None:
-
-    global _dataset_of_this_process
-    _dataset_of_this_process = dataset
-    np.random.seed()  # Forked workers would otherwise all draw the same augmentations.
+def loaded(dataset: PyDataset, draws: Draws, index: Index) -> Any:
+    return draws.part(index[0]).call(dataset.__getitem__, index[1])
 
 
-def _load(index: int) -> Any:
-    return _dataset_of_this_process[index]
+def _adopt(dataset: PyDataset, draws: Draws) -> None:
+    global _work_of_this_process
+    _work_of_this_process = dataset, draws
 
 
-def loaded_by_workers(dataset: PyDataset, indices: Iterable[int]) -> Generator[Any, None, None]:
+def _load(index: Index) -> Any:
+    dataset, draws = _work_of_this_process
+    # Forked workers would all draw the same numbers, and any of them may get this batch.
+    seed = hashed(draws.part(f"process {index[0]}").next_name(None))
+    np.random.seed(seed)
+    random.seed(b"python" + seed.tobytes())
+    return loaded(dataset, draws, index)
+
+
+def loaded_by_workers(
+    dataset: PyDataset, draws: Draws, indices: Iterable[Index]
+) -> Generator[Any, None, None]:
     """The batches at `indices`, in order."""
     from concurrent import futures
 
     pool: futures.Executor
     if dataset.use_multiprocessing:
-        pool = futures.ProcessPoolExecutor(dataset.workers, initializer=_adopt, initargs=(dataset,))
+        pool = futures.ProcessPoolExecutor(dataset.workers, None, _adopt, (dataset, draws))
     else:
         pool = futures.ThreadPoolExecutor(dataset.workers, "ceras-worker")
-    load = _load if dataset.use_multiprocessing else dataset.__getitem__
+    load = _load if dataset.use_multiprocessing else partial(loaded, dataset, draws)
     yield from results_in_order(pool, load, indices, dataset.workers)

@@ -5,11 +5,13 @@ from collections.abc import Callable, Iterable
 from contextlib import closing, suppress
 from typing import Any
 
-from ceras.data.background import loaded_by_workers
+from ceras.data.background import loaded, loaded_by_workers
 from ceras.data.batches import as_arrays
 from ceras.data.dataset import INFINITE_CARDINALITY, Dataset
+from ceras.data.freezing import Reach
 from ceras.data.py_dataset import PyDataset
 from ceras.data.source import Batches, Source
+from ceras.random.seed_generator import claim_draws
 
 Convert = Callable[[Any], Any]
 """Takes a batch of arrays, which it must not keep. Returns what the source gives for it."""
@@ -37,9 +39,10 @@ class IterableSource(Source):
             length = len(batches)
         super().__init__(length, steps, None)
         self._batches, self._convert = batches, convert
+        self._generators = Reach(batches).generators
 
     def _one_pass(self) -> Batches:
-        for batch in self._batches:
+        for batch in claim_draws(self._generators).items(lambda: self._batches):
             yield self._convert(_as_arrays(batch))
 
 
@@ -58,6 +61,7 @@ class PyDatasetSource(Source):
             )
         super().__init__(dataset.num_batches, steps, draw_seed)
         self._dataset, self._convert = dataset, convert
+        self._generators = Reach(dataset).generators
         self.lookahead = dataset.max_queue_size if dataset.workers else 0
 
     def _indices(self) -> Iterable[int]:
@@ -66,11 +70,12 @@ class PyDatasetSource(Source):
         return range(count) if self._random is None else self._random.permutation(count).tolist()
 
     def _one_pass(self) -> Batches:
-        dataset = self._dataset
+        dataset, draws = self._dataset, claim_draws(self._generators)
+        indices = enumerate(self._indices())
         if dataset.workers > 1 or (dataset.workers and dataset.use_multiprocessing):
-            batches = loaded_by_workers(dataset, self._indices())
+            batches = loaded_by_workers(dataset, draws, indices)
         else:
-            batches = (dataset[index] for index in self._indices())
+            batches = (loaded(dataset, draws, index) for index in indices)
         with closing(batches):
             yield from (self._convert(_as_arrays(batch)) for batch in batches)
 

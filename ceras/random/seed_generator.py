@@ -2,6 +2,7 @@
 
 import operator
 import random
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -9,13 +10,22 @@ import numpy as np
 from ceras.common.configs import Configurable
 from ceras.common.naming import auto_name, named_scope
 from ceras.common.tracking import Trackable
+from ceras.common.weak import WeakKeys, WeakValues
 from ceras.graph.elementwise import add, cast, iota
-from ceras.session import Tensor, Variable, as_node
+from ceras.random.draws import Draws, current_draws, hashed
+from ceras.session import Tensor, Variable, as_node, is_tracing
+
+generators: "WeakValues[int, SeedGenerator]" = WeakValues()
+"""Those that have been drawn from, by the identity of their state's cell."""
+_passes: WeakKeys[object, int] = WeakKeys()
+"""How many have begun over each step of a pipeline since the last seeding."""
 
 
 def fresh_seed() -> int:
     """A seed from Python's generator, which `utils.set_random_seed` makes repeatable."""
-    return random.randint(1, 10**9)
+    if (draws := current_draws()) is None:
+        return random.randint(1, 10**9)
+    return int(hashed(draws.part(f"seed {draws.count('seeds')}").next_name(None))[0]) % 10**9 + 1
 
 
 def _seed_pair(seed: Any) -> np.ndarray:
@@ -33,15 +43,28 @@ class SeedGenerator(Trackable, Configurable):
         name: The generator's name.
     """
 
+    _origin = _passes = 0
+    """The first seed, and how many passes over data have taken a stream from it."""
+    _belongs_to_steps = False
+    """Whether steps that draw from it draw alike, as if each had made one with this seed."""
+
     def __init__(self, seed: int | None = None, name: str | None = None) -> None:
         self.name = name or auto_name("seed_generator")
         self._initial_seed = seed
         first = _seed_pair(fresh_seed() if seed is None else seed)
         with named_scope(self.name):
             self.state = Variable(first, trainable=False, name="seed_generator_state")
+        self._origin = int(first[0])
+        if (draws := current_draws()) is not None and not self._belongs_to_steps:
+            draws.made.append(self)
+            self._belongs_to_steps = True
 
     def next(self) -> Tensor:
         """The seed and the counter for one draw, as two uint32."""
+        generators.setdefault(self.state._cell.identity, self)
+        draws = current_draws()
+        if draws is not None and self not in draws.made and not is_tracing():
+            return Tensor(as_node(seed_from(draws, self)))
         pair = self.state.value
         self.state.assign(Tensor(add(as_node(pair), cast(iota((2,)), "uint32"))))
         return pair
@@ -50,22 +73,82 @@ class SeedGenerator(Trackable, Configurable):
         return {"seed": self._initial_seed, "name": self.name}
 
 
+class SeedSequence(SeedGenerator):
+    """What an integer seed starts in TensorFlow. Each step of a pipeline draws all of it."""
+
+    _belongs_to_steps = True
+
+
+def progress_of(generator: SeedGenerator) -> np.ndarray:
+    """The state, and then the number of passes: all that decides the coming draws."""
+    return np.append(generator.state.numpy(), generator._passes).astype("uint32")
+
+
+def resume(generator: SeedGenerator, progress: np.ndarray) -> None:
+    """Takes `progress_of` a generator, or only its state."""
+    generator.state.assign(progress[:2])
+    generator._origin, generator._passes = int(progress[0]), int(progress[2:].sum())
+
+
 _global_generator: SeedGenerator | None = None
 
 
 def global_generator() -> SeedGenerator:
     global _global_generator
     if _global_generator is None:
+        # When it is first needed must not change the seeds that layers get.
+        state = random.getstate()
         _global_generator = SeedGenerator(name="global_seed_generator")
+        random.setstate(state)
+        resume(_global_generator, _seed_pair(hashed(f"global {_global_generator._origin}")[0]))
     return _global_generator
 
 
 def reseed_global_generator(seed: int) -> None:
     """Keeps the variable, which compiled functions may hold."""
-    state = random.getstate()
-    generator = global_generator()
-    random.setstate(state)
-    generator.state.assign(_seed_pair(random.Random(seed).getrandbits(32)))
+    global _passes
+    resume(global_generator(), _seed_pair(random.Random(seed).getrandbits(32)))
+    _passes = WeakKeys()
+    if (draws := current_draws()) is not None:
+        draws.made.append(global_generator())  # A loader that seeds it wants those numbers.
+
+
+def seed_from(draws: Draws, generator: SeedGenerator) -> np.ndarray:
+    """A seed and a first counter that stand in for the generator's state."""
+    return hashed(draws.next_name(None if generator is _global_generator else generator))
+
+
+def _claimed_name(generator: SeedGenerator) -> str:
+    generator._passes += 1
+    return f"{generator._origin} pass {generator._passes}"
+
+
+def spare_draws() -> Draws:
+    """A stream for work whose results are thrown away. It uses up no other."""
+    return Draws({None: f"{global_generator()._origin} spare"}, "spare", is_step=True)
+
+
+def claim_draws(used: Iterable[SeedGenerator], step: object = None) -> Draws:
+    """A new stream for one pass over a pipeline's `step`, or else over a whole loader.
+
+    Generators with equal seeds give equal streams, which keeps images and their masks in step.
+    One that is not among the `used` draws from the global generator's stream.
+    """
+    outer = current_draws()
+    own = [x for x in used if x is not _global_generator]
+    names: dict[SeedGenerator | None, str]
+    if outer is None:
+        names = {None: _claimed_name(global_generator()), **{x: _claimed_name(x) for x in own}}
+    else:
+        names = {x: outer.next_name(x) for x in dict.fromkeys([*outer.claimed(), *own])}
+    if step is None:
+        position = f"loader {global_generator()._passes}" if outer is None else names[None]
+    elif outer is not None and outer.is_step:
+        position = outer.position_of(step)
+    else:
+        position = str(number := _passes.get(step) or 0)
+        _passes[step] = number + 1
+    return Draws(names, position, step is not None)
 
 
 def draw_seed(seed: Any) -> Tensor:

@@ -10,6 +10,7 @@ from ceras.common import tree
 from ceras.compat.tensorflow.functions import has_values, require_values
 from ceras.compat.tensorflow.namespace import serve, served
 from ceras.compat.tensorflow.tensors import as_tensor, convert_to_tensor, ensure_shape
+from ceras.data.freezing import thawed
 from ceras.session import is_tracing
 from ceras.session.scopes import infers_shapes
 from ceras.session.tensor_like import TensorLike
@@ -55,7 +56,7 @@ def map_fn(
 def _python_call(convert: Body) -> Body:
     def call(func: Body, inp: Any, Tout: Any) -> Any:
         require_values("A Python function")
-        results = func(*map(convert, inp))
+        results = thawed(func)(*map(convert, inp))
         if not isinstance(Tout, (list, tuple)):
             return convert_to_tensor(results, getattr(Tout, "dtype", Tout))
         results = results if isinstance(results, (list, tuple)) else [results] * len(Tout[:1])

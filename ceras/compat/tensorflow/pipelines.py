@@ -51,9 +51,10 @@ class Options:
 
 @served("tf.data")
 def TextLineDataset(filenames: Any) -> Dataset:
+    paths = filenames if isinstance(filenames, Dataset) else on_host(filenames)
+
     def lines() -> Iterator[bytes]:
-        is_dataset = isinstance(filenames, Dataset)
-        for path in filenames.as_numpy_iterator() if is_dataset else on_host(filenames).flat:
+        for path in paths.as_numpy_iterator() if isinstance(paths, Dataset) else paths.flat:
             with open(os.fsdecode(path), "rb") as file:
                 for number, line in enumerate(file):
                     yield line.rstrip(b"\r\n").removeprefix(b"" if number else b"\xef\xbb\xbf")

@@ -13,11 +13,10 @@ from ceras import initializers
 from ceras.common import dtypes
 from ceras.compat.tensorflow.namespace import is_ours, serve, served
 from ceras.compat.tensorflow.tensors import as_tensor, is_text
-from ceras.random import SeedGenerator
-from ceras.random.seed_generator import reseed_global_generator
+from ceras.random.seed_generator import SeedSequence, reseed_global_generator, resume
 from ceras.session import Tensor, is_tracing
 
-_generators: dict[tuple[int, Hashable], SeedGenerator] = {}
+_generators: dict[tuple[int, Hashable], SeedSequence] = {}
 _global_seed = 0
 
 
@@ -49,7 +48,7 @@ def generator_for(seed: Any) -> Any:
         return None
     key = int(seed), _call_site() if is_tracing() else None
     if key not in _generators:
-        _generators[key] = SeedGenerator(_mixed(key[0]))
+        _generators[key] = SeedSequence(_mixed(key[0]))
     return _generators[key]
 
 
@@ -68,7 +67,7 @@ def set_seed(seed: int | None) -> None:
     random.seed(_global_seed)
     reseed_global_generator(_global_seed)
     for (own_seed, _), generator in _generators.items():
-        generator.state.assign(np.array([_mixed(own_seed), 0], "uint32"))
+        resume(generator, np.array([_mixed(own_seed), 0], "uint32"))
 
 
 def _uniform(shape: Any, minval: Any, maxval: Any, dtype: Any, seed: Any) -> Any:

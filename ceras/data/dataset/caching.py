@@ -19,6 +19,10 @@ class MemoryCache:
     def __init__(self) -> None:
         self._elements: list[Any] | None = None
 
+    @property
+    def is_filled(self) -> bool:
+        return self._elements is not None
+
     def elements(self, source: Pass) -> Iterator[Any]:
         return self._filling(source) if self._elements is None else iter(self._elements)
 
@@ -66,8 +70,12 @@ class FileCache:
     def __init__(self, path: Path) -> None:
         self._path = path.with_name(f"{path.name}.ceras-cache")
 
+    @property
+    def is_filled(self) -> bool:
+        return self._path.exists()
+
     def elements(self, source: Pass) -> Iterator[Any]:
-        return self._stored() if self._path.exists() else self._filling(source)
+        return self._stored() if self.is_filled else self._filling(source)
 
     def _filling(self, source: Pass) -> Iterator[Any]:
         from tempfile import TemporaryDirectory

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
+import copy
 import itertools
 import operator
 import os
-from collections.abc import Callable, Iterator
-from contextvars import ContextVar
-from functools import cached_property, partial
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -36,6 +36,7 @@ from ceras.data.dataset.elements import (
     shown,
 )
 from ceras.data.dataset.mapping import Mapper
+from ceras.data.dataset.passes import Begin, Pass, is_sampling, pass_names, sampled
 from ceras.data.dataset.specs import (
     DatasetSpec,
     TensorSpec,
@@ -46,12 +47,12 @@ from ceras.data.dataset.specs import (
     with_open_batch_size,
 )
 from ceras.data.dataset.threads import AUTOTUNE, core_count, mapped, read_ahead
-from ceras.random.seed_generator import fresh_seed
+from ceras.data.freezing import Reach, Snapshot, thawed
+from ceras.random.draws import Draws
+from ceras.random.seed_generator import SeedGenerator, claim_draws, fresh_seed
 
 _SAMPLES = 3
 _AUTOMATIC_BUFFER = 4
-_is_sampling = ContextVar("is_sampling", default=False)
-"""Whether a pass only looks at a few elements, and so must not shuffle or start threads."""
 Function = Callable[..., Any]
 
 
@@ -65,27 +66,45 @@ class Dataset(Nestable):
 
     def __init__(
         self,
-        keys: Callable[[], Iterator[Any]],
+        keys: Callable[[Pass], Iterator[Any]],
         count: int = UNKNOWN_CARDINALITY,
         spec: Callable[[], Any] | None = None,
         name: str | None = None,
         table: Table = ELEMENTS,
+        begin: Begin = Pass,
+        generators: Iterable[SeedGenerator] = (),
     ) -> None:
         self._keys, self._count, self._find_spec = keys, count, spec
         self._name, self._table = name, table
+        self._begin, self._generators = begin, tuple(dict.fromkeys(generators))
 
-    def _elements(self) -> Iterator[Any]:
-        return self._keys() if self._table is ELEMENTS else map(self._table.element, self._keys())
+    def _seed_generators(self) -> Iterable[SeedGenerator]:
+        return self._generators
+
+    def _elements(self, now: Pass | None = None) -> Iterator[Any]:
+        keys = self._keys(now or self._begin())
+        return keys if self._table is ELEMENTS else map(self._table.element, keys)
 
     def _samples(self) -> list[Any]:
-        token = _is_sampling.set(True)
-        try:
-            return list(itertools.islice(self._elements(), _SAMPLES))
-        finally:
-            _is_sampling.reset(token)
+        return sampled(lambda _: list(itertools.islice(self._elements(), _SAMPLES)))
+
+    def _followed_by(
+        self, keys: Function, count: int, spec: Function, name: str | None, table: Table = ELEMENTS
+    ) -> Dataset:
+        return Dataset(keys, count, spec, name, table, self._begin, self._generators)
 
     def _rearranged(self, keys: Function, count: int, name: str | None) -> Dataset:
-        return Dataset(keys, count, lambda: self.element_spec, name, self._table)
+        return self._followed_by(keys, count, lambda: self.element_spec, name, self._table)
+
+    def _claiming(self, claim: Function, generators: Iterable[SeedGenerator] = ()) -> Dataset:
+        """Makes a new step a random one, whose passes each hold a `claim()`."""
+        begin_input = self._begin
+        self._begin = lambda: Pass(inputs=(begin_input(),), claim=claim())
+        self._generators = tuple(dict.fromkeys([*self._generators, *generators]))
+        return self
+
+    def _calling(self, mapper: Mapper) -> Dataset:
+        return self._claiming(partial(claim_draws, mapper.generators, mapper), mapper.generators)
 
     def __iter__(self) -> Iterator[Any]:
         return map(shown, self._elements())
@@ -144,14 +163,16 @@ class Dataset(Nestable):
                 f"Expected a function that starts a pass, but got a {type(generator).__name__}. "
                 "Pass the generator function without calling it."
             )
-        spec = declared_spec(output_signature, output_types, output_shapes)
+        spec = each(copy.copy, declared_spec(output_signature, output_types, output_shapes))
         convert = as_element if spec is None else partial(conformed, spec)
-        arguments = () if args is None else args
-        return Dataset(
-            lambda: map(convert, generator(*arguments)),
-            spec=None if spec is None else lambda: spec,
-            name=name,
-        )
+        start = partial(thawed(generator), *_as_they_are(generator, args))
+
+        def elements(now: Pass) -> Iterator[Any]:
+            return map(convert, now.draws().items(start))
+
+        used = Reach(start).generators
+        dataset = Dataset(elements, spec=None if spec is None else lambda: spec, name=name)
+        return dataset._claiming(partial(claim_draws, used, start), used)
 
     @staticmethod
     def list_files(
@@ -177,14 +198,14 @@ class Dataset(Nestable):
         """The numbers of Python's `range`."""
         numbers, spec = range(*args), TensorSpec((), output_type)
         table = Table(lambda x: np.array(x, spec.dtype), lambda x: np.array(x, spec.dtype))
-        return Dataset(numbers.__iter__, len(numbers), lambda: spec, name, table)
+        return Dataset(lambda _: iter(numbers), len(numbers), lambda: spec, name, table)
 
     @staticmethod
     def zip(*args: Any, datasets: Any = None, name: str | None = None) -> Dataset:
         """An element from each dataset, nested as the datasets are, until the shortest ends."""
         if args and datasets is not None:
             raise TypeError("Pass the datasets by position or as `datasets`, not both.")
-        nest = args if len(args) > 1 else args[0] if args else datasets
+        nest = each(lambda x: x, args if len(args) > 1 else args[0] if args else datasets)
         parts = [*map(_require_dataset, leaves(nest) or [nest])]
 
         def nested(items: Iterator[Any]) -> Any:
@@ -194,8 +215,9 @@ class Dataset(Nestable):
             lambda key: nested(x._table.element(own) for x, own in zip(parts, key)),
             lambda keys: nested(x._table.batch(own) for x, own in zip(parts, zip(*keys))),
         )
-        return Dataset(
-            lambda: zip(*(part._keys() for part in parts)),
+        return _joined(
+            parts,
+            lambda passes: zip(*map(lambda part, now: part._keys(now), parts, passes)),
             shortest([part._count for part in parts]),
             lambda: nested(part.element_spec for part in parts),
             name,
@@ -212,31 +234,37 @@ class Dataset(Nestable):
         """What `map_func` makes of each element, on up to `num_parallel_calls` threads.
 
         A function that gives tensors, from `ops` or layers, is traced once for each shape, so its
-        Python code does not run for every element. Any other is called on every element.
+        Python code does not run for every element. Any other is called on every element. Either
+        sees its Python variables as they are now, and has random numbers of its own.
         """
         mapper = Mapper(map_func)
         calls = as_count("num_parallel_calls", num_parallel_calls, 1, None, AUTOTUNE)
 
         def spec() -> Any:
             samples = self._samples()
-            found = spec_of([*map(mapper, samples)])
+            found = spec_of([sampled(partial(mapper, x)) for x in samples])
             return with_open_batch_size(found, self.element_spec, spec_of(samples))
 
-        def elements() -> Iterator[Any]:
-            return mapped(mapper, self._elements(), None if _is_sampling.get() else calls)
+        def elements(now: Pass) -> Iterator[Any]:
+            threads = None if is_sampling.get() else calls
+            return mapped(mapper, self._elements(now.of_input()), now.draws(), threads)
 
-        return Dataset(elements, self._count, spec, name)
+        return self._followed_by(elements, self._count, spec, name)._calling(mapper)
 
     def filter(self, predicate: Function, name: str | None = None) -> Dataset:
         """The elements for which `predicate` is true."""
         mapper, element = Mapper(predicate), self._table.element
 
-        def holds(key: Any) -> bool:
-            if getattr(answer := mapper(element(key)), "shape", None) != ():
-                raise ValueError(f"A filter must give one boolean, but gave {answer!r}.")
-            return bool(answer)
+        def keys(now: Pass) -> Iterator[Any]:
+            draws = now.draws()
+            for number, key in enumerate(self._keys(now.of_input())):
+                answer = mapper(element(key), draws.part(number))
+                if getattr(answer, "shape", None) != ():
+                    raise ValueError(f"A filter must give one boolean, but gave {answer!r}.")
+                if answer:
+                    yield key
 
-        return self._rearranged(lambda: filter(holds, self._keys()), UNKNOWN_CARDINALITY, name)
+        return self._rearranged(keys, UNKNOWN_CARDINALITY, name)._calling(mapper)
 
     def flat_map(self, map_func: Function, name: str | None = None) -> Dataset:
         """The elements of the dataset that `map_func` makes of each element, one after another."""
@@ -260,18 +288,24 @@ class Dataset(Nestable):
         cycle = core_count() if cycle in (None, AUTOTUNE) else cycle
         block = as_count("block_length", block_length, 1, None) or 1
         calls = as_count("num_parallel_calls", num_parallel_calls, 1, None, AUTOTUNE)
-        inner = self.map(map_func)
+        mapper = Mapper(map_func)
 
-        def elements() -> Iterator[Any]:
-            streams: Any = (_require_dataset(x)._elements() for x in inner._elements())
-            if calls is not None and not _is_sampling.get():
+        def opened(element: Any, draws: Draws) -> Iterator[Any]:
+            inner = _require_dataset(mapper(element, draws))
+            return inner._elements(draws.call(inner._begin))
+
+        def elements(now: Pass) -> Iterator[Any]:
+            draws = map(now.draws().part, itertools.count())
+            streams: Any = map(opened, self._elements(now.of_input()), draws)
+            if calls is not None and not is_sampling.get():
                 streams = read_ahead(streams, calls, block)
             return orders.interleaved(streams, cycle, block)
 
         def spec() -> Any:
-            return common_spec([_require_dataset(x).element_spec for x in inner._samples()])
+            inner = [sampled(partial(mapper, x)) for x in self._samples()]
+            return common_spec([_require_dataset(x).element_spec for x in inner])
 
-        return Dataset(elements, UNKNOWN_CARDINALITY, spec, name)
+        return self._followed_by(elements, UNKNOWN_CARDINALITY, spec, name)._calling(mapper)
 
     def shuffle(
         self,
@@ -283,16 +317,15 @@ class Dataset(Nestable):
         """Draws at random from a buffer of `buffer_size` elements, or from all if it is -2."""
         size = as_count("buffer_size", buffer_size, 1, UNKNOWN_CARDINALITY)
         first = fresh_seed() if seed is None else operator.index(seed)
-        passes = itertools.count(0, reshuffle_each_iteration in (True, None))
+        changes = reshuffle_each_iteration in (True, None)
 
-        def keys() -> Iterator[Any]:
-            if _is_sampling.get():
-                return self._keys()
-            return orders.shuffled(
-                self._keys(), size if size > 0 else None, f"{first} {next(passes)}"
-            )
+        def keys(now: Pass) -> Iterator[Any]:
+            if is_sampling.get():
+                return self._keys(now.of_input())
+            order = f"{first} {now.claim}{now.round}" if changes else f"{first} 0"
+            return orders.shuffled(self._keys(now.of_input()), size if size > 0 else None, order)
 
-        return self._rearranged(keys, self._count, name)
+        return self._rearranged(keys, self._count, name)._claiming(pass_names())
 
     def repeat(self, count: int | None = None, name: str | None = None) -> Dataset:
         """`count` passes, one after another; by default without end."""
@@ -302,14 +335,18 @@ class Dataset(Nestable):
             total = 0
         else:
             total = INFINITE_CARDINALITY if times is None else derived(self._count, times.__mul__)
-        return self._rearranged(lambda: orders.repeated(self._keys, times), total, name)
+
+        def keys(now: Pass) -> Iterator[Any]:
+            return orders.repeated(lambda turn: self._keys(now.in_turn(turn)), times)
+
+        return self._rearranged(keys, total, name)
 
     def take(self, count: int, name: str | None = None) -> Dataset:
         """The first `count` elements, or all if it is -1."""
         if (count := as_count("count", count, 0, -1)) == -1:
             return self._rearranged(self._keys, self._count, name)
         total = shortest([self._count, count]) if count else 0
-        return self._rearranged(lambda: itertools.islice(self._keys(), count), total, name)
+        return self._rearranged(lambda now: itertools.islice(self._keys(now), count), total, name)
 
     def skip(self, count: int, name: str | None = None) -> Dataset:
         """All but the first `count` elements, or none if it is -1."""
@@ -325,13 +362,14 @@ class Dataset(Nestable):
     def _every(self, step: int, start: int, name: str | None) -> Dataset:
         total = derived(self._count, lambda count: len(range(start, count, step)))
         return self._rearranged(
-            lambda: itertools.islice(self._keys(), start, None, step), total, name
+            lambda now: itertools.islice(self._keys(now), start, None, step), total, name
         )
 
     def enumerate(self, start: int = 0, name: str | None = None) -> Dataset:
         """`(number, element)` for each element."""
+        first = int(start)
         numbers = Dataset.range(0)._rearranged(
-            lambda: itertools.count(int(start)), INFINITE_CARDINALITY, None
+            lambda _: itertools.count(first), INFINITE_CARDINALITY, None
         )
         return Dataset.zip(numbers, self, name=name)
 
@@ -340,8 +378,9 @@ class Dataset(Nestable):
         parts = self, _require_dataset(dataset)
         counts = [part._count for part in parts]
         total = INFINITE_CARDINALITY if INFINITE_CARDINALITY in counts else min(counts)
-        return Dataset(
-            lambda: itertools.chain.from_iterable(part._elements() for part in parts),
+        return _joined(
+            parts,
+            lambda passes: itertools.chain.from_iterable(map(Dataset._elements, parts, passes)),
             derived(total, lambda _: sum(counts)),
             lambda: common_spec([part.element_spec for part in parts]),
             name,
@@ -361,8 +400,10 @@ class Dataset(Nestable):
         """
         size = as_count("batch_size", batch_size, 1)
         as_count("num_parallel_calls", num_parallel_calls, 1, None, AUTOTUNE)
-        return Dataset(
-            lambda: map(self._table.batch, batching.groups(self._keys(), size, drop_remainder)),
+        return self._followed_by(
+            lambda now: map(
+                self._table.batch, batching.groups(self._keys(now), size, drop_remainder)
+            ),
             window_count(self._count, size, size, drop_remainder),
             lambda: each(lambda x: x._batched(size if drop_remainder else None), self.element_spec),
             name,
@@ -378,9 +419,10 @@ class Dataset(Nestable):
     ) -> Dataset:
         """Like `batch`, but pads the end of each axis to the longest, or to `padded_shapes`."""
         size = as_count("batch_size", batch_size, 1)
+        padded_shapes, padding_values = copy.deepcopy((padded_shapes, padding_values))
 
-        def batches() -> Iterator[Any]:
-            for group in batching.groups(self._elements(), size, drop_remainder):
+        def batches(now: Pass) -> Iterator[Any]:
+            for group in batching.groups(self._elements(now), size, drop_remainder):
                 yield batching.padded(group, padded_shapes, padding_values)
 
         def spec() -> Any:
@@ -388,12 +430,13 @@ class Dataset(Nestable):
                 self.element_spec, padded_shapes, size if drop_remainder else None
             )
 
-        return Dataset(batches, window_count(self._count, size, size, drop_remainder), spec, name)
+        count = window_count(self._count, size, size, drop_remainder)
+        return self._followed_by(batches, count, spec, name)
 
     def unbatch(self, name: str | None = None) -> Dataset:
         """The rows of each element."""
-        return Dataset(
-            lambda: itertools.chain.from_iterable(map(batching.slices, self._elements())),
+        return self._followed_by(
+            lambda now: itertools.chain.from_iterable(map(batching.slices, self._elements(now))),
             INFINITE_CARDINALITY if self._count == INFINITE_CARDINALITY else UNKNOWN_CARDINALITY,
             lambda: each(TensorSpec._unbatched, self.element_spec),
             name,
@@ -411,30 +454,42 @@ class Dataset(Nestable):
         size, stride = as_count("size", size, 1), as_count("stride", stride, 1)
         step = as_count("shift", shift, 1, None) or size
 
-        def elements() -> Iterator[Any]:
-            for group in orders.windows(self._elements(), size, step, stride, drop_remainder):
+        def elements(now: Pass) -> Iterator[Any]:
+            for group in orders.windows(self._elements(now), size, step, stride, drop_remainder):
                 yield columns(listed, group)
 
         count = window_count(self._count, (size - 1) * stride + 1, step, drop_remainder)
-        return Dataset(elements, count, lambda: each(DatasetSpec, self.element_spec), name)
+        return self._followed_by(
+            elements, count, lambda: each(DatasetSpec, self.element_spec), name
+        )
 
     def cache(self, filename: str | os.PathLike[str] = "", name: str | None = None) -> Dataset:
         """Keeps the first whole pass, in memory or in the file `<filename>.ceras-cache`."""
         store = FileCache(Path(filename)) if filename else MemoryCache()
-        return Dataset(
-            lambda: store.elements(self._elements), self._count, lambda: self.element_spec, name
-        )
+        # Which pass fills it can depend on how far a later `prefetch` got, so all are the first.
+        first = cache(self._begin)
+
+        def elements(now: Pass) -> Iterator[Any]:
+            if is_sampling.get() and not store.is_filled:
+                return self._elements()
+            return store.elements(lambda: self._elements(first()))
+
+        def begin() -> Pass:
+            return Pass() if is_sampling.get() else first()
+
+        spec = partial(getattr, self, "element_spec")
+        return Dataset(elements, self._count, spec, name, ELEMENTS, begin, self._generators)
 
     def prefetch(self, buffer_size: int, name: str | None = None) -> Dataset:
         """Makes up to `buffer_size` elements ahead of their use, on a thread."""
         size = as_count("buffer_size", buffer_size, 0, AUTOTUNE)
 
-        def elements() -> Iterator[Any]:
-            if size == 0 or _is_sampling.get():
-                return self._elements()
-            return prefetched(self._elements(), _AUTOMATIC_BUFFER if size == AUTOTUNE else size)
+        def elements(now: Pass) -> Iterator[Any]:
+            if size == 0 or is_sampling.get():
+                return self._elements(now)
+            return prefetched(self._elements(now), _AUTOMATIC_BUFFER if size == AUTOTUNE else size)
 
-        return Dataset(elements, self._count, lambda: self.element_spec, name)
+        return self._followed_by(elements, self._count, lambda: self.element_spec, name)
 
     def apply(self, transformation_func: Function) -> Dataset:
         """`transformation_func(self)`, for use in a chain of calls."""
@@ -450,15 +505,44 @@ def _require_dataset(value: Any) -> Dataset:
     return value
 
 
+def _joined(
+    parts: Sequence[Dataset],
+    keys: Function,
+    count: int,
+    spec: Function,
+    name: str | None,
+    table: Table = ELEMENTS,
+) -> Dataset:
+    """A step with several inputs. `keys` gets a pass for each."""
+    return Dataset(
+        lambda now: keys(map(now.of_input, range(len(parts)))),
+        count,
+        spec,
+        name,
+        table,
+        lambda: Pass(inputs=tuple(part._begin() for part in parts)),
+        (generator for part in parts for generator in part._generators),
+    )
+
+
+def _as_they_are(generator: Function, args: Any) -> list[Any]:
+    """The arguments, with copies of the lists and arrays that the generator only reads."""
+    given = [] if args is None else list(args)
+    if not any(isinstance(x, (list, np.ndarray)) for x in given):
+        return given
+    frozen: Any = Snapshot(partial(generator, *given)).function
+    return [y if isinstance(x, (list, np.ndarray)) else x for x, y in zip(given, frozen.args)]
+
+
 def listed(elements: list[Any], name: str | None = None) -> Dataset:
-    return Dataset(elements.__iter__, len(elements), lambda: spec_of(elements), name)
+    return Dataset(lambda _: iter(elements), len(elements), lambda: spec_of(elements), name)
 
 
 def sliced(arrays: Any, name: str | None = None) -> Dataset:
     """The rows of arrays that nobody will change."""
     count = batching.row_count(arrays)
     return Dataset(
-        range(count).__iter__,
+        lambda _: iter(range(count)),
         count,
         lambda: each(TensorSpec._unbatched, spec_of([arrays])),
         name,

@@ -7,12 +7,13 @@ from typing import Any
 import numpy as np
 
 from ceras.common.settings import settings
+from ceras.random.draws import Drawing
 from ceras.session.tensor_like import TensorLike
 
 _TEXT = (str, bytes, os.PathLike)
 
 
-class Nestable:
+class Nestable(Drawing):
     """A dataset, which may itself be part of an element."""
 
     element_spec: Any

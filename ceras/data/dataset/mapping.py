@@ -20,8 +20,11 @@ from ceras.data.dataset.elements import (
     leaves,
     shown,
 )
+from ceras.data.freezing import Snapshot
 from ceras.graph.graph import built_before, close, parameter
 from ceras.graph.node import Node, topological
+from ceras.random.draws import Draws, current_draws
+from ceras.random.seed_generator import SeedGenerator, generators, seed_from
 from ceras.runtime.interpreter import interpret
 from ceras.session import Tensor, convert_to_tensor, get_default_session, outside_traces
 from ceras.session.expression import Expression
@@ -44,8 +47,22 @@ def _host_value(array: np.ndarray, dtype: str) -> Value:
     return Value(array.shape, dtype, array)
 
 
+def _shared_generator(cell: Cell) -> SeedGenerator | None:
+    """The generator whose state this is, unless the running call has made it for itself."""
+    generator, draws = generators.get(cell.identity), current_draws()
+    return None if draws is None or generator in draws.made else generator
+
+
+def _own_seed(generator: SeedGenerator) -> Value:
+    draws = current_draws()
+    assert draws is not None
+    return _host_value(seed_from(draws, generator), "uint32")
+
+
 def _present(cell: Cell) -> Node:
-    """A variable's value now. The flag for ids out of range starts clear, and stays private."""
+    """A variable's value now. Seeds and the flag for ids out of range are each call's own."""
+    if generator := _shared_generator(cell):
+        return data_node(_own_seed(generator))
     if cell in _FAULT_CELLS:
         return data_node(_host_value(np.zeros((), "int32"), "int32"))
     with _session._lock:
@@ -109,10 +126,14 @@ class _Trace:
         outputs = [x._node for x in leaves(self._result) if type(x) is Tensor]
         # Labels that are only handed on keep their dtype, and make no trip to the device.
         self._handed_on = [inputs.index(x) if x in inputs else None for x in outputs]
-        outputs = [*scope.assigned.values(), *(x for x in outputs if x not in inputs)]
+        self._read = [(cell, generators.get(cell.identity)) for cell in scope.parameters]
+        self._written = [cell for cell in scope.assigned if cell.identity not in generators]
+        outputs = [
+            *map(scope.assigned.__getitem__, self._written),
+            *(x for x in outputs if x not in inputs),
+        ]
         used = set(topological(outputs))
         self._places = [place for place, node in enumerate(inputs) if node in used]
-        self._read, self._written = list(scope.parameters), list(scope.assigned)
         parameters = [*(inputs[place] for place in self._places), *scope.parameters.values()]
         self._graph, outside = close(parameters, outputs, built_before(scope.start))
         self._constants = [*map(_value_of, outside)]
@@ -125,7 +146,9 @@ class _Trace:
     def __call__(self, inputs: list[np.ndarray]) -> Any:
         values = [_host_value(*dtypes.to_host_array(inputs[place])) for place in self._places]
         with _session._lock:
-            values += [_value_of(_present(cell)) for cell in self._read] + self._constants
+            for cell, generator in self._read:
+                values.append(_own_seed(generator) if generator else _value_of(_present(cell)))
+            values += self._constants
             if self.wants_device:
                 device = _session.device
                 buffers = _session._executable(device, self._graph)([x.on(device) for x in values])
@@ -148,30 +171,38 @@ class Mapper:
     def __init__(self, function: Callable[..., Any]) -> None:
         if not callable(function):
             raise TypeError(f"Expected a function of an element, but got {function!r}.")
-        self._function = function
+        self._snapshot = Snapshot(function)
+        self._function, self.generators = self._snapshot.function, self._snapshot.generators
         self._traces: dict[Hashable, _Trace] = {}
         self._plans: set[Hashable] = set()
         self._lock = threading.Lock()
         self._needs_values = False
         self.assigns = False
-        """Whether it changes variables, such as seeds, so that the order of its calls matters."""
+        """Whether it changes variables, so that the order of its calls matters."""
 
-    def __call__(self, element: Any) -> Any:
+    def __call__(self, element: Any, draws: Draws) -> Any:
+        return draws.call(self._result, element, draws)
+
+    def _result(self, element: Any, draws: Draws) -> Any:
         trace = self._traces.get(_signature(element)) if self._traces else None
         if trace and trace.takes(inputs := leaves(element)):
             return trace(inputs)
         with _ScopeWithValues() as scope:
             result = _as_result(called_with(self._function, shown(element)))
         nodes = [x._node for x in leaves(result) if type(x) is Tensor]
-        if not nodes and not scope.assigned:
+        assigned = {cell: x for cell, x in scope.assigned.items() if not _shared_generator(cell)}
+        if not nodes and not assigned:
             return result
-        self.assigns |= any(cell not in _FAULT_CELLS for cell in scope.assigned)
-        expression = Expression([*scope.assigned.values(), *nodes])
+        self.assigns |= any(
+            x not in _FAULT_CELLS and x.identity not in generators for x in assigned
+        )
+        expression = Expression([*assigned.values(), *nodes])
         if trace := self._traced(element, expression):
+            draws.restart()  # An element's seeds must not depend on whether it came first.
             return trace(leaves(element))
         arrays = self._computed(expression)
-        _assign(list(scope.assigned), arrays)
-        return _filled(result, arrays[len(scope.assigned) :])
+        _assign(list(assigned), arrays)
+        return _filled(result, arrays[len(assigned) :])
 
     def _wants_device(self, expression: Expression) -> bool:
         work = expression.work

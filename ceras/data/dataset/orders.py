@@ -22,10 +22,10 @@ def shuffled(items: Iterator[Any], size: int | None, seed: str) -> Iterator[Any]
     yield from buffer
 
 
-def repeated(one_pass: Callable[[], Iterator[Any]], count: int | None) -> Iterator[Any]:
+def repeated(one_pass: Callable[[int], Iterator[Any]], count: int | None) -> Iterator[Any]:
     """Without a count, it ends only if a pass is empty."""
     done = 0
-    while done != count and (first := next(items := one_pass(), _END)) is not _END:
+    while done != count and (first := next(items := one_pass(done), _END)) is not _END:
         yield first
         yield from items
         done += 1

@@ -9,6 +9,7 @@ from typing import Any
 
 from ceras.data.background import prefetched, results_in_order
 from ceras.data.dataset.mapping import Mapper
+from ceras.random.draws import Draws
 
 AUTOTUNE = -1
 """Leaves a number of threads, or the size of a buffer, to ceras."""
@@ -22,23 +23,26 @@ def core_count() -> int:
     return len(os.sched_getaffinity(0)) if has_affinity else os.cpu_count() or 1
 
 
-def mapped(mapper: Mapper, elements: Iterator[Any], calls: int | None) -> Iterator[Any]:
+def mapped(mapper: Mapper, items: Iterator[Any], draws: Draws, calls: int | None) -> Iterator[Any]:
     """The results in order. The first calls show whether threads would help, and are safe."""
     from concurrent.futures import ThreadPoolExecutor
 
-    seconds = []
+    def call(numbered: tuple[int, Any]) -> Any:
+        return mapper(numbered[1], draws.part(numbered[0]))
+
+    elements, seconds = enumerate(items), []
     for element in islice(elements, _TIMED_CALLS if calls == AUTOTUNE else 1):
         start = time.perf_counter()
-        result = mapper(element)
+        result = call(element)
         seconds.append(time.perf_counter() - start)
         yield result
     if calls == AUTOTUNE:
         calls = core_count() if min(seconds, default=0) > _SECONDS_FOR_A_THREAD else 1
     if calls is None or calls == 1 or mapper.assigns:
-        yield from map(mapper, elements)
+        yield from map(call, elements)
     else:
         pool = ThreadPoolExecutor(calls, "ceras-map")
-        yield from results_in_order(pool, mapper, elements, 2 * calls)
+        yield from results_in_order(pool, call, elements, 2 * calls)
 
 
 def read_ahead(streams: Iterator[Iterator[Any]], calls: int, block: int) -> Iterator[Iterator[Any]]:

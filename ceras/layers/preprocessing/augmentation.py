@@ -11,6 +11,7 @@ from ceras import ops
 from ceras.layers.core.arguments import as_number
 from ceras.layers.preprocessing.images import ImageLayer
 from ceras.random.bits import Stream
+from ceras.random.draws import current_draws
 from ceras.random.seed_generator import SeedGenerator
 from ceras.session import Tensor
 from ceras.session.scopes import is_tracing
@@ -50,9 +51,9 @@ class Augmentation(ImageLayer):
         return images
 
     def _next_stream(self) -> Stream:
-        if is_tracing():
+        if is_tracing() or current_draws() is not None:
             return Stream.from_seed(self.generator)
-        # Counting on the host gives each of a dataset's threads a seed of its own.
+        # Counting on the host gives each of the user's threads a seed of its own.
         with _seed_lock:
             pair = self.generator.state.numpy()
             self.generator.state.assign(pair + np.array([0, 1], "uint32"))

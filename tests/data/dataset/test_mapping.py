@@ -55,15 +55,14 @@ def test_numpy_draws_anew_for_each_element():
     assert len(set(stacked(Dataset.range(9).map(lambda x: x * 0 + np.random.rand())))) == 9
 
 
-@pytest.mark.parametrize("read", [lambda x: x, float])
-def test_random_ops_give_what_a_plain_loop_gives(read):
-    def draw(seed):
-        return read(ceras.random.uniform((), seed=seed))
+def test_a_seed_generator_gives_the_same_draws_however_the_function_runs():
+    def drawn(read, calls):
+        seed = ceras.random.SeedGenerator(1)
+        dataset = Dataset.range(6).map(lambda _: read(ceras.random.uniform((), seed=seed)), calls)
+        return [*stacked(dataset.prefetch(2)), *stacked(dataset)]
 
-    ours, plain = (ceras.random.SeedGenerator(1) for _ in range(2))
-    dataset = Dataset.range(6).map(lambda _: draw(ours), 3).prefetch(2)
-    drawn = [*stacked(dataset), *stacked(dataset)]
-    assert drawn == [float(draw(plain)) for _ in range(12)]
+    assert drawn(lambda x: x, None) == drawn(lambda x: x, 3) == drawn(float, 3)
+    assert len(set(drawn(float, None))) == 12
 
 
 def test_preprocessing_layers():
