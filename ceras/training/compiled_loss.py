@@ -14,6 +14,7 @@ from ceras.common.settings import settings
 from ceras.losses.loss import LossFunctionWrapper
 from ceras.metrics import Mean
 from ceras.session import Tensor
+from ceras.training.loss_layout import Placed, loss_factors, placed_losses, takes_one_output
 from ceras.training.outputs import Outputs, Path, at, label_format
 
 _CHOSEN_BY_SHAPE = ("crossentropy", "ce")
@@ -43,6 +44,20 @@ def _takes_labels(loss: Any) -> bool:
     return getattr(loss, "fn", None) is losses.sparse_categorical_crossentropy
 
 
+def _for_a_group(loss: losses.Loss, *parts: Any) -> tuple[Any, Any, Any]:
+    """The targets, outputs and sample weight for one loss of several outputs."""
+    targets, outputs, weights = map(tree.flatten, parts)
+    if all(weight is weights[0] for weight in weights):
+        weight = weights[0]
+    else:
+        ones = ops.ones_like(next(x for x in weights if x is not None))
+        weight = ops.stack([ones if x is None else x for x in weights], 1)
+        weight = weight if takes_one_output(loss) else ops.mean(weight, 1)
+    if takes_one_output(loss):
+        return ops.stack(targets, 1), ops.stack(outputs, 1), weight
+    return parts[0], parts[1], weight
+
+
 class CompiledLoss:
     """Its terms are set up at the first call, when the model's outputs are known."""
 
@@ -58,21 +73,10 @@ class CompiledLoss:
     def metrics(self) -> list[Mean]:
         return [term.tracker for term in self._terms if term.tracker is not None]
 
-    def _chosen(self, outputs: Outputs) -> dict[Path, Any]:
-        if tree.is_nested(self._loss):
-            chosen = outputs.match(self._loss, "loss")
-        else:
-            chosen = dict.fromkeys(outputs.paths, self._loss)
-        return {path: x for path, x in chosen.items() if any(tree.flatten(x))}
-
     def blank_targets(self, y_pred: Any) -> Any:
         """Zeros in the shapes that the losses take for the symbolic `y_pred`."""
         outputs = Outputs(y_pred, self._output_names)
-        sparse = [
-            path
-            for path, given in self._chosen(outputs).items()
-            if any(map(_takes_labels, tree.flatten(given)))
-        ]
+        sparse = [x.path for x in placed_losses(outputs, self._loss) if _takes_labels(x.loss)]
         blanks = [
             np.zeros(
                 x.shape[:-1] if any(path[: len(s)] == s for s in sparse) else x.shape, "float32"
@@ -82,37 +86,23 @@ class CompiledLoss:
         return tree.pack_sequence_as(y_pred, blanks)
 
     def _prepare(self, y_true: Any, y_pred: Any) -> tuple[Outputs, Any]:
-        chosen = self._chosen(outputs := Outputs(y_pred, self._output_names))
-        wanted = [leaf for leaf in outputs.paths if any(leaf[: len(x)] == x for x in chosen)]
-        y_true = outputs.arrange_targets(y_true, wanted)
+        placed = placed_losses(outputs := Outputs(y_pred, self._output_names), self._loss)
+        covered = {leaf for x in placed for leaf in outputs.leaves(x.path)}
+        y_true = outputs.arrange_targets(y_true, [x for x in outputs.paths if x in covered])
         if not self._terms:
-            self._terms = self._make_terms(outputs, chosen, y_true, y_pred)
+            self._terms = self._make_terms(outputs, placed, y_true)
         return outputs, y_true
 
-    def _make_terms(
-        self, outputs: Outputs, chosen: dict[Path, Any], y_true: Any, y_pred: Any
-    ) -> list[_Term]:
-        weights = outputs.match(self._weights, "loss_weights")
+    def _make_terms(self, outputs: Outputs, placed: list[Placed], y_true: Any) -> list[_Term]:
+        factors = loss_factors(outputs, self._loss, placed, self._weights)
         terms = []
-        for path, given in chosen.items():
-            identifiers = tree.flatten(given)
-            factors = tree.flatten(weights.get(path, weights.get(())))
-            if len(factors) not in (1, len(identifiers)):
-                raise ValueError(
-                    f"`loss_weights` has {len(factors)} entries for {len(identifiers)} loss(es). "
-                    "Pass one for each loss."
-                )
-            for loss, factor in zip(identifiers, factors * len(identifiers)):
-                if _is_chosen_by_shape(loss):
-                    kind = label_format(at(y_true, path), at(y_pred, path))
-                    loss = LossFunctionWrapper(losses.get(f"{kind}_crossentropy"), name=loss)
-                if loss is not None:
-                    terms.append(_Term(path, loss, factor))
-        for term in terms if len(terms) > 1 else ():
-            parts = term.path
-            if not parts or isinstance(parts[-1], int):
-                parts = (*parts[:-1], outputs.names.get(term.path, term.loss.name))
-            term.tracker = Mean(name=f"{'/'.join(map(str, parts))}_loss")
+        for (_, path, loss), factor in zip(placed, factors):
+            if _is_chosen_by_shape(loss):
+                first = outputs.leaves(path)[0]
+                kind = label_format(at(y_true, first), outputs.group(first))
+                loss = LossFunctionWrapper(losses.get(f"{kind}_crossentropy"), name=loss)
+            name = f"{outputs.log_name(path, loss.name)}_loss"
+            terms.append(_Term(path, loss, factor, Mean(name=name) if len(placed) > 1 else None))
         return terms
 
     def __call__(self, y_true: Any, y_pred: Any, sample_weight: Any = None) -> Tensor | None:
@@ -121,12 +111,14 @@ class CompiledLoss:
         values = []
         for term in self._terms:
             target, output, weight = (at(x, term.path) for x in (y_true, y_pred, weights))
+            if tree.is_nested(output):
+                target, output, weight = _for_a_group(term.loss, target, output, weight)
             if getattr(target, "shape", ())[:1] == (1,) and count_rows(output) > 1:
                 raise ValueError(
                     f"Targets and outputs must hold the same number of samples, but have shapes "
                     f"{target.shape} and {output.shape}. Give `y` one row for each sample."
                 )
-            value = ops.cast(term.loss(target, output, tree.flatten(weight)[0]), settings.floatx)
+            value = ops.cast(term.loss(target, output, weight), settings.floatx)
             if term.tracker is not None:
                 term.tracker.update_state(value, sample_weight=count_rows(output))
             values.append(value if term.weight is None else value * term.weight)
@@ -136,7 +128,7 @@ class CompiledLoss:
         """Raises if the arrays `y_true` hold a class that the symbolic `y_pred` does not have."""
         _, y_true = self._prepare(y_true, y_pred)
         for term in self._terms:
-            if not _takes_labels(term.loss):
+            if not _takes_labels(term.loss) or tree.is_nested(at(y_pred, term.path)):
                 continue
             options = term.loss._fn_kwargs  # type: ignore[attr-defined]
             labels, shape = at(y_true, term.path), at(y_pred, term.path).shape

@@ -8,16 +8,16 @@ from ceras.common import tree
 Path = tuple[Any, ...]
 
 
-def _keys(structure: Any) -> list[Any]:
+def keys_of(structure: Any) -> list[Any]:
     if isinstance(structure, dict):
         return tree.flatten(type(structure)((key, key) for key in structure))
     return list(range(len(structure)))
 
 
-def _paths(structure: Any, start: Path = ()) -> list[Path]:
+def paths_of(structure: Any, start: Path = ()) -> list[Path]:
     if not tree.is_nested(structure):
         return [start]
-    return [path for key in _keys(structure) for path in _paths(structure[key], (*start, key))]
+    return [path for key in keys_of(structure) for path in paths_of(structure[key], (*start, key))]
 
 
 def at(structure: Any, path: Path) -> Any:
@@ -39,30 +39,58 @@ class Outputs:
 
     def __init__(self, y_pred: Any, names: Sequence[str] | None) -> None:
         self._structure = y_pred
-        self.paths = _paths(y_pred)
+        self.paths = paths_of(y_pred)
         has_names = names is not None and len(names) == len(self.paths)
         self.names: dict[Path, str] = dict(zip(self.paths, names or ())) if has_names else {}
 
+    def group(self, path: Path) -> Any:
+        return at(self._structure, path)
+
+    def leaves(self, path: Path) -> list[Path]:
+        return paths_of(self.group(path), path)
+
+    def leaves_as_written(self, path: Path) -> list[Path]:
+        """With dicts in their own order, which is that of the losses in the logs."""
+        if not tree.is_nested(group := self.group(path)):
+            return [path]
+        keys = group if isinstance(group, dict) else range(len(group))
+        return [leaf for key in keys for leaf in self.leaves_as_written((*path, key))]
+
+    def paths_by_key(
+        self, value: dict[Any, Any], what: str, path: Path = ()
+    ) -> list[tuple[Any, Path]]:
+        """Each key with what it names under `path`: an entry of a dict, or a layer's outputs."""
+        if isinstance(group := self.group(path), dict) and value.keys() <= group.keys():
+            return [(key, (*path, key)) for key in value]
+        named = [(self.names.get(leaf), leaf) for leaf in self.leaves(path)]
+        if not value.keys() <= dict(named).keys():
+            raise self.mismatch(what, f"the keys {list(value)}")
+        return [(name, leaf) for name, leaf in named if name in value]
+
+    def log_name(self, path: Path, default: str) -> str:
+        """What logs call an output, or a group of them. `default` stands in for a layer's name."""
+        if not tree.is_nested(group := self.group(path)):
+            if not path or isinstance(path[-1], int):
+                path = (*path[:-1], self.names.get(path, default))
+        elif not path:
+            names = group if isinstance(group, dict) else self.names.values()
+            return "_".join(map(str, names)) or default
+        return "/".join(map(str, path))
+
     def match(self, value: Any, what: str, path: Path = ()) -> dict[Path, Any]:
         """The parts of `value`, each under the path of the output, or outputs, that it is for."""
-        outputs = at(self._structure, path)
-        leaves = _paths(outputs, path)
+        outputs, leaves = self.group(path), self.leaves(path)
         if isinstance(value, dict):
-            if isinstance(outputs, dict) and value.keys() <= outputs.keys():
-                parts = value
-            elif value.keys() <= {self.names.get(leaf) for leaf in leaves}:
-                return {x: value[self.names[x]] for x in leaves if self.names[x] in value}
-            else:
-                raise self._mismatch(what, f"the keys {list(value)}")
+            parts = [(x, value[key]) for key, x in self.paths_by_key(value, what, path)]
         elif not tree.is_nested(value) or len(leaves) == 1:
             return {leaves[0] if len(leaves) == 1 else path: value}
         elif len(value) == len(outputs):
-            parts = dict(zip(_keys(outputs), value))
+            parts = [((*path, key), part) for key, part in zip(keys_of(outputs), value)]
         elif len(value) == len(leaves):
             return dict(zip(leaves, value))
         else:
-            raise self._mismatch(what, f"{len(value)} entries")
-        found = [self.match(part, what, (*path, key)) for key, part in parts.items()]
+            raise self.mismatch(what, f"{len(value)} entries")
+        found = [self.match(part, what, inner) for inner, part in parts]
         return {key: part for matched in found for key, part in matched.items()}
 
     def spread(self, value: Any, what: str) -> list[Any]:
@@ -79,7 +107,7 @@ class Outputs:
             return tree.pack_sequence_as(self._structure, leaves)
         parts = self.spread(data, what)
         if any(map(tree.is_nested, parts)):
-            raise self._mismatch(what, f"{len(leaves)} arrays")
+            raise self.mismatch(what, f"{len(leaves)} arrays")
         return tree.pack_sequence_as(self._structure, parts)
 
     def arrange_targets(self, y_true: Any, wanted: Sequence[Path]) -> Any:
@@ -89,7 +117,7 @@ class Outputs:
             targets = dict(zip(wanted, given))
             y_true = [targets.get(path) for path in self.paths]
         elif y_true is not None and not tree.is_nested(y_true) and len(self.paths) > 1:
-            raise self._mismatch("y", "one array")
+            raise self.mismatch("y", "one array")
         arranged = self.arrange(y_true, "y")
         for path in wanted:
             if at(arranged, path) is None:
@@ -103,7 +131,7 @@ class Outputs:
         is_keyed = any(isinstance(key, str) for key in path) or path not in self.names
         return repr("/".join(map(str, path or (0,))) if is_keyed else self.names[path])
 
-    def _mismatch(self, what: str, found: str) -> ValueError:
+    def mismatch(self, what: str, found: str) -> ValueError:
         return ValueError(
             f"`{what}` has {found}, but the model has {len(self.paths)} output(s): "
             f"{', '.join(map(self._describe, self.paths))}. Pass a list with one entry for each "

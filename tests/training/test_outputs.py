@@ -26,7 +26,42 @@ def largest_error(y_true, y_pred):
     return abs(y_true - y_pred)[:, 0]
 
 
+def gap(y_true, y_pred):
+    """A loss of two outputs together."""
+    true, found = (ceras.tree.flatten(y) for y in (y_true, y_pred))
+    return largest_error(true[0] - true[1], found[0] - found[1])
+
+
+BY_KEY = {"value": Y, "kind": Y + 1}
 CASES = {
+    "a loss of all keys beside one for each": (
+        lambda heads: dict(sorted(as_dict(heads).items())),  # JAX sorts them in the loss's name.
+        {"loss": [gap, {"value": "mae", "kind": "mse"}], "loss_weights": [0.5, 2, 3]},
+        (BY_KEY, None),
+    ),
+    "only a loss of all keys": (as_dict, {"loss": [gap]}, (BY_KEY, None)),
+    "a list over a tuple": (
+        tuple,
+        {"loss": [gap, ("mae", "mse")], "loss_weights": [0.5, (2, 3)]},
+        ((Y, Y + 1), (WEIGHTS, WEIGHTS[::-1])),
+    ),
+    "a tuple over a list": (list, {"loss": (["mae", "mse"], gap)}, ([Y, Y + 1], None)),
+    "losses of a group": (
+        lambda heads: [as_dict(heads), heads[0] * 2],
+        {"loss": [[gap, {"kind": "mae"}], "mse"], "loss_weights": [0.5, 2, 3]},
+        ([BY_KEY, Y], None),
+    ),
+    "a built-in loss of a group": (
+        lambda heads: {"a": list(heads), "b": heads[0] * 2},
+        {"loss": {"a": "mae", "b": "mse"}},
+        ({"a": [Y, Y + 1], "b": Y}, WEIGHTS),
+    ),
+    "flat weights for a key's losses": (
+        as_dict,
+        {"loss": {"value": ["mae", "mse"]}, "loss_weights": [0.5, 2]},
+        (BY_KEY, None),
+    ),
+    "one weight for one loss": (list, {"loss": "mae", "loss_weights": [2]}, ([Y, Y], None)),
     "a lambda as a metric": (
         list,
         {"loss": ["mse", SPARSE], "metrics": [lambda a, b: largest_error(a, b), "acc"]},
@@ -116,12 +151,39 @@ def test_compile_configs_pass_both_ways():
         assert_same_logs(model.evaluate(X, [Y, LABELS], verbose=0, return_dict=True), expected)
 
 
+def test_losses_are_logged_in_the_order_of_the_outputs_keys():
+    model = two_heads(ceras, as_dict)
+    model.compile(loss="mse")
+    errors = {key: np.mean((x - Y) ** 2) for key, x in model.predict_on_batch(X).items()}
+    found = model.evaluate(X, {"value": Y, "kind": Y}, verbose=0)
+    assert_close(found[1:], [errors["value"], errors["kind"]])
+
+
+def test_a_short_list_leaves_outputs_out_with_a_warning():
+    model = two_heads(ceras)
+    model.compile(loss=["mse"])
+    with pytest.warns(UserWarning, match="last ones have no loss"):
+        found = model.evaluate(X, [Y, Y], verbose=0)
+    assert_close(found, np.mean((model.predict_on_batch(X)[0] - Y) ** 2))
+
+
+def test_built_in_losses_take_a_tuple_of_outputs_in_turn():
+    scores = []
+    for nest in (list, tuple):
+        ceras.utils.set_random_seed(0)
+        model = two_heads(ceras, nest)
+        model.compile(loss=[["mse", "mae"], SPARSE])
+        scores.append(model.evaluate(X, [Y, LABELS], verbose=0))
+    assert_close(*scores, 0)
+
+
 @pytest.mark.parametrize(
     ("arguments", "y", "message"),
     [
         ({"loss": {"zz": "mse"}}, [Y, Y], r"`loss` has the keys \['zz'\].*'z', 'c'"),
         ({"loss": ["mse"] * 3}, [Y, Y], "`loss` has 3 entries"),
         ({"loss": "mse", "loss_weights": [1, 2, 3]}, [Y, Y], "`loss_weights` has 3"),
+        ({"loss": (gap,), "loss_weights": [1, 2]}, [Y, Y], r"2 entries for 1 loss"),
         ({"loss": "mse", "metrics": ["mae"]}, [Y, Y], "`metrics` has 1 entries"),
         ({"loss": "mse", "metrics": "mae"}, [Y, Y], "must be a list"),
         ({"loss": "mse"}, Y, "`y` has one array"),
