@@ -15,6 +15,7 @@ from ceras.losses.targets import (
     one_hot_pair,
 )
 from ceras.losses.weighting import BATCH_MEAN
+from ceras.ops.nn.logits import without_logits
 from ceras.session import Tensor, operation
 
 
@@ -119,10 +120,13 @@ def sparse_categorical_crossentropy(
     """
     labels, y_pred = label_pair("sparse_categorical_crossentropy", y_true, y_pred, axis)
     labels, kept = split_ignored(labels, ignore_class)
-    losses = ops.sparse_categorical_crossentropy(labels, y_pred, from_logits, axis)
+    # In Keras, the logits behind `y_pred` reach neither masked losses nor the smoothing term.
+    plain = without_logits(y_pred)
+    scores = y_pred if kept is None else plain
+    losses = ops.sparse_categorical_crossentropy(labels, scores, from_logits, axis)
     if _check_smoothing(label_smoothing):
         uniform = ops.full_like(y_pred, 1 / y_pred.shape[axis], losses.dtype)
-        spread = ops.categorical_crossentropy(uniform, y_pred, from_logits, axis)
+        spread = ops.categorical_crossentropy(uniform, plain, from_logits, axis)
         losses = (1 - label_smoothing) * losses + label_smoothing * spread
     return masked(losses, kept)
 

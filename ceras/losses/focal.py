@@ -11,11 +11,13 @@ from ceras.losses.crossentropy import categorical_pair, masked, smoothed, split_
 from ceras.losses.loss import LossFunctionWrapper
 from ceras.losses.targets import as_floats, at_labels, check_labels, equal_pair, label_pair
 from ceras.losses.weighting import BATCH_MEAN
+from ceras.ops.nn.logits import warn_unless_logits
 from ceras.session import Tensor, operation
 
 
 def _probabilities(y_pred: Tensor, from_logits: bool, axis: int) -> Tensor:
     if from_logits:
+        warn_unless_logits(y_pred, "softmax", axis)
         return ops.softmax(y_pred, axis)
     return y_pred / ops.sum(y_pred, axis, keepdims=True)
 
@@ -55,8 +57,10 @@ def binary_focal_crossentropy(
     """
     y_true, y_pred = equal_pair("binary_focal_crossentropy", y_true, y_pred)
     y_true = smoothed(y_true, label_smoothing, 2)
-    losses = ops.binary_crossentropy(y_true, y_pred, from_logits)
+    if from_logits:
+        warn_unless_logits(y_pred, "sigmoid")
     probability = ops.sigmoid(y_pred) if from_logits else y_pred
+    losses = ops.binary_crossentropy(y_true, probability)
     wrong = y_true * (1 - probability) + (1 - y_true) * probability
     # A power below 1 has an infinite slope at 0, which a saturated sigmoid reaches.
     losses *= (ops.maximum(wrong, settings.epsilon) if gamma < 1 else wrong) ** gamma

@@ -141,7 +141,9 @@ class Session(DirectUse):
         with self._lock:
             # A scope may be on a loader's thread, while another is halfway through a step.
             assigned = list(self._pending) if context.scope is None else []
-            tensors = {id(x): x for x in wanted if x._stored() is None}
+            # Logits that stayed lazy would keep the whole forward pass alive.
+            logits = [x._keras_logits for x in wanted if x._keras_logits is not None]
+            tensors = {id(x): x for x in (*wanted, *logits) if x._stored() is None}
             if assigned:
                 tensors |= {id(x): x for x in self._outdated_handles()}
             elif not tensors:

@@ -28,6 +28,10 @@ class Tensor(TensorLike):
     _value: Value | None = None
     """The result of a tensor whose node a gradient tape still needs."""
     _keras_mask: Any = None
+    _keras_logits: Tensor | None = None
+    """The input of the softmax or sigmoid that returned this tensor. See `ops.nn.logits`."""
+    _logits_serve: str | None = None
+    """If set, only the cross-entropy of that activation uses them."""
 
     def __init__(self, node: Node) -> None:
         self._node = node

@@ -11,6 +11,7 @@ from ceras.common import dtypes
 from ceras.compat.tensorflow.namespace import serve, served
 from ceras.compat.tensorflow.tensors import as_tensor, is_text, on_host
 from ceras.graph.shapes import as_shape
+from ceras.ops.nn.logits import as_in_tensorflow
 
 Adapter = Callable[..., Any]
 
@@ -67,7 +68,8 @@ def _running(op: Any, start: int) -> Adapter:
 
 serve(
     "tf tf.math",
-    **_table(_unary, "abs cos cosh exp floor logical_not negative round sigmoid sign sin sinh"),
+    **_table(_unary, "abs cos cosh exp floor logical_not negative round sign sin sinh"),
+    sigmoid=lambda x: as_in_tensorflow(ops.sigmoid(x), "sigmoid"),
     **_table(_unary, "sqrt square tan tanh", acos=ops.arccos, asin=ops.arcsin, atan=ops.arctan),
     **_table(_unary, "", acosh=ops.arccosh, asinh=ops.arcsinh, atanh=ops.arctanh),
     **_table(_binary, "add divide greater greater_equal less less_equal logical_and logical_or"),

@@ -12,6 +12,7 @@ from ceras.compat.tensorflow.namespace import NAMES, serve, served
 from ceras.compat.tensorflow.randomness import generator_for
 from ceras.compat.tensorflow.tensors import as_tensor
 from ceras.graph.shapes import as_shape
+from ceras.ops.nn.logits import as_in_tensorflow
 from ceras.ops.operands import check_choice
 
 TopK = namedtuple("TopK", "values indices")
@@ -20,6 +21,11 @@ _LAST = "channels_last"
 
 def _of_features(op: Any) -> Callable[..., Any]:
     return lambda features: op(features)
+
+
+def _plain(logits: Any) -> Any:
+    """TensorFlow's own cross-entropies take any tensor as logits, even an activation's."""
+    return ops.multiply(logits, 1)
 
 
 def _of_logits(op: Any) -> Callable[..., Any]:
@@ -37,7 +43,7 @@ serve(
     "tf.nn tf.math",
     softplus=_of_features(ops.softplus),
     softsign=_of_features(ops.softsign),
-    softmax=_of_logits(ops.softmax),
+    softmax=_of_logits(lambda x, axis: as_in_tensorflow(ops.softmax(x, axis), "softmax")),
     log_softmax=_of_logits(ops.log_softmax),
 )
 NAMES.update({f"tf.nn.{name}": NAMES[f"tf.{name}"] for name in ("sigmoid", "tanh")})
@@ -97,10 +103,10 @@ serve(
         -ops.sum(ops.multiply(labels, ops.log_softmax(logits, axis)), axis)
     ),
     sparse_softmax_cross_entropy_with_logits=lambda labels, logits: (
-        ops.sparse_categorical_crossentropy(labels, logits, from_logits=True)
+        ops.sparse_categorical_crossentropy(labels, _plain(logits), from_logits=True)
     ),
     sigmoid_cross_entropy_with_logits=lambda labels=None, logits=None: ops.binary_crossentropy(
-        labels, logits, from_logits=True
+        labels, _plain(logits), from_logits=True
     ),
     l2_loss=lambda t: ops.sum(ops.square(t)) / 2,
     embedding_lookup=lambda params, ids: ops.take(params, ids, 0),

@@ -3,13 +3,12 @@
 from typing import Any
 
 from ceras import activations, ops
-from ceras.graph import composites
 from ceras.graph.shapes import Shape, normalize_axes
 from ceras.layers.base.input_spec import InputSpec
 from ceras.layers.base.layer import Layer
 from ceras.layers.core.arguments import as_axes, as_number, keep_weight_options
 from ceras.layers.core.families import MaskPreserving, known_sizes
-from ceras.session import Tensor, as_node
+from ceras.session import Tensor
 
 
 class Activation(MaskPreserving):
@@ -121,8 +120,9 @@ class Softmax(MaskPreserving):
 
     def call(self, inputs: Tensor, mask: Any = None) -> Tensor:
         if mask is None:
-            return Tensor(composites.softmax(as_node(inputs), self.axis))
+            is_one_listed = isinstance(self.axis, (list, tuple)) and len(self.axis) == 1
+            return ops.softmax(inputs, self.axis[0] if is_one_listed else self.axis)
         kept = ops.broadcast_to(mask if mask.dtype == "bool" else mask > 0.5, inputs.shape)
         # Not -inf, which would make NaNs in a row that is wholly masked.
         scores = ops.where(kept, inputs, -3e4 if inputs.dtype == "float16" else -1e9)
-        return ops.where(kept, Tensor(composites.softmax(as_node(scores), self.axis)), 0)
+        return ops.where(kept, ops.softmax(scores, self.axis), 0)

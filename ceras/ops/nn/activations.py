@@ -8,6 +8,7 @@ from ceras.graph.elementwise import Operand, add, apply, cast, div, iota, mul, n
 from ceras.graph.node import Node
 from ceras.graph.reductions import accumulate, argsort, reduce
 from ceras.graph.shapes import UNKNOWN, normalize_axis
+from ceras.ops.nn.logits import with_logits
 from ceras.ops.nn.precision import float_node
 from ceras.session import Tensor, as_node, as_operand, operation
 from ceras.session.operators import unary_map
@@ -15,7 +16,13 @@ from ceras.session.operators import unary_map
 _SELU_ALPHA, _SELU_SCALE = 1.6732632423543772, 1.0507009873554805
 
 relu = unary_map("relu", "relu", "`max(x, 0)`.")
-sigmoid = unary_map("sigmoid", "sigmoid", "`1 / (1 + exp(-x))`.")
+
+
+@operation
+def sigmoid(x: Any) -> Tensor:
+    """`1 / (1 + exp(-x))`."""
+    logits = as_node(x)
+    return with_logits(apply("sigmoid", logits), logits)
 
 
 def softplus_excess(x: Node) -> Node:
@@ -198,7 +205,9 @@ def glu(x: Any, axis: int = -1) -> Tensor:
 @operation
 def softmax(x: Any, axis: Any = -1) -> Tensor:
     """`exp(x)`, scaled to sum to 1 over one axis, several, or (with None) all."""
-    return Tensor(composites.softmax(as_node(x), axis))
+    logits = as_node(x)
+    result = composites.softmax(logits, axis)
+    return Tensor(result) if isinstance(axis, (list, tuple)) else with_logits(result, logits)
 
 
 @operation

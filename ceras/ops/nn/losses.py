@@ -1,7 +1,7 @@
 """Cross-entropies, and the peak signal-to-noise ratio.
 
-Probabilities that come straight from `softmax` or `sigmoid` are traced back to their logits, so
-the loss and its gradient stay exact when they saturate. Others are clipped away from 0 and 1.
+Probabilities that come straight from `softmax` or `sigmoid` give way to their logits, so the loss
+and its gradient stay exact when they saturate. Others are clipped away from 0 and 1.
 """
 
 import math
@@ -14,6 +14,7 @@ from ceras.graph.node import Node
 from ceras.graph.reductions import mean, reduce
 from ceras.graph.shapes import normalize_axis, shapes_differ, with_size
 from ceras.ops.nn.activations import softplus_excess
+from ceras.ops.nn.logits import logits_for
 from ceras.ops.nn.precision import float_node, widened
 from ceras.session import Tensor, as_ids, as_node, as_operand, operation
 from ceras.session.session import check_ids
@@ -34,19 +35,15 @@ def _clipped(probabilities: Node) -> Node:
     return apply("min", apply("max", probabilities, settings.epsilon), 1 - settings.epsilon)
 
 
-def _log_probabilities(output: Node, from_logits: bool, axis: int) -> Node:
-    logits = output if from_logits else composites.logits_of(output, "softmax", axis)
-    if logits is not None:
-        return composites.log_softmax(widened(logits), axis)
-    output = widened(output)
-    return apply("log", _clipped(div(output, reduce("add", output, axis, keepdims=True))))
+def _shares(x: Node, axis: int) -> Node:
+    return div(x, reduce("add", x, axis, keepdims=True))
 
 
 @operation
 def binary_crossentropy(target: Any, output: Any, from_logits: bool = False) -> Tensor:
     """`-target * log(output) - (1 - target) * log(1 - output)` for each element."""
+    logits = logits_for(output, from_logits, "sigmoid")
     target, output = _pair(target, output)
-    logits = output if from_logits else composites.logits_of(output, "sigmoid")
     if logits is not None:
         logits = widened(logits)
         loss = add(sub(apply("max", logits, 0), mul(logits, target)), softplus_excess(logits))
@@ -63,9 +60,13 @@ def categorical_crossentropy(
 ) -> Tensor:
     """`-sum(target * log(output))` over the class `axis`."""
     advice = " For integer labels, use `sparse_categorical_crossentropy`."
+    logits = logits_for(output, from_logits, "softmax", axis)
     target, output = _pair(target, output, advice)
-    terms = mul(target, _log_probabilities(output, from_logits, axis))
-    return Tensor(cast(neg(reduce("add", terms, axis)), output.dtype))
+    if logits is not None:
+        logs = composites.log_softmax(widened(logits), axis)
+    else:
+        logs = apply("log", _clipped(_shares(widened(output), axis)))
+    return Tensor(cast(neg(reduce("add", mul(target, logs), axis)), output.dtype))
 
 
 @operation
@@ -76,6 +77,7 @@ def sparse_categorical_crossentropy(
 
     `target` has the output's shape without the class `axis`, or with a size of 1 there.
     """
+    logits = logits_for(output, from_logits, "softmax", axis)
     labels, output = as_ids(target), float_node(output)
     axis = normalize_axis(axis, output.rank)
     classes, wanted = output.shape[axis], output.shape[:axis] + output.shape[axis + 1 :]
@@ -88,8 +90,12 @@ def sparse_categorical_crossentropy(
     advice = f"The output has {classes} classes: number the labels from 0, or add output units."
     check_ids(labels, classes, "The label", advice)
     is_label = apply("eq", iota(output.shape, axis), views.reshape(labels, column))
-    picked = where(is_label, _log_probabilities(output, from_logits, axis), 0)
-    return Tensor(cast(neg(reduce("add", picked, axis)), output.dtype))
+    if logits is not None:
+        logs = composites.log_softmax(widened(logits), axis)
+    else:
+        # Unlike with one-hot targets, Keras on TensorFlow clips first.
+        logs = apply("log", _shares(_clipped(widened(output)), axis))
+    return Tensor(cast(neg(reduce("add", where(is_label, logs, 0), axis)), output.dtype))
 
 
 @operation
