@@ -108,11 +108,13 @@ def test_a_dataset_augments_afresh_while_a_model_trains(opencl):
     layer = layers.RandomRotation(0.3)
     data = ceras.data.Dataset.from_tensors((IMAGES, np.zeros(3))).repeat(12)
     data = data.map(lambda x, y: (layer(x), y), num_parallel_calls=4).prefetch(2)
-    assert len({x.numpy().tobytes() for x, _ in data}) == 12
+    seen = set()
+    data = data.map(lambda x, y: seen.add(x.tobytes()) or (x, y))
+    assert len(list(data)) == len(seen) == 12
     model = ceras.Sequential([layers.Rescaling(1 / 255), layers.Flatten(), layers.Dense(1)])
     model.compile("adam", "mse")
     model.fit(data, epochs=2, verbose=0)
-    assert layer.generator.state.numpy()[1] == 36
+    assert len(seen) == 36
 
 
 @each_refusal(
