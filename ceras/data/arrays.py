@@ -8,9 +8,10 @@ import numpy as np
 
 from ceras.common import dtypes, tree
 from ceras.common.ranks import Share, job
-from ceras.data.batches import Prepare, as_arrays, as_tensors, count_samples, dense, take_rows
+from ceras.data.batches import Prepare, as_rows, as_tensors, count_samples, dense, take_rows
 from ceras.data.sharding import Shard, compare_arrays
 from ceras.data.source import Batches, Source
+from ceras.data.stored import StoredRows
 from ceras.graph.shapes import UNKNOWN
 from ceras.session import Tensor, convert_to_tensor, get_default_session
 from ceras.session.tensor import borrow
@@ -18,6 +19,7 @@ from ceras.session.tensor import borrow
 _DEFAULT_BATCH_SIZE = 32
 _SHARE_OF_MEMORY = 0.25
 """Training and validation data may each take this much. The rest is left to the model."""
+_LARGEST_COPY_OF_A_FILE = 1 << 22
 
 
 class Rows(NamedTuple):
@@ -31,11 +33,19 @@ class Rows(NamedTuple):
     """The step, bound to these tensors for each size. One pass over the data shares it."""
 
 
+def _stays_in_its_file(array: Any) -> bool:
+    """A memory map goes to the device only if that needs no large copy on the host."""
+    if isinstance(array, np.memmap) and array.nbytes > _LARGEST_COPY_OF_A_FILE:
+        is_usable = array.dtype.kind in "biuf" and array.dtype.name not in dtypes.NARROWED
+        return not (is_usable and array.dtype.isnative and array.flags.c_contiguous)
+    return isinstance(array, StoredRows)
+
+
 def bytes_kept_on_device(arrays: Any) -> int | None:
-    """None if the arrays are too large to stay there."""
+    """None if the arrays are too large to stay there, or are read from a file as they are used."""
     device = get_default_session().device
     leaves = [x for x in tree.flatten(arrays) if x is not None]
-    if any(UNKNOWN in x.shape for x in leaves):
+    if any(UNKNOWN in x.shape or _stays_in_its_file(x) for x in leaves):
         return None
     counts = [math.prod(x.shape) for x in leaves]
     widths = [dtypes.itemsize(dtypes.to_host_array(dense(x[:0]))[1]) for x in leaves]
@@ -53,7 +63,7 @@ def _on_device(array: Any) -> Tensor | None:
 
 def split_off_validation(data: tuple[Any, Any, Any], fraction: float) -> tuple[Any, Any]:
     """The first samples, for training, and the last `fraction` of them."""
-    arrays = tuple(map(as_arrays, data))
+    arrays = tuple(map(as_rows, data))
     count = count_samples(arrays)
     kept = math.floor(count * (1 - fraction))
     if not 0 < kept < count:
@@ -61,7 +71,13 @@ def split_off_validation(data: tuple[Any, Any, Any], fraction: float) -> tuple[A
             f"`validation_split={fraction}` leaves none of the {count} samples for training, or "
             "none for validation. Pass a fraction between 0 and 1, or more data."
         )
-    return take_rows(arrays, slice(kept)), take_rows(arrays, slice(kept, None))
+    return _part(arrays, slice(kept)), _part(arrays, slice(kept, None))
+
+
+def _part(arrays: Any, rows: slice) -> Any:
+    return tree.map_structure(
+        lambda x: x.part(rows) if isinstance(x, StoredRows) else take_rows(x, rows), arrays
+    )
 
 
 class ArraySource(Source):
@@ -76,7 +92,7 @@ class ArraySource(Source):
         within_batches: bool,
         prepare: Prepare,
     ) -> None:
-        self.arrays, self._count = arrays, count_samples(arrays)
+        self._count = count_samples(arrays)
         default_size = math.ceil(self._count / steps) if steps else _DEFAULT_BATCH_SIZE
         self.batch_size = min(batch_size or default_size, self._count)
         self._starts = range(0, self._count, self.batch_size)
@@ -85,7 +101,14 @@ class ArraySource(Source):
         if job.ranks.size > 1:
             compare_arrays(arrays, self.batch_size, steps)
         self._tensors = None
-        self._prepared = arrays = prepare(arrays, self.batch_size)
+        self.arrays = tree.map_structure(
+            lambda x: x[: self.batch_size] if isinstance(x, StoredRows) else x, arrays
+        )
+        """For checks. Of one that is in a file, only the first batch."""
+        self._prepare_batch: Prepare = prepare
+        if not any(map(_stays_in_its_file, tree.flatten(arrays))):
+            arrays, self._prepare_batch = prepare(arrays, self.batch_size), lambda batch: batch
+        self._prepared = arrays
         if len(self._starts) == 1:
             self._tensors, self.lookahead = self._cut(slice(0, self._count)), 0
         elif bytes_kept_on_device(arrays) is not None:
@@ -97,7 +120,8 @@ class ArraySource(Source):
     def _cut(self, rows: slice, order: np.ndarray | None = None) -> Any:
         share = Share.of(rows.stop - rows.start)
         own = slice(rows.start + share.rows.start, rows.start + share.rows.stop)
-        batch = as_tensors(take_rows(self._prepared, own if order is None else order[own]))
+        arrays = take_rows(self._prepared, own if order is None else order[own])
+        batch = as_tensors(self._prepare_batch(arrays))
         return batch if share.is_whole else Shard(batch, share)
 
     def _order(self) -> np.ndarray | None:

@@ -8,6 +8,7 @@ import numpy as np
 
 from ceras.common import dtypes, tree
 from ceras.common.settings import settings
+from ceras.data.stored import StoredRows, is_stored
 from ceras.session import SymbolicTensor, convert_to_tensor
 from ceras.session.host_data import HostData
 
@@ -71,20 +72,33 @@ def _as_array(value: Any) -> Any:
             f"Expected numbers in rows of one length, but got a {type(value).__name__} that is "
             f"not ({error}). Encode text and objects as numbers, and pad sequences."
         ) from None
+    if isinstance(value, np.memmap):
+        return value
     is_column = hasattr(value, "iloc") and array.ndim == 1
     return array[:, None] if is_column else array
 
 
-def as_arrays(data: Any) -> Any:
+def _as_rows(value: Any) -> Any:
+    if isinstance(value, StoredRows):
+        return value
+    return StoredRows(value, _as_array) if is_stored(value) else _as_array(value)
+
+
+def as_rows(data: Any) -> Any:
+    """Like `as_arrays`, for data that batches are cut from. What is in a file stays there."""
+    return as_arrays(data, _as_rows)
+
+
+def as_arrays(data: Any, convert: Callable[[Any], Any] = _as_array) -> Any:
     """Makes each leaf an array, without copying. A list of numbers, or of such lists, is a leaf."""
     if hasattr(data, "items") and not hasattr(data, "__array__") and not hasattr(data, "tocsr"):
         return tree.pack_sequence_as(
-            keys := dict.fromkeys(data), [as_arrays(data[key]) for key in sorted(keys)]
+            keys := dict.fromkeys(data), [as_arrays(data[key], convert) for key in sorted(keys)]
         )
     if isinstance(data, (list, tuple)) and not holds_only_scalars(data):
-        items = [as_arrays(item) for item in data]
+        items = [as_arrays(item, convert) for item in data]
         return items if isinstance(data, list) else tuple(items)
-    return None if data is None else _as_array(data)
+    return None if data is None else convert(data)
 
 
 def dense(array: Any) -> np.ndarray:

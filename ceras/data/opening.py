@@ -6,7 +6,7 @@ from typing import Any
 
 from ceras.common.ranks import job
 from ceras.data.arrays import ArraySource
-from ceras.data.batches import Prepare, as_arrays, as_tensors, pack_x_y_sample_weight
+from ceras.data.batches import Prepare, as_rows, as_tensors, pack_x_y_sample_weight
 from ceras.data.py_dataset import PyDataset
 from ceras.data.sharding import SharedStream, copied
 from ceras.data.source import Source
@@ -47,7 +47,7 @@ def open_source(
     if not is_stream(x):
         if x is None:
             raise ValueError("There is no data: `x` is None. Pass arrays, or batches.")
-        arrays = pack_x_y_sample_weight(*map(as_arrays, (x, y, sample_weight)))
+        arrays = pack_x_y_sample_weight(*map(as_rows, (x, y, sample_weight)))
         return ArraySource(arrays, batch_size, steps, draw_seed, shuffle == "batch", prepare)
     if y is not None or sample_weight is not None:
         raise ValueError(

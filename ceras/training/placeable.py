@@ -13,7 +13,7 @@ from ceras.common import dtypes, tree
 from ceras.common.ranks import job
 from ceras.data.arrays import bytes_kept_on_device
 from ceras.data.batches import (
-    as_arrays,
+    as_rows,
     as_tensors,
     count_samples,
     dense,
@@ -81,7 +81,7 @@ class Placeable(Compilable):
 
     def _step_memory(self, method: str, *parts: Any) -> StepMemory:
         step = self._compiled_step(method)
-        sample = take_rows(pack_x_y_sample_weight(*map(as_arrays, parts)), slice(2))
+        sample = take_rows(pack_x_y_sample_weight(*map(as_rows, parts)), slice(2))
         return step.memory(as_tensors(step.preparation()(sample)))
 
     def _memory_for(self, asker: str, training: bool, x: Any, y: Any) -> StepMemory:
@@ -95,7 +95,7 @@ class Placeable(Compilable):
             return self._step_memory("predict_step", x)
         self._require_compiled(asker)
         if y is None and self._compiled_loss is not None:
-            rows = take_rows(as_arrays(x), slice(2))
+            rows = take_rows(as_rows(x), slice(2))
             y_pred = as_symbolic(trace_shapes(self, tree.map_structure(batch_stand_in, rows)))
             y = self._compiled_loss.blank_targets(y_pred)
         return self._step_memory("train_step", x, y)
@@ -132,7 +132,7 @@ class Placeable(Compilable):
                 "`batch_size='auto'` needs arrays, but the data comes in batches already. Leave it "
                 "out, and make batches of `model.max_batch_size()` or less."
             )
-        arrays = pack_x_y_sample_weight(*map(as_arrays, parts))
+        arrays = pack_x_y_sample_weight(*map(as_rows, parts))
         memory, samples = self._step_memory(method, *parts), count_samples(arrays)
         memory.reserved = bytes_kept_on_device(arrays) or 0
         fitting = job.ranks.gather(memory.largest_batch(samples, samples), "choose a batch size")
