@@ -6,9 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from ceras.common import dtypes
 from ceras.graph import elementwise, indexing, products, views
 from ceras.graph.node import Node
 from ceras.graph.shapes import UNKNOWN, Shape, as_shape, shapes_differ
+from ceras.session.scopes import context
 from ceras.session.symbolic import Function, operation
 from ceras.session.tensor import Tensor, as_node, as_operand, convert_to_tensor
 from ceras.session.tensor_like import OPERATORS, TensorLike
@@ -46,7 +48,6 @@ def _operator(function: Function) -> Function:
 add = _operator(binary_map("add", "add", "`x1 + x2`."))
 subtract = _operator(binary_map("subtract", "sub", "`x1 - x2`."))
 multiply = _operator(binary_map("multiply", "mul", "`x1 * x2`."))
-divide = _operator(binary_map("divide", "div", "`x1 / x2`, as floats."))
 floor_divide = _operator(binary_map("floor_divide", "floordiv", "`x1 // x2`, rounded down."))
 mod = _operator(binary_map("mod", "mod", "`x1 % x2`, with the sign of `x2`."))
 equal = _operator(binary_map("equal", "eq", "`x1 == x2`."))
@@ -61,6 +62,18 @@ bitwise_or = _bitwise("bitwise_or", "or", "`x | y`.")
 bitwise_xor = _bitwise("bitwise_xor", "xor", "`x ^ y`.")
 left_shift = _bitwise("left_shift", "shl", "`x << y`.")
 right_shift = _bitwise("right_shift", "shr", "`x >> y`.")
+
+
+@_operator
+@operation
+def divide(x1: Any, x2: Any) -> Tensor:
+    """`x1 / x2`, as floats."""
+    operands = [as_operand(x1), as_operand(x2)]
+    is_exact = context.scope is not None and context.scope.divides_in_64_bits
+    given = {x.dtype for x in operands if isinstance(x, Node)} if is_exact else set()
+    if given & {"int64", "uint64"} and given.isdisjoint(dtypes.FLOATS):
+        operands = [elementwise.cast(x, "float64") if isinstance(x, Node) else x for x in operands]
+    return Tensor(elementwise.apply("div", *operands))
 
 
 @_operator

@@ -21,6 +21,8 @@ class Scope:
         self.trace: int = context.scope.trace if context.scope else self.start
         """The same number for a function and the loop bodies in it."""
         self.is_for_shapes: bool = infers_shapes()
+        self.divides_in_64_bits: bool = bool(context.scope and context.scope.divides_in_64_bits)
+        """Whether 64-bit integers have a float64 quotient, which not every device can compute."""
         self.parameters: dict[Cell, Node] = {}
         self.assigned: dict[Cell, Node] = {}
         self.named: list[tuple[tuple[str, ...], Node]] = []

@@ -166,6 +166,8 @@ def _wide_dtypes(values: Iterable[Any]) -> list[str]:
         if isinstance(value, TensorLike):
             if value.dtype in dtypes.NARROWED:
                 found.append(value.dtype)
+        elif isinstance(value, dtypes.ExactArray):
+            found += {value.dtype.name} & dtypes.NARROWED.keys()
         elif isinstance(value, (list, tuple)):
             found += _wide_dtypes(value)
     return found

@@ -128,7 +128,7 @@ def as_node(x: Any, dtype: Any = None) -> Node:
 
 def _with_all_digits(data: Any) -> np.ndarray:
     """Data that meets a tensor of 64 bits must not be narrowed on its way there."""
-    array = np.asarray(data)
+    array = data if isinstance(data, dtypes.ExactArray) else np.asarray(data)
     is_kept = array.dtype.name == "float64" and "float64" in context.wide_dtypes
     return array.view(dtypes.ExactArray) if is_kept or dtypes.is_too_wide(array) else array
 

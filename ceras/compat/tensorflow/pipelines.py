@@ -10,8 +10,9 @@ from ceras import data
 from ceras.common import tree
 from ceras.compat.tensorflow.functions import leave_function
 from ceras.compat.tensorflow.namespace import serve, served
-from ceras.compat.tensorflow.tensors import as_tensor, on_host
+from ceras.compat.tensorflow.tensors import on_host
 from ceras.data import Dataset
+from ceras.data.dataset.elements import as_argument
 
 
 @served("tf.data", "Iterator")
@@ -64,7 +65,8 @@ def TextLineDataset(filenames: Any) -> Dataset:
 
 def _reduce(dataset: Dataset, initial_state: Any, reduce_func: Callable[..., Any]) -> Any:
     def step(state: Any, element: Any) -> Any:
-        return tree.map_structure(lambda x: on_host(as_tensor(x)), reduce_func(state, element))
+        given = (tree.map_structure(as_argument, x) for x in (state, element))
+        return tree.map_structure(on_host, reduce_func(*given))
 
     return functools.reduce(step, dataset, tree.map_structure(on_host, initial_state))
 

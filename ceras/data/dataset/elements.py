@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from ceras.common import dtypes
 from ceras.common.settings import settings
 from ceras.random.draws import Drawing
 from ceras.session.tensor_like import TensorLike
@@ -29,7 +30,7 @@ class HostTensor(np.ndarray):
 
     def __getitem__(self, key: Any) -> Any:
         item = super().__getitem__(key)
-        return item if isinstance(item, np.ndarray) else np.array(item, self.dtype).view(HostTensor)
+        return item if isinstance(item, np.ndarray) else np.array(item, self.dtype).view(type(self))
 
     def __eq__(self, other: Any) -> Any:
         return super().__eq__(_as_array(other) if self.dtype == object else other)
@@ -48,6 +49,10 @@ class HostTensor(np.ndarray):
     __ifloordiv__: Any = np.ndarray.__floordiv__
     __imod__: Any = np.ndarray.__mod__
     __ipow__: Any = np.ndarray.__pow__
+
+
+class _ExactTensor(HostTensor, dtypes.ExactArray):
+    """One of 64 bits that a step's function gets. Ops do not narrow it."""
 
 
 class NumpyIterator(map):
@@ -110,7 +115,7 @@ def _as_array(value: Any) -> np.ndarray:
 
 def as_leaf(value: Any) -> Any:
     """Copies arrays, which their owner may fill again. Python numbers take 32 bits."""
-    if type(value) is HostTensor:
+    if isinstance(value, HostTensor):
         return value.view(np.ndarray)
     if isinstance(value, Nestable):
         return value
@@ -144,6 +149,19 @@ def _shown(leaf: Any) -> Any:
 def shown(element: Any) -> Any:
     """The element as users get it."""
     return each(_shown, element)
+
+
+def _exact(leaf: Any) -> Any:
+    if isinstance(leaf, Nestable):
+        return leaf
+    view = leaf.view(_ExactTensor if leaf.itemsize == 8 and leaf.dtype != object else HostTensor)
+    view.setflags(False)
+    return view
+
+
+def as_argument(element: Any) -> Any:
+    """The element as a step's function gets it."""
+    return each(_exact, element)
 
 
 def called_with(function: Callable[..., Any], element: Any) -> Any:

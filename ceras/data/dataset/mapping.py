@@ -14,14 +14,15 @@ import numpy as np
 from ceras.common import dtypes, tree
 from ceras.data.dataset.elements import (
     Nestable,
+    as_argument,
     as_leaf,
     called_with,
     each,
     leaves,
-    shown,
 )
+from ceras.data.dataset.narrowing import can_run, split_after_float64
 from ceras.data.freezing import Snapshot
-from ceras.graph.graph import built_before, close, parameter
+from ceras.graph.graph import Graph, built_before, close, parameter
 from ceras.graph.node import Node, topological
 from ceras.random.draws import Draws, current_draws
 from ceras.random.seed_generator import SeedGenerator, generators, seed_from
@@ -105,7 +106,20 @@ def _filled(result: Any, arrays: Sequence[np.ndarray]) -> Any:
     return each(lambda x: np.asarray(next(remaining)) if type(x) is Tensor else x, result)
 
 
-class _ScopeWithValues(Scope):
+def _run_on_device(graph: Graph, values: Sequence[Value]) -> list[np.ndarray]:
+    with _session._lock:
+        device = _session.device
+        buffers = _session._executable(device, graph)([x.on(device) for x in values])
+        return [device.download(x, y.shape, y.dtype) for x, y in zip(buffers, graph.outputs)]
+
+
+class _StepScope(Scope):
+    def __init__(self) -> None:
+        super().__init__()
+        self.divides_in_64_bits = True
+
+
+class _ScopeWithValues(_StepScope):
     def parameter_for(self, cell: Cell) -> Node:
         if cell not in self.parameters:
             self.parameters[cell] = cell.read(_present(cell))
@@ -117,9 +131,9 @@ class _Trace:
 
     def __init__(self, function: Callable[..., Any], element: Any) -> None:
         def stand_in(array: np.ndarray) -> Tensor:
-            return Tensor(parameter(array.shape, dtypes.to_host_array(array)[1]))
+            return Tensor(parameter(array.shape, dtypes.standardize_dtype(array.dtype)))
 
-        with Scope() as scope:
+        with _StepScope() as scope:
             stand_ins = each(stand_in, element)
             self._result = _as_result(called_with(function, stand_ins))
         inputs = [x._node for x in leaves(stand_ins)]
@@ -137,27 +151,36 @@ class _Trace:
         parameters = [*(inputs[place] for place in self._places), *scope.parameters.values()]
         self._graph, outside = close(parameters, outputs, built_before(scope.start))
         self._constants = [*map(_value_of, outside)]
-        self.wants_device = False
+        self._dtypes = [inputs[place].dtype for place in self._places]
+        self._on_host: Graph | None = self._graph
+        self._on_device: Graph | None = None
 
-    def takes(self, inputs: list[np.ndarray]) -> bool:
-        """Integers beyond 32 bits can only reach a lookup layer as an array."""
-        return not any(dtypes.is_too_wide(inputs[place]) for place in self._places)
+    def use_device(self) -> None:
+        """For all the work, or else for what follows the float64 that it lacks."""
+        if can_run(_session.device, [*self._graph.parameters, *self._graph.nodes]):
+            self._on_host, self._on_device = None, self._graph
+        elif parts := split_after_float64(self._graph):
+            self._on_host, self._on_device = parts
 
     def __call__(self, inputs: list[np.ndarray]) -> Any:
-        values = [_host_value(*dtypes.to_host_array(inputs[place])) for place in self._places]
+        values = [
+            _host_value(np.asarray(inputs[place], dtype), dtype)
+            for place, dtype in zip(self._places, self._dtypes)
+        ]
         with _session._lock:
             for cell, generator in self._read:
                 values.append(_own_seed(generator) if generator else _value_of(_present(cell)))
             values += self._constants
-            if self.wants_device:
-                device = _session.device
-                buffers = _session._executable(device, self._graph)([x.on(device) for x in values])
-                outputs = zip(buffers, self._graph.outputs)
-                arrays = [device.download(x, node.shape, node.dtype) for x, node in outputs]
+            if self._on_host is None:
+                arrays = _run_on_device(self._graph, values)
             else:
-                arguments = [value.on_host() for value in values]
-        if not self.wants_device:
-            arrays = interpret(self._graph, arguments)
+                arrays = [value.on_host() for value in values]
+        if self._on_host is not None:
+            arrays = interpret(self._on_host, arrays)
+            if self._on_device is not None:
+                cut = zip(arrays, self._on_host.outputs)
+                values = [_host_value(np.asarray(x), node.dtype) for x, node in cut]
+                arrays = _run_on_device(self._on_device, values)
         if self._written:
             _assign(self._written, [*map(np.asarray, arrays)])
         computed = iter(arrays[len(self._written) :])
@@ -185,10 +208,10 @@ class Mapper:
 
     def _result(self, element: Any, draws: Draws) -> Any:
         trace = self._traces.get(_signature(element)) if self._traces else None
-        if trace and trace.takes(inputs := leaves(element)):
-            return trace(inputs)
+        if trace:
+            return trace(leaves(element))
         with _ScopeWithValues() as scope:
-            result = _as_result(called_with(self._function, shown(element)))
+            result = _as_result(called_with(self._function, as_argument(element)))
         nodes = [x._node for x in leaves(result) if type(x) is Tensor]
         assigned = {cell: x for cell, x in scope.assigned.items() if not _shared_generator(cell)}
         if not nodes and not assigned:
@@ -223,12 +246,13 @@ class Mapper:
                 # It has just worked on arrays, so it needs text, Python, NumPy or a file.
                 self._needs_values = True
                 return None
-            trace.wants_device = self._wants_device(expression)
+            if self._wants_device(expression):
+                trace.use_device()
             return self._traces.setdefault(_signature(element), trace)
 
     def _computed(self, expression: Expression) -> list[np.ndarray]:
         with _session._lock:
-            if self._wants_device(expression):
+            if self._wants_device(expression) and can_run(_session.device, expression.nodes):
                 return [x.on_host() for x in _session._evaluate(expression.outputs, on_device=True)]
             arguments = [value.on_host() for value in expression.inputs]
         return [*map(np.asarray, interpret(expression.graph(), arguments))]

@@ -13,6 +13,9 @@ import numpy as np, tensorflow as tf
 Dataset, k = tf.data.Dataset, 1
 one = Dataset.from_tensor_slices([1.0])
 
+times = Dataset.from_tensor_slices(1.7e9 + np.array([1, 20, 50]))
+days = Dataset.from_tensor_slices(np.int64([30000]))
+
 def body(x):
     return np.float32(x + k)
 
@@ -38,6 +41,12 @@ datasets = {
     "argument": one.map(lambda x: tf.py_function(tf.add, [x, float(k)], tf.float32)),
     "tf.function": one.map(compiled),
     "paths": tf.data.TextLineDataset(paths).map(tf.strings.to_number),
+    "seconds": times.map(lambda t: tf.cast(t - 1.7e9, tf.float32)),
+    "days": days.map(lambda d: tf.cast(d * 86400, tf.float32)),
+    "hours": days.map(lambda d: tf.cast((d * 86400 + 1) / 3600 - 720000, tf.float32) > 0),
+    "numpy_function": times.map(lambda t: tf.numpy_function(lambda u: u % 100, [t], tf.float64)),
+    "py_function": times.map(lambda t: tf.py_function(lambda u: tf.abs(u) % 100, [t], tf.float64)),
+    "reduce": Dataset.from_tensors(times.reduce(np.float64(0), tf.add)),
     "one seed": Dataset.zip(*[Dataset.range(3).map(draw).prefetch(1) for _ in "ab"]).map(tf.equal),
 }
 k, paths[0] = 5, "missing.txt"
@@ -59,6 +68,12 @@ def found(tmp_path_factory):
         ("argument", [2]),
         ("tf.function", [2]),
         ("paths", [7]),
+        ("seconds", [1, 20, 50]),
+        ("days", [2592000000]),
+        ("hours", [True]),
+        ("numpy_function", [1, 20, 50]),
+        ("py_function", [1, 20, 50]),
+        ("reduce", [5100000071]),
         ("one seed", [True] * 3),
     ],
 )

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -92,3 +94,57 @@ def test_an_id_out_of_range_raises_in_the_dataset_alone():
     with pytest.raises(ValueError, match="3 is out of range"):
         list(Dataset.range(5).map(embed).prefetch(1))
     assert int(counter.assign_add(1)) == int(counter) == 1
+
+
+TIMES = 1.7e9 + np.array([1.0, 20.0, 50.0])
+
+
+@pytest.fixture(params=["traced", "with values"])
+def mapped(request):
+    def run(array, function):
+        def reading(x):
+            x.numpy()
+            return function(x)
+
+        dataset = Dataset.from_tensor_slices(array)
+        return stacked(dataset.map(function if request.param == "traced" else reading))
+
+    return run
+
+
+@pytest.mark.parametrize(
+    ("array", "function", "expected"),
+    [
+        (TIMES, lambda t: ops.cast(t - 1.7e9, "float32"), np.float32([1, 20, 50])),
+        (TIMES, lambda t: ops.subtract(t, 1.7e9), np.float64([1, 20, 50])),
+        (TIMES, lambda t: ops.subtract(t, np.array(TIMES[0])), np.float64([0, 19, 49])),
+        (TIMES[None], lambda t: ops.subtract(t[1], ops.min(t)), np.float64([19])),
+        (TIMES, layers.Rescaling(1.0), np.float32(TIMES)),
+        (np.int64([30000]), lambda d: ops.multiply(d, 86400), np.int64([2592000000])),
+        (np.int64([2**40 + 1]), lambda n: ops.divide(n, 2), np.float64([2**39 + 0.5])),
+        (np.int64([2**40 + 1]), lambda n: ops.copy(n / 2), np.float64([2**39 + 0.5])),
+        (np.int64([1, 2**40]), lambda n: ops.add(n, 1), np.int64([2, 2**40 + 1])),
+        (np.uint64([2**63]), lambda n: ops.add(n, 1), np.uint64([2**63 + 1])),
+        (np.int64([5, 2**40]), layers.IntegerLookup(vocabulary=[2**40]), np.int32([0, 1])),
+        (np.uint8([51]), lambda x: ops.copy(x / 102), np.float32([0.5])),
+    ],
+)
+def test_elements_of_64_bits_keep_their_digits(mapped, array, function, expected):
+    np.testing.assert_array_equal(mapped(array, function), expected, strict=True)
+
+
+def test_a_filter_compares_in_64_bits():
+    late = Dataset.from_tensor_slices(TIMES).filter(lambda t: ops.greater(t, 1.7e9 + 10))
+    assert stacked(late).tolist() == TIMES[1:].tolist()
+
+
+def test_a_device_without_float64_gets_only_what_follows_it(opencl, compiled, mapped, monkeypatch):
+    monkeypatch.setattr(opencl, "target", replace(opencl.target, has_float64=False))
+    assert mapped(TIMES, lambda t: ops.subtract(t, 1.7e9)).tolist() == [1, 20, 50]
+    assert not compiled
+
+    def doubled(t):
+        return ops.cast(t - 1.7e9, "float32") * 2
+
+    assert stacked(Dataset.from_tensor_slices(TIMES).map(doubled)).tolist() == [2, 40, 100]
+    assert len(compiled) == 1
