@@ -9,7 +9,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from ceras.common import registry, sharing
+from ceras.common import bytecode, registry, sharing
+from ceras.common.settings import settings
 
 _NUMBERS = {np.dtype(code).name for code in "?bBhHiIqQefd"}
 
@@ -105,6 +106,8 @@ def serialize(obj: Any, marks_tuples: bool = True) -> Any:
         return marked if marks_tuples else tuple(items)
     if isinstance(obj, dict):
         return {key: serialize(item, marks_tuples) for key, item in obj.items()}
+    if isinstance(obj, bytes):
+        return {"class_name": "__bytes__", "config": {"value": obj.decode()}}
     if obj is Ellipsis:
         return {"class_name": "__ellipsis__", "config": {}}
     if isinstance(obj, slice):
@@ -138,6 +141,8 @@ def _plain_values(config: Any) -> Any:
     match config.get("class_name"):
         case "__tuple__":
             return tuple(_plain_values(inner["value"]))
+        case "__bytes__":
+            return inner["value"].encode()
         case "__ellipsis__":
             return Ellipsis
         case "__slice__":
@@ -164,12 +169,24 @@ def _objects(config: Any, room: str | None) -> Any:
     if "class_name" not in config or "config" not in config:
         return {key: _objects(item, room) for key, item in config.items()}
     if config["class_name"] == "function":
-        return _named_in(config, config["config"], room)
+        return _function(config, room)
+    if config["class_name"] == "__lambda__" and "value" in config["config"]:
+        code, defaults, closure = config["config"]["value"]
+        return bytecode.function_from(code, defaults, closure, settings.safe_mode)
     return sharing.made_once(config, lambda: _instance(config, room))
 
 
 def _named_in(entry: dict[str, Any], name: str, room: str | None) -> Any:
     return registry.lookup_saved(name, entry.get("registered_name"), entry.get("module"), room)
+
+
+def _function(entry: dict[str, Any], room: str | None) -> Any:
+    name, registered_name = entry["config"], entry.get("registered_name")
+    if entry.get("module") == "builtins" and registered_name == "function":
+        return registry.lookup_bare_function(name, room)
+    if registered_name and not entry.get("module"):  # So Keras 3.16 marks those of the script.
+        return registry.lookup_saved(name, registered_name, "__main__", room)
+    return _named_in(entry, name, room)
 
 
 def _instance(entry: dict[str, Any], room: str | None) -> Any:

@@ -1,7 +1,9 @@
 """The one table from names to classes and functions, for string arguments and for loading."""
 
 import difflib
+import inspect
 import threading
+import warnings
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -13,6 +15,7 @@ _custom_names: dict[Any, str] = {}
 
 _OWN_PACKAGES = ("ceras", "keras", "keras_core", "tensorflow", "tf_keras")
 _MODEL_ROOMS = ("", "src.models.functional")
+_FUNCTION_ROOMS = ("activations", "losses", "metrics")
 _HOW_TO_ADD = "list it in `custom_objects`, or decorate it with `register_keras_serializable()`."
 
 
@@ -63,7 +66,6 @@ def _rooms_for(module: str | None, room: str | None) -> list[str]:
         return [".".join(parts), *parts, *asked, *_built_in]
     if not module:
         return asked or [*_built_in]
-    # Keras puts a function in "builtins" if it has no public name, whoever wrote it.
     return asked if module == "builtins" else []
 
 
@@ -81,6 +83,42 @@ def lookup_saved(
         + ("ceras may lack it. " if rooms else "Loading imports nothing. ")
         + f"If it is your own, {_HOW_TO_ADD}"
     )
+
+
+def _registered_as(bare_name: str) -> Callable[..., Any] | None:
+    """Up to 3.6, Keras left out the package and the name that a function was registered with."""
+    found = {
+        key: item
+        for key, item in _custom.items()
+        if ">" in key and bare_name in (key.partition(">")[2], getattr(item, "__name__", None))
+        if not isinstance(item, type)
+    }
+    if len(set(found.values())) > 1:
+        raise ValueError(
+            f"The config's function {bare_name!r} could be any of {list(found)}. Choose with "
+            f"`custom_objects={{{bare_name!r}: function}}`."
+        )
+    return next(iter(found.values()), None)
+
+
+def lookup_bare_function(name: str, room: str | None) -> Any:
+    """A function as Keras saved it before 3.16: by its name, with no word of whose it is."""
+    if (found := find(name, "custom")) is not None:
+        return found
+    rooms = (room, *_FUNCTION_ROOMS) if room else _FUNCTION_ROOMS
+    built_in = next(filter(inspect.isfunction, (find(name, place) for place in rooms)), None)
+    registered = _registered_as(name)
+    if (built_in is None) != (registered is None):
+        return built_in or registered
+    # Names such as `normalize` are as likely to be the user's as an op's.
+    if (guess := built_in or find(name, "ops")) is None:
+        raise ValueError(f"Unknown name {name!r} in the config. If it is your own, {_HOW_TO_ADD}")
+    warnings.warn(
+        f"The config does not say whose function {name!r} is, so it is taken for "
+        f"`{home_of(guess)}.{name}`. To choose, pass `custom_objects={{{name!r}: function}}`.",
+        stacklevel=2,
+    )
+    return guess
 
 
 class CustomObjectScope:

@@ -3,12 +3,10 @@
 import base64
 import inspect
 import marshal
-import sys
 from collections.abc import Callable
-from types import CellType, FunctionType
 from typing import Any, Self
 
-from ceras.common import configs, registry, tree
+from ceras.common import bytecode, configs, registry, tree
 from ceras.common.settings import settings
 from ceras.layers.base.layer import Layer
 
@@ -36,22 +34,9 @@ def _restore(value: Any, custom_objects: Any, safe_mode: bool) -> Any:
     code = value["config"]["code"]
     if isinstance(code, _Bytecode):
         return code.function
-    if safe_mode:
-        raise ValueError(
-            "This Lambda layer holds Python bytecode, which could run anything. If you trust "
-            "where it came from, load it with `safe_mode=False`. A function made with `def` is "
-            "saved by name instead, and needs only `custom_objects`."
-        )
-    defaults, closure = (
-        configs.deserialize(value["config"][part], custom_objects) or ()
-        for part in ("defaults", "closure")
-    )
-    program = marshal.loads(base64.b64decode(code))
-    # The lambda's own module is gone, so its names are custom objects or those of the script.
     with registry.CustomObjectScope(custom_objects):
-        custom = {name: registry.find(name, "custom") for name in program.co_names}
-    names = vars(sys.modules["__main__"]) | {k: v for k, v in custom.items() if v is not None}
-    return FunctionType(program, names, None, tuple(defaults), tuple(map(CellType, closure)))
+        parts = configs.deserialize([value["config"][part] for part in ("defaults", "closure")])
+        return bytecode.function_from(code, parts[0], parts[1], safe_mode)
 
 
 class Lambda(Layer):
