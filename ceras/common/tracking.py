@@ -1,7 +1,7 @@
 """Finding the layers, metrics and variables that an object keeps in its attributes."""
 
 import itertools
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any, Self, TypeVar
 
 _clock = itertools.count()
@@ -18,11 +18,18 @@ class Trackable:
         return instance
 
 
+def in_order(container: Iterable[object]) -> Iterable[object]:
+    """A container's values. Those of a set come as they were created, and not by address."""
+    if isinstance(container, set):
+        return sorted(container, key=lambda x: x._created if isinstance(x, Trackable) else -1)
+    return container.values() if isinstance(container, dict) else container
+
+
 def _trackables_in(value: Any) -> Iterator[Trackable]:
     if isinstance(value, Trackable):
         yield value
     elif isinstance(value, (list, tuple, set, dict)):
-        for item in value.values() if isinstance(value, dict) else value:
+        for item in in_order(value):
             if not isinstance(item, (int, float, str)):
                 yield from _trackables_in(item)
 

@@ -66,14 +66,14 @@ def load_model(
             model = _from_config(contents.config, contents.keras_version, compile)
             if not isinstance(model, Model):
                 raise ValueError(f"The file holds {model!r}, which is not a model.")
-            weights.read(model, contents.weights, contents.assets)
+            weights.read(model, contents)
         else:
             raise ValueError(
                 "The file holds weights only, with no architecture. Make the model in code or "
                 "with `model_from_json`, and call `model.load_weights` on this file."
             )
         if contents.resume is not None:
-            resume.restore(model, resume.read(contents.resume))
+            resume.restore(model, resume.read(contents.resume), contents.layouts[0])
     return model
 
 
@@ -116,6 +116,6 @@ def load_weights(
         is_whole = not (by_name or skip_mismatch or skipped)
         resumes = is_whole and contents.resume is not None and _is_ready_to_resume(model)
         state = resume.read(contents.resume) if resumes else None
-        weights.read(model, contents.weights, contents.assets, by_name, skip_mismatch, skipped)
+        weights.read(model, contents, by_name, skip_mismatch, skipped)
     if state is not None:
-        resume.restore(model, state)
+        resume.restore(model, state, contents.layouts[0])

@@ -12,6 +12,7 @@ from typing import Any
 from ceras.common import tree
 from ceras.common.atomic import local_path, note_end
 from ceras.saving import archive, hdf5, resume, versions
+from ceras.saving.layout import Layout
 
 _HDF5, _ZIP = b"\x89HDF\r\n\x1a\n", b"PK"
 _SAVED_MODEL = (
@@ -36,6 +37,14 @@ class Contents:
     config: dict[str, Any] | None = None
     keras_version: str | None = None
     assets: Path | None = None
+    ceras_format: int | None = None
+
+    @property
+    def layouts(self) -> tuple[Layout, ...]:
+        """Those that the file may have. Format 1 left an archive's weights member unmarked."""
+        if self.ceras_format is None:
+            return Layout.KERAS, Layout.FORMAT_1
+        return (Layout.FORMAT_1 if self.ceras_format < 2 else Layout.KERAS,)
 
     @property
     def is_legacy(self) -> bool:
@@ -56,9 +65,9 @@ def _open_folder(folder: Path, stack: ExitStack) -> Contents:
         return archive.read_json(folder / name) if (folder / name).is_file() else None
 
     metadata = json_member(archive.METADATA) or {}
-    versions.check_format(metadata)
     state, assets = folder / archive.RESUME, folder / archive.ASSETS
     return Contents(
+        ceras_format=versions.check_format(metadata),
         config=json_member(archive.CONFIG),
         weights=[_open_hdf5(folder / archive.WEIGHTS, stack)],
         resume=_open_hdf5(state, stack) if state.is_file() else None,
@@ -106,7 +115,9 @@ def _open_path(path: Path, label: str, stack: ExitStack) -> Contents:
         return _open_folder(folder, stack)
     if head.startswith(_HDF5):
         weights = _open_hdf5(path, stack)
-        return Contents([weights], weights.get(resume.GROUP))
+        return Contents(
+            [weights], weights.get(resume.GROUP), ceras_format=versions.check_format(weights.attrs)
+        )
     if b'"weight_map"' in head:
         return _open_shards(path, stack)
     raise ValueError(f"{label} {_what_is_wrong(head)}")

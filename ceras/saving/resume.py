@@ -12,7 +12,7 @@ from ceras.optimizers import Optimizer
 from ceras.random import SeedGenerator
 from ceras.random.seed_generator import global_generator
 from ceras.saving import hdf5
-from ceras.saving.layout import join, paths_of
+from ceras.saving.layout import Layout, join, paths_of
 from ceras.session import Variable
 
 GROUP = "ceras.resume"
@@ -45,7 +45,7 @@ def read(group: Any) -> dict[str, np.ndarray]:
     return {name: hdf5.read_array(dataset) for name, dataset in hdf5.datasets_in(group).items()}
 
 
-def restore(model: Model, saved: dict[str, np.ndarray]) -> None:
+def restore(model: Model, saved: dict[str, np.ndarray], layout: Layout) -> None:
     """Takes what fits. The weights may have come from a model that differs in other ways."""
 
     def fitting(name: str, shape: Any) -> Any:
@@ -57,7 +57,7 @@ def restore(model: Model, saved: dict[str, np.ndarray]) -> None:
         model._shuffling = SeedGenerator(0, name="shuffling")
         model._shuffling.state.assign(seed)
     weights = model.weights
-    for path, owner in paths_of(model):
+    for path, owner in paths_of(model, layout=layout):
         for name, variable in _running_variables(path, owner):
             if (value := fitting(name, variable.shape)) is not None:
                 variable.assign(value)

@@ -6,14 +6,15 @@ from typing import Any
 
 from ceras.common.version import __version__
 
-FORMAT = 1
+FORMAT = 2
 """Rises only when an earlier ceras would misread a new file."""
 KERAS_VERSION = "3.16.0"
 """The release whose configs and layout ceras writes."""
 STAMP = {"ceras_format": FORMAT, "ceras_version": __version__}
 
 
-def check_format(recorded: Mapping[str, Any]) -> None:
+def check_format(recorded: Mapping[str, Any]) -> int | None:
+    """The format that a file records, if it has one and this ceras reads it."""
     if not isinstance(found := recorded.get("ceras_format", FORMAT), numbers.Integral):
         raise ValueError(
             f"The file is damaged: its format, {found!r}, is no number. Get a new copy."
@@ -23,3 +24,4 @@ def check_format(recorded: Mapping[str, Any]) -> None:
             f"The file has format {found}, from ceras {recorded.get('ceras_version')}, but ceras "
             f"{__version__} reads formats up to {FORMAT}. Run `pip install --upgrade ceras`."
         )
+    return int(found) if "ceras_format" in recorded else None

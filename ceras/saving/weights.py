@@ -13,9 +13,11 @@ from ceras.models import Model
 from ceras.optimizers import Optimizer
 from ceras.saving import assignment, hdf5
 from ceras.saving.assignment import Mismatch, Pairs
-from ceras.saving.layout import Locator, join, paths_of
+from ceras.saving.layout import Layout, Locator, held_only_in_sets, join, paths_of
+from ceras.saving.opening import Contents
 
 Datasets = dict[str, Any]
+Located = list[tuple[str | None, Any]]
 
 
 class _Store(Mapping[str, Any]):
@@ -52,7 +54,7 @@ class _Index:
 
     def __init__(self, files: list[Any]) -> None:
         self.datasets: dict[str, Datasets] = defaultdict(dict)
-        self._groups: dict[str, Any] = {}
+        self._names: dict[str, str | None] = {}
         for file in files:
             for name, item in hdf5.items_in(file).items():
                 self._add(name, item)
@@ -60,19 +62,21 @@ class _Index:
     def _add(self, name: str, item: Any) -> None:
         path, is_inside, key = f"/{name}/".replace("\\", "/").rpartition("/vars/")
         if is_inside and not key:
-            self._groups[path[1:]] = item
+            self._names[path[1:]] = item.attrs.get("name")
         elif is_inside and hasattr(item, "shape"):
             self.datasets[path[1:]][key[:-1]] = item
 
-    def locate(self, model: Model, by_name: bool, skipped: Iterable[Any]) -> list[tuple[Any, Any]]:
+    def locate(
+        self, model: Model, by_name: bool, skipped: Iterable[Any], layout: Layout
+    ) -> Located:
         """Each layer and optimizer to load, after its path. That is None if the file lacks it."""
-        locator = Locator(self._groups, skipped)
+        locator = Locator(self._names, skipped, layout)
         if not by_name:
             locator.find(model, "")
             wanted = paths_of(model, skipped)
         else:
-            deepest_first = sorted(self._groups, key=lambda path: -path.count("/"))
-            named = {self._groups[x].attrs.get("name"): x for x in deepest_first if x}
+            deepest_first = sorted(self._names, key=lambda path: -path.count("/"))
+            named = {self._names[x]: x for x in deepest_first if x}
             if not any(named):
                 raise ValueError("The file records no layer names. Load it without `by_name`.")
             layers = [layer for layer in model.layers if layer.name in named]
@@ -129,17 +133,39 @@ def _run_own_loader(owner: Any, saved: Datasets) -> None:
         raise Mismatch(f"Layer {owner.name!r} cannot take its saved weights ({error}).") from error
 
 
+def _lacking(located: Located) -> list[Layer]:
+    """The layers with weights that the file has no place for."""
+    return [x for path, x in located if path is None and isinstance(x, Layer) and x._own_weights()]
+
+
+def _without_unsaved_sets(model: Model, located: Located) -> Located:
+    """The rest of such a file is whole, and Keras loads it too."""
+    if not _lacking(located):
+        return located
+    in_sets = set(map(id, held_only_in_sets(model)))
+    if names := [x.name for x in _lacking(located) if id(x) in in_sets]:
+        warnings.warn(
+            f"The layers {names} keep their own weights: the file has none for them, because its "
+            "writer did not save layers in a set. Keep them in a list, and save the model again.",
+            stacklevel=5,
+        )
+    return [(path, x) for path, x in located if path is not None or id(x) not in in_sets]
+
+
 def read(
     model: Model,
-    files: list[Any],
-    assets: Path | None,
+    contents: Contents,
     by_name: bool = False,
     skip_mismatch: bool = False,
     skipped: Iterable[Any] = (),
 ) -> None:
     """Loads the model's weights and optimizers. If it raises, they are as they were."""
-    index = _Index(files)
-    located = index.locate(model, by_name, skipped)
+    index, assets = _Index(contents.weights), contents.assets
+    attempts = (index.locate(model, by_name, skipped, layout) for layout in contents.layouts)
+    if _lacking(located := next(attempts)):
+        located = next((other for other in attempts if not _lacking(other)), located)
+    if contents.ceras_format in (None, 1):
+        located = _without_unsaved_sets(model, located)
     if not model.built and index.datasets.keys() - {"optimizer", *(x for x, _ in located)}:
         raise ValueError(
             f"Model {model.name!r} has saved weights, but its config does not build it. Make the "
@@ -150,7 +176,7 @@ def read(
     problems = []
     with assignment.undone_on_error(special):
         for path, owner in located:
-            saved = index.datasets.get(path, {})
+            saved = {} if path is None else index.datasets.get(path, {})
             try:
                 if _has_own_loader(owner):
                     _run_own_loader(owner, saved)
@@ -162,9 +188,9 @@ def read(
                     raise
                 problems.append(mismatch.problem)
                 continue
-            has_assets = assets and path is not None and (assets / path).exists()
-            if has_assets and hasattr(owner, "load_assets"):
-                owner.load_assets(str(assets / path))
+            folder = assets / path if assets and path is not None else None
+            if folder and folder.exists() and hasattr(owner, "load_assets"):
+                owner.load_assets(str(folder))
         if problems:
             warnings.warn(f"Skipped {len(problems)} layers. " + " ".join(problems), stacklevel=4)
         # A wrapping optimizer lists the variables of its inner one again.

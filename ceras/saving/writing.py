@@ -47,6 +47,7 @@ def _write_archive(model: Model, draft: Path, include_optimizer: bool) -> None:
     archive.write_descriptions(folder, config)
     with hdf5.created(folder / archive.WEIGHTS) as file:
         weights.write(model, file, folder / archive.ASSETS, skipped)
+        file.attrs.update(versions.STAMP)
     with hdf5.created(folder / archive.RESUME) as file:
         resume.write(model, file)
     archive.pack(folder, draft)
