@@ -88,8 +88,8 @@ def _reserve(path: Path, size: int) -> None:
         raise
 
 
-def _overwrite(draft: Path, path: Path) -> None:
-    with draft.open("rb") as source, path.open("rb+") as file:
+def _overwrite(source: BinaryIO, path: Path) -> None:
+    with path.open("rb+") as file:
         shutil.copyfileobj(source, file, _CHUNK_BYTES)
         file.truncate()
         os.fsync(file.fileno())
@@ -97,23 +97,29 @@ def _overwrite(draft: Path, path: Path) -> None:
 
 def _refill(draft: Path, path: Path) -> None:
     """Changes the file itself. Meanwhile its name leads to the draft, so that is always whole."""
-    aside, size = Path(tempfile.mkdtemp(dir=draft.parent)), draft.stat().st_size
-    original, stand_in = aside / "original", aside / "stand-in"
-    try:
-        os.link(path, original)
-        os.link(draft, stand_in)
-        stand_in.replace(path)
-    except OSError:  # A mounted file, a folder that is not ours, or a file system without links.
-        _reserve(path, size)
-        _overwrite(draft, path)
-        return
-    try:
-        _reserve(original, size)
-    except BaseException:
-        original.replace(path)
-        raise
-    _overwrite(draft, original)
-    original.replace(path)
+    # Of several processes that save at once, only the one that makes this folder may do so.
+    claim = path.with_name(f".{path.name[:40]}.{path.stat().st_ino}.tmp")
+    original, size = claim / "original", draft.stat().st_size
+    with draft.open("rb") as source, ExitStack() as claimed:
+        try:
+            claim.mkdir()
+            claimed.callback(shutil.rmtree, claim)
+            os.link(path, original)
+            draft.replace(path)
+        except FileExistsError:
+            draft.replace(path)
+        except OSError:  # A mounted file, a folder that is not ours, a file system without links.
+            claimed.close()
+            _reserve(path, size)
+            _overwrite(source, path)
+        else:
+            try:
+                _reserve(original, size)
+            except BaseException:
+                original.replace(path)
+                raise
+            _overwrite(source, original)
+            original.replace(path)
 
 
 def _commit(draft: Path, path: Path, is_beside: bool) -> None:

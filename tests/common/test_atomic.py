@@ -126,6 +126,21 @@ def test_the_name_of_an_open_file_leads_to_whole_content_throughout(path, monkey
     assert list(path.parent.iterdir()) == [path] and path.read_bytes() == b"newer"
 
 
+def test_two_saves_at_once_never_mix(path, monkeypatch):
+    (link := path.with_name("link")).hardlink_to(path)
+
+    def saving_meanwhile(source, file, size):
+        file.write(source.read(2))
+        file.flush()
+        save(path, b"the other")
+        assert path.read_bytes() == b"the other"
+        file.write(source.read())
+
+    monkeypatch.setattr(atomic.shutil, "copyfileobj", saving_meanwhile)
+    save(path, b"the one")
+    assert path.read_bytes() == link.read_bytes() == b"the one"
+
+
 def failing(number):
     def fail(*args, **kwargs):
         raise OSError(number, os.strerror(number))

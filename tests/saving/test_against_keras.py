@@ -241,3 +241,28 @@ def test_a_layer_held_by_two_others_stays_one_in_both_packages(tmp_path):
     model = ceras.Sequential([ceras.Input(STEPS), *(L.TimeDistributed(dense) for _ in range(2))])
     back = there_and_back(model, random_array((2, *STEPS)), tmp_path)
     assert back.layers[0].layer is back.layers[1].layer
+
+
+def test_layers_that_an_outermost_build_leaves_unbuilt_need_load_weights_in_keras(tmp_path):
+    """The limit that docs/saving.md states, and its cure."""
+
+    def late(k):
+        class Late(k.Model):
+            def build(self, shape):
+                self.dense = k.layers.Dense(2)
+
+            def call(self, x):
+                return self.dense(x)
+
+        return Late
+
+    expected = (model := late(ceras)())(X)
+    model.save(path := tmp_path / "m.keras")
+    assert_close(ceras.models.load_model(path, {"Late": late(ceras)})(X), expected)
+    theirs = keras.models.load_model(path, {"Late": late(keras)})
+    assert theirs.weights == []
+    theirs(X)
+    theirs.load_weights(path)
+    assert_close(theirs(X), expected)
+    nested = ceras.Sequential([ceras.Input((4,)), late(ceras)()])
+    there_and_back(nested, X, tmp_path, lambda k: {"Late": late(k)})

@@ -59,6 +59,18 @@ def test_50_kills_leave_50_whole_files(tmp_path):
 
 
 @posix
+def test_kills_leave_whole_files_also_when_they_have_other_names(tmp_path):
+    paths = [tmp_path / f"{number}.h5" for number in range(20)]
+    for path in paths:
+        path.touch()
+        path.with_suffix(".link").hardlink_to(path)
+    run(KILLED_SAVES, paths)
+    for path in paths:
+        weights = ceras.models.load_model(path).get_weights()
+        assert len(np.unique(np.concatenate(weights, axis=None))) == 1
+
+
+@posix
 def test_a_full_disk_leaves_the_old_file(tmp_path):
     paths = [tmp_path / name for name in ("m.h5", "m.keras", "m.weights.h5")]
     for path in paths:
