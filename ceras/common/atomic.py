@@ -57,7 +57,7 @@ def _stream(draft: Path, stream: BinaryIO) -> None:
 
 def _is_open_for_writing(status: os.stat_result) -> bool:
     """Whether this process holds the file so, as `NamedTemporaryFile` and `mkstemp` do."""
-    if not os.path.isdir("/dev/fd"):
+    if os.name != "posix" or not os.path.isdir("/dev/fd"):
         return False
     import fcntl
 
