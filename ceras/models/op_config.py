@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from ceras import activations, ops
+from ceras import ops
+from ceras.activations import relu
 from ceras.common import configs, registry, tree
 from ceras.session.symbolic import Call, symbolic_leaves
 
@@ -53,7 +54,7 @@ _OPERANDS = (
 
 def class_name(function: Callable[..., Any]) -> str:
     name = function.__name__
-    if function is activations.relu:
+    if function is relu:
         return "ReLU"
     return _IRREGULAR_NAMES.get(name) or "".join(map(str.capitalize, name.split("_")))
 
@@ -62,7 +63,7 @@ def module_of(function: Callable[..., Any]) -> str | None:
     """Where Keras keeps the op's class. Loops and branches, which hold code, have no entry."""
     name = function.__name__
     if registry.home_of(function) == "activations":
-        is_also_an_op = hasattr(ops.nn, name) and function is not activations.relu
+        is_also_an_op = hasattr(ops.nn, name) and function is not relu
         return _OPS + "nn" if is_also_an_op else _ACTIVATIONS
     for module in ("image", "nn", "numpy"):
         if getattr(getattr(ops, module), name, None) is function:
