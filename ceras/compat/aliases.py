@@ -105,10 +105,19 @@ class _Aliases:
         module = self._module(fullname)
         return None if module is None else ModuleSpec(fullname, loader, loader_state=module)
 
+    def find_distributions(self, context: Any = None) -> list[object]:
+        """`importlib.metadata` asks this. A list of all that is installed stays as it is."""
+        from ceras.compat.identity import KerasDistribution
+
+        is_asked = (getattr(context, "name", None) or "").lower() == "keras"
+        return [KerasDistribution()] if is_asked else []
+
     def _module(self, name: str) -> ModuleType | None:
         if (path := _below(name, self._keras_names)) is not None:
-            from ceras.compat import keras2
+            from ceras.compat import identity, keras2
 
+            if not path:
+                return identity.KERAS
             if (module := keras2.find_module(path)) is None:
                 # Otherwise Python would go on to look in the folder of the parent, which is ours.
                 raise ModuleNotFoundError(f"No module named {name!r}", name=name)

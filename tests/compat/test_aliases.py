@@ -22,7 +22,7 @@ import ceras
 import neighbour
 
 ceras.alias_keras()
-assert keras is other is tf.keras is ceras and K is ceras.backend and mnist is ceras.datasets.mnist
+assert keras is other is tf.keras and K is ceras.backend and mnist is ceras.datasets.mnist
 assert Dense is ceras.layers.Dense and CosineDecay is ceras.optimizers.schedules.CosineDecay
 assert sys.modules["keras.layers"].__spec__.name == "ceras.layers"
 keras.callbacks.TensorBoard("logs")._write("train", "{}", {"loss": 1.0}, 0)
@@ -55,6 +55,28 @@ def test_a_keras_script_runs_unchanged(tmp_path):
     assert any((tmp_path / "logs/train").iterdir())
 
 
+VERSIONS = """
+import importlib.metadata, importlib.util
+import ceras, keras, tensorflow as tf
+from keras import *
+from keras import __version__ as imported
+
+assert Model is ceras.Model and importlib.util.find_spec("keras") and "layers" in dir(keras)
+print(keras.__version__, keras.version(), tf.keras.__version__, imported, version())
+print(importlib.metadata.version("keras"), importlib.metadata.distribution("Keras").version)
+print(ceras.__version__, ceras.version())
+"""
+
+
+def test_keras_has_the_version_that_ceras_follows(tmp_path):
+    (tmp_path / "train.py").write_text(VERSIONS)
+    # Another release, as if it were installed.
+    (tmp_path / "keras-2.0.0.dist-info").mkdir()
+    (tmp_path / "keras-2.0.0.dist-info/METADATA").write_text("Name: keras\nVersion: 2.0.0")
+    result = run(tmp_path, "train.py")
+    assert result.stdout.split() == ["3.16.0"] * 7 + [ceras.__version__] * 2, result.stderr
+
+
 def test_a_missing_script(tmp_path):
     result = run(tmp_path, "train.py")
     assert result.returncode == 2 and "there is no file 'train.py'" in result.stderr
@@ -85,7 +107,7 @@ from tensorflow.optimizers.schedules import CosineDecay
 from tensorflow.python import keras as private
 from tensorflow.python.keras.layers.core import Dropout
 
-assert keras is tf_keras is private is v1.keras is ceras and v2 is tf
+assert keras is tf_keras is private is v1.keras and keras.Model is ceras.Model and v2 is tf
 assert (Dense, Dropout) == (ceras.layers.Dense, ceras.layers.Dropout)
 assert reduce_sum is tf.reduce_sum
 assert Dataset is ceras.data.Dataset and AUTOTUNE == tf.data.AUTOTUNE == ceras.data.AUTOTUNE
@@ -112,7 +134,7 @@ import sys
 from tensorflow.keras.layers import Dense
 import ceras, tensorflow as tf, tensorflow.python.keras as own
 
-assert tf.keras is ceras and Dense is ceras.layers.Dense and tf.losses is ceras.losses
+assert tf.keras.Model is ceras.Model and Dense is ceras.layers.Dense and tf.losses is ceras.losses
 assert "ceras.compat.tensorflow" not in sys.modules
 print(tf.mark, own.mark, sys.argv[1:])
 """
