@@ -22,14 +22,11 @@ _missing: dict[str, list[str]] = {}
 
 def explanation(module: str, name: str) -> str | None:
     shown = f"`keras{module.removeprefix('ceras')}.{name}`"
-    if advice := refusals.advice_for(module, name):
-        return f"{shown} was part of Keras 2, but ceras does not have it. {advice}"
-    if name not in _missing.get(module, ()):
-        return None
-    return (
-        f"{shown} is part of Keras 3, but ceras does not have it. docs/keras-compatibility.md "
-        "lists what is missing."
-    )
+    advice = refusals.advice_for(module, name)
+    if name in _missing.get(module, ()):
+        advice = advice or "docs/keras-compatibility.md lists what is missing."
+        return f"{shown} is part of Keras 3, but ceras does not have it. {advice}"
+    return advice and f"{shown} was part of Keras 2, but ceras does not have it. {advice}"
 
 
 def _absent_attribute(module: str, name: str) -> Any:

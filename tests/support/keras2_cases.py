@@ -10,6 +10,7 @@ import contextlib
 import io
 import tempfile
 import textwrap
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -19,11 +20,12 @@ _NAMES = Path(__file__).with_name("keras2_names.py")
 CASES = {}
 
 
-def _add(group, lines="", **named):
-    CASES.update({f"{group}: {x.strip()}": x.strip() for x in lines.strip().splitlines()})
-    CASES.update({f"{group}: {name}": textwrap.dedent(code) for name, code in named.items()})
+def add_cases(cases, group, lines="", **named):
+    cases.update({f"{group}: {x.strip()}": x.strip() for x in lines.strip().splitlines()})
+    cases.update({f"{group}: {name}": textwrap.dedent(code) for name, code in named.items()})
 
 
+_add = partial(add_cases, CASES)
 _UNARY = (
     "abs argmax argmin batch_flatten cos cumprod cumsum elu exp expand_dims flatten hard_sigmoid "
     "identity int_shape is_sparse l2_normalize logsumexp max mean min ndim ones_like prod relu "
@@ -317,10 +319,10 @@ def _arrays(value):
     return parts
 
 
-def answer(name, keras, is_keras_2=False):
+def answer(code, keras, is_keras_2=False):
     """The value of a case's last line, as a flat list of arrays."""
     names = {"keras": keras, "OURS": not is_keras_2, "__name__": __name__}
-    *lines, last = ast.parse(CASES[name]).body
+    *lines, last = ast.parse(code).body
     with (
         tempfile.TemporaryDirectory() as folder,
         contextlib.chdir(folder),
@@ -328,5 +330,5 @@ def answer(name, keras, is_keras_2=False):
     ):
         exec(_NAMES.read_text("utf-8"), names)
         np.random.seed(0)
-        exec(compile(ast.Module(lines, []), name, "exec"), names)
-        return _arrays(eval(compile(ast.Expression(last.value), name, "eval"), names))
+        exec(compile(ast.Module(lines, []), "case", "exec"), names)
+        return _arrays(eval(compile(ast.Expression(last.value), "case", "eval"), names))

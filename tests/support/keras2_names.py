@@ -11,11 +11,15 @@ import pandas as pd
 from PIL import Image
 
 # `tf.keras.backend` leaves out a few functions that `keras.backend` has.
-K = keras.backend if OURS else importlib.import_module("keras.backend")
+IS_2_12 = not OURS and importlib.import_module("keras").__version__.startswith("2.12")
+K = importlib.import_module("keras.backend") if IS_2_12 else keras.backend
+tf = keras if OURS else importlib.import_module("tensorflow")
+Tape, Scaling = tf.GradientTape, keras.mixed_precision.LossScaleOptimizer
+O = keras.optimizers  # noqa: E741
 L, C, Sequential = keras.layers, keras.callbacks, keras.Sequential
 legacy, image = keras.optimizers.legacy, keras.preprocessing.image
 text, sequence = keras.preprocessing.text, keras.preprocessing.sequence
-wrappers = keras.wrappers.scikit_learn
+wrappers = keras.wrappers.scikit_learn if OURS or IS_2_12 else None
 Generator = image.ImageDataGenerator
 SPLIT, SUBSETS = Generator(validation_split=0.4), ("training", "validation")
 FIRST, FILL_MODES = "channels_first", ("nearest", "constant", "reflect", "wrap")
@@ -72,6 +76,24 @@ def trained(optimizer, epochs=2, **options):
     model = classifier(3, optimizer)
     model.fit(*data(), 4, epochs, shuffle=False, **options)
     return model.get_weights()
+
+
+def scaled_loop(inner, *args, spoiled=(), change=lambda g: g, compiled=False, **options):
+    """A loop of tf.keras's with loss scaling. In the steps `spoiled`, the loss overflows."""
+    optimizer, model = Scaling(inner, *args, **options), classifier(3)
+    x, y = map(K.constant, data())
+
+    def step(factor):
+        with Tape() as tape:
+            scaled = optimizer.get_scaled_loss(K.sum(K.square(model(x) - y)) * factor)
+        gradients = optimizer.get_unscaled_gradients(tape.gradient(scaled, model.weights))
+        optimizer.apply_gradients(zip(map(change, gradients), model.weights))
+
+    step, scales = tf.function(step) if compiled else step, []
+    for number in range(6):
+        step(K.constant(np.inf if number in spoiled else 1.0))
+        scales.append(float(optimizer.loss_scale))
+    return model.get_weights(), scales, optimizer.iterations, optimizer.dynamic_counter
 
 
 def tokenized(texts=TEXTS, **options):

@@ -10,10 +10,19 @@ def install() -> None:
     """Switches the old spellings on for the rest of the process."""
     if patching.is_patched():
         return
-    from ceras.compat.keras2 import callbacks, helpers, layers, models, optimizers, paths, training
-
-    for part in (layers, models, training, optimizers, callbacks, helpers, paths):
-        part.install()
+    # Later parts wrap earlier ones, so `arguments` sees a call first.
+    for part in [
+        "layers",
+        "models",
+        "training",
+        "optimizers",
+        "callbacks",
+        "helpers",
+        "paths",
+        "members",
+        "arguments",
+    ]:
+        importlib.import_module(f"{__name__}.{part}").install()
 
 
 def find_module(path: str) -> ModuleType | None:

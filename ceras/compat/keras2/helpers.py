@@ -2,8 +2,18 @@
 
 from typing import Any
 
-from ceras import constraints, datasets, initializers, losses, preprocessing, regularizers, utils
-from ceras.compat.keras2.patching import accept_names, around, export, patch, rename, warn
+from ceras import (
+    constraints,
+    datasets,
+    initializers,
+    losses,
+    metrics,
+    preprocessing,
+    regularizers,
+    utils,
+)
+from ceras.compat.keras2.patching import accept_names, around, export, patch, warn
+from ceras.utils.images import require_choice
 
 _ALIASES: list[tuple[Any, str, str]] = [
     (initializers, "normal", "RandomNormal"),
@@ -14,6 +24,10 @@ _ALIASES: list[tuple[Any, str, str]] = [
     (constraints, "nonneg", "NonNeg"),
     (constraints, "unitnorm", "UnitNorm"),
     (losses, "cosine_proximity", "cosine_similarity"),
+    (metrics, "KLD", "kl_divergence"),
+    (metrics, "kld", "kl_divergence"),
+    (metrics, "kullback_leibler_divergence", "kl_divergence"),
+    (metrics, "logcosh", "log_cosh"),
 ]
 
 
@@ -21,6 +35,14 @@ class Reduction:
     """The names of the values of a loss's `reduction`."""
 
     AUTO, NONE, SUM, SUM_OVER_BATCH_SIZE = "auto", "none", "sum", "sum_over_batch_size"
+
+    @classmethod
+    def all(cls) -> tuple[str, ...]:
+        return cls.AUTO, cls.NONE, cls.SUM, cls.SUM_OVER_BATCH_SIZE
+
+    @classmethod
+    def validate(cls, key: str) -> None:
+        require_choice("reduction", key, cls.all())
 
 
 def _construct_loss(original: Any, loss: Any, /, *args: Any, **kwargs: Any) -> None:
@@ -32,17 +54,13 @@ def _construct_loss(original: Any, loss: Any, /, *args: Any, **kwargs: Any) -> N
 
 
 def _to_categorical(original: Any, /, *args: Any, **kwargs: Any) -> Any:
-    rename(kwargs, {"y": "x", "nb_classes": "num_classes"})
-    dtype = args[2] if len(args) == 3 else kwargs.pop("dtype", None)
-    if dtype is None:
+    if (dtype := kwargs.pop("dtype", None)) is None:
         return original(*args, **kwargs)
     warn("to_categorical(dtype=)", "Call `astype` on the result.")
-    return original(*args[:2], **kwargs).astype(dtype)
+    return original(*args, **kwargs).astype(dtype)
 
 
 def _load_img(original: Any, /, *args: Any, **kwargs: Any) -> Any:
-    if len(args) > 1 and isinstance(args[1], bool):
-        args, kwargs["grayscale"] = (args[0], *args[2:]), args[1]
     if "grayscale" in kwargs:
         warn("grayscale=", "Write `color_mode='grayscale'`.")
         if kwargs.pop("grayscale"):

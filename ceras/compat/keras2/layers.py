@@ -78,6 +78,12 @@ def ThresholdedReLU(theta: float = 1.0, **kwargs: Any) -> Layer:
     return _successor("ThresholdedReLU", "ReLU", threshold=theta, **kwargs)
 
 
+def SyncBatchNormalization(*args: Any, **kwargs: Any) -> Layer:
+    return _successor(
+        "SyncBatchNormalization", "BatchNormalization", *args, synchronized=True, **kwargs
+    )
+
+
 def _kernel_from_two_sizes(args: tuple[Any, ...], kwargs: Arguments) -> tuple[Any, ...]:
     """`Conv2D(32, 3, 3)` gave rows and columns until Keras 2.3, and gives a stride of 3 since."""
     if "nb_row" in kwargs or "nb_col" in kwargs:
@@ -160,10 +166,6 @@ def name_without_slash(name: str) -> str:
 
 
 def _add_weight(original: Any, layer: Layer, /, *args: Any, **kwargs: Any) -> Any:
-    if args and isinstance(args[0], str):
-        warn("add_weight(name, shape)", "Pass `name=` and `shape=` as keywords.")
-        kwargs |= dict(zip(("name", "shape", "dtype", "initializer"), args, strict=len(args) > 4))
-        args = ()
     if isinstance(kwargs.get("name"), str):
         kwargs["name"] = name_without_slash(kwargs["name"])
     return original(layer, *args, **kwargs)
@@ -229,3 +231,4 @@ def install() -> None:
     _install_side("output")
     successors = {old: partial(_successor, old, new) for old, new in _SUCCESSORS.items()}
     export(layers, ThresholdedReLU=ThresholdedReLU, **successors)
+    export(layers, SyncBatchNormalization=SyncBatchNormalization)

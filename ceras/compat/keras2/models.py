@@ -9,14 +9,11 @@ from ceras.compat.keras2.patching import (
     Attribute,
     accept_names,
     around,
-    drop,
-    drop_if,
     export,
     patch,
     rename,
     warn,
 )
-from ceras.layers.base.absent import Absent
 from ceras.metrics import Metric
 from ceras.models import Model, Sequential
 from ceras.session.symbolic import symbolic_leaves
@@ -51,20 +48,9 @@ def _add_loss(original: Any, model: Model, loss: Any) -> None:
 
 
 def _compile(original: Any, model: Model, /, *args: Any, **kwargs: Any) -> None:
-    drop(kwargs, "sample_weight_mode", "experimental_run_tf_function")
-    drop_if(kwargs, "target_tensors", None, "Pass the targets to `fit`.")
-    rename(kwargs, {"experimental_steps_per_execution": "steps_per_execution"})
-    if len(args) > 2 and _are_metrics(args[2]) and "metrics" not in kwargs:
-        warn("compile(optimizer, loss, metrics)", "Pass `metrics=` as a keyword.")
-        later = ("metrics", "loss_weights")
-        args, kwargs = args[:2], kwargs | dict(zip(later, args[2:], strict=len(args) > 4))
     for key in kwargs.keys() & {"metrics", "weighted_metrics"}:
         kwargs[key] = _for_each_output(kwargs[key], len(getattr(model, "output_names", None) or ()))
     original(model, *args, **kwargs)
-
-
-def _are_metrics(value: Any) -> bool:
-    return any(isinstance(item, str) or callable(item) for item in tree.flatten(value))
 
 
 def _for_each_output(metrics: Any, count: int) -> Any:
@@ -138,8 +124,6 @@ def install() -> None:
     around(Model, "add_loss")(_add_loss)
     # Patched where it is defined, because loading asks whether a model has its own `compile`.
     around(next(x for x in Model.__mro__ if "compile" in vars(x)), "compile")(_compile)
-    to_yaml = Absent("Use `to_json`.")
-    to_yaml.__set_name__(Model, "to_yaml")
     patch(
         Model,
         metrics_names=property(_metrics_names),
@@ -150,6 +134,5 @@ def install() -> None:
         compiled_metrics=Attribute(
             "compiled_metrics", "Call `compute_metrics`.", _compiled_metrics
         ),
-        to_yaml=to_yaml,
     )
     export(models, model_from_config=model_from_config)

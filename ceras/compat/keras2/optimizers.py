@@ -5,7 +5,7 @@ from typing import Any
 from ceras import ops, optimizers
 from ceras.common import configs
 from ceras.common.settings import settings
-from ceras.compat.keras2.patching import around, drop, export, patch, rename, warn
+from ceras.compat.keras2.patching import around, export, patch, warn
 from ceras.optimizers import Optimizer
 from ceras.optimizers.schedules import InverseTimeDecay
 
@@ -15,8 +15,6 @@ _SAVED_DECAY = "keras_2_decay"
 
 
 def _construct(original: Any, optimizer: Any, /, *args: Any, **kwargs: Any) -> None:
-    rename(kwargs, {"lr": "learning_rate"})
-    drop(kwargs, "jit_compile")
     if kwargs.get("epsilon", ...) is None:
         warn("epsilon=None", "Remove it.")
         kwargs["epsilon"] = settings.epsilon

@@ -46,13 +46,14 @@ def around(owner: Any, name: str) -> Callable[[Callable[..., Any]], None]:
     """The decorated function runs in place of `owner.name`, which it gets as its first argument."""
 
     def decorate(adapter: Callable[..., Any]) -> None:
-        original = getattr(owner, name)
+        is_class_method = isinstance(vars(owner).get(name), classmethod)
+        original = vars(owner)[name].__func__ if is_class_method else getattr(owner, name)
 
         @functools.wraps(original)
         def adapted(*args: Any, **kwargs: Any) -> Any:
             return adapter(original, *args, **kwargs)
 
-        patch(owner, **{name: adapted})
+        patch(owner, **{name: classmethod(adapted) if is_class_method else adapted})
 
     return decorate
 
@@ -104,12 +105,13 @@ def accept_names(owner: Any, function: str, **names: str) -> None:
 class Attribute:
     """A computed attribute that an instance, such as a user's layer, may still assign."""
 
-    def __init__(self, old: str, cure: str, compute: Callable[[Any], Any]) -> None:
+    def __init__(self, old: str | None, cure: str, compute: Callable[[Any], Any]) -> None:
         self._old, self._cure, self._compute = old, cure, compute
 
     def __get__(self, instance: Any, owner: type | None = None) -> Any:
         if instance is None:
             return self
         value = self._compute(instance)
-        warn(self._old, self._cure)
+        if self._old:
+            warn(self._old, self._cure)
         return value

@@ -37,7 +37,7 @@ _MOVED: list[tuple[str, str, tuple[str, ...]]] = [
     ),
     ("", "experimental", ("optimizers.schedules",)),
     ("", "objectives", ("losses",)),
-    ("callbacks", "callbacks", ("callbacks",)),
+    ("callbacks", "callbacks experimental", ("callbacks",)),
     ("backend", "common tensorflow_backend", ("backend",)),
     # Pickles of a `Tokenizer` name these.
     ("", "src", ()),
@@ -70,10 +70,12 @@ class _View(ModuleType):
         sources = [importlib.import_module(f"ceras.{x}") for x in _SOURCES[self._path]]
         if name == "__all__":
             return [item for source in sources for item in source.__all__]
+        # `from view import name` would drop the message of an AttributeError.
+        if explanation := missing.explanation(f"ceras.{self._path}", name):
+            raise ImportError(explanation)
         for source in sources:
             if hasattr(source, name):
                 return getattr(source, name)
-            # `from view import name` would drop the message of an AttributeError.
             if explanation := missing.explanation(source.__name__, name):
                 raise ImportError(explanation)
         raise AttributeError(f"module {self.__name__!r} has no attribute {name!r}")

@@ -27,6 +27,6 @@ from ceras.compat.tensorflow import (  # noqa: F401
 
 def stand_in(name: str) -> ModuleType:
     """The module for `tensorflow` or a name below it. From then on, tensors have its methods."""
-    for part in (tensors, pipelines, checkpoints, functions, autodiff, version1):
+    for part in (tensors, pipelines, checkpoints, functions, version1):
         part.add_tensorflow_methods()
     return namespace.find_module(name)

@@ -1,7 +1,6 @@
-"""`tf.GradientTape`, `tf.custom_gradient` and `Optimizer.minimize`."""
+"""`tf.GradientTape` and `tf.custom_gradient`."""
 
 import enum
-import functools
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -9,7 +8,6 @@ from typing import Any
 from ceras import ops, session
 from ceras.common import tree
 from ceras.compat.tensorflow.namespace import served
-from ceras.optimizers import Optimizer
 from ceras.session import get_default_session
 
 
@@ -72,20 +70,3 @@ def custom_gradient(f: Any = None) -> Callable[..., Any]:
         return result, (lambda upstream: rule(*upstream)) if tree.is_nested(result) else rule
 
     return ops.custom_gradient(with_one_upstream)
-
-
-@functools.cache
-def add_tensorflow_methods() -> None:
-    of_expression = Optimizer.minimize
-
-    @functools.wraps(of_expression)
-    def minimize(optimizer: Optimizer, loss: Any, var_list: Any = None, tape: Any = None) -> Any:
-        if tape is None and not callable(loss):
-            return of_expression(optimizer, loss, var_list)
-        if callable(loss):
-            with (tape := tape or GradientTape()):
-                loss = loss()
-        variables = tree.flatten(var_list() if callable(var_list) else var_list)
-        return optimizer.apply(tape.gradient(loss, variables), variables)
-
-    Optimizer.minimize = minimize  # type: ignore[method-assign,assignment]

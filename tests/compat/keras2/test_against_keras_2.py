@@ -1,12 +1,14 @@
 import numpy as np
 import pytest
 
-from tests.support.keras2_cases import ANSWERS, CASES, answer
+from tests.support import keras2_cases, tf_keras_cases
+from tests.support.keras2_cases import answer
 
-with np.load(ANSWERS) as file:
-    RECORDED = {}
-    for key in sorted(file):
-        RECORDED.setdefault(key[:-4], []).append(file[key])
+CASES, RECORDED = keras2_cases.CASES | tf_keras_cases.CASES, {}
+for path in (keras2_cases.ANSWERS, tf_keras_cases.ANSWERS):
+    with np.load(path) as file:
+        for key in sorted(file):
+            RECORDED.setdefault(key[:-4], []).append(file[key])
 
 
 def test_the_answers_are_current():
@@ -18,7 +20,7 @@ def test_the_answers_are_current():
 def test_the_answer_is_that_of_keras_2(name, keras):
     if name.startswith("scikit_learn"):
         pytest.importorskip("sklearn")
-    for ours, theirs in zip(answer(name, keras), RECORDED[name], strict=True):
+    for ours, theirs in zip(answer(CASES[name], keras), RECORDED[name], strict=True):
         assert ours.shape == theirs.shape
         if theirs.dtype.kind == "f":
             scale = np.abs(theirs).max(initial=0)

@@ -6,6 +6,7 @@ import pytest
 import ceras
 from ceras.compat import keras2
 from ceras.compat.keras2 import refusals
+from ceras.compat.keras2.paths import old_module
 
 OLD_SCRIPT = """
 import ceras
@@ -65,7 +66,9 @@ def test_find_module():
 
 @pytest.mark.parametrize(("module", "name"), refusals._BY_NAME)
 def test_a_name_that_is_gone_says_what_to_write(module, name, keras):
-    with pytest.raises(ImportError, match="was part of Keras 2") as error:
+    with pytest.raises(ImportError, match="part of Keras") as error:
+        if (old := old_module(module.removeprefix("ceras."))) is not None:
+            getattr(old, name)
         exec(f"from {module} import {name}")
     assert str(error.value).endswith(refusals.advice_for(module, name))
 

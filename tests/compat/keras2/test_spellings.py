@@ -104,6 +104,53 @@ def test_the_names_of_keras_1(old, new, keras):
     assert config(old) == config(new)
 
 
+def test_a_position_whose_value_does_not_tell_is_read_as_in_keras_3(keras):
+    with pytest.warns(FutureWarning, match="taken as `embeddings_constraint`"):
+        layer = layers.Embedding(3, 2, "ones", None, "non_neg")
+    assert layer.activity_regularizer is None and layer.embeddings_constraint is not None
+
+
+def test_both_ways_to_scale_a_loss_take_the_same_step(keras, opencl):
+    weight = keras.Variable(1.0)
+    optimizer = keras.optimizers.LossScaleOptimizer(keras.optimizers.SGD(0.25), 8.0, 1)
+
+    @keras.function
+    def old():
+        gradients = keras.grad(optimizer.get_scaled_loss(weight * 2), [weight])
+        optimizer.apply_gradients(zip(optimizer.get_unscaled_gradients(gradients), [weight]))
+
+    @keras.function
+    def new():
+        gradients = keras.grad(optimizer.scale_loss(weight * 2), [weight])
+        optimizer.apply_gradients(zip(gradients, [weight]))
+
+    for step in (old, new, old, new):
+        step()
+    assert (float(weight), float(optimizer.loss_scale)) == (-1, 128)
+
+
+@pytest.mark.parametrize("name", ["model.keras", "model.h5"])
+def test_a_function_that_takes_old_arguments_is_saved_as_the_built_in_one(name, tmp_path, keras):
+    x = keras.Input((4,))
+    y = keras.activations.relu(layers.Dense(3, keras.activations.relu)(x) - 1, alpha=0.5)
+    model = keras.Model(x, K.maximum(x=y, y=y * 3))
+    model.save(tmp_path / name)
+    keras2.patching.undo()
+    for library in (ceras, keras_3) if name.endswith(".keras") else (ceras,):
+        found = library.models.load_model(tmp_path / name)(X)
+        np.testing.assert_allclose(found, model(X), rtol=1e-5)
+
+
+def test_a_users_layer_keeps_its_own_names(keras):
+    class Own(layers.GRU):
+        def call(self, inputs, constants=None):
+            return super().call(inputs) * 0 + constants
+
+    layer = Own(1)
+    layer.updates, layer.inbound_nodes = "mine", layers.Dense(1)
+    assert float(layer(inputs=X[None], constants=3.0)[0, 0]) == 3 and layer.updates == "mine"
+
+
 def test_two_equal_sizes_alone_are_a_kernel_and_a_stride(keras):
     with pytest.warns(FutureWarning, match="taken as the stride"):
         assert layers.Conv2D(1, 3, 3).strides == (3, 3)
@@ -123,6 +170,20 @@ def test_two_equal_sizes_alone_are_a_kernel_and_a_stride(keras):
         ("callbacks.TensorBoard(write_grads=True)", "train_step"),
         ("binary().compile(target_tensors=[X])", "Pass the targets"),
         ("binary().add_loss(Input((1,)))", "`call` of a layer"),
+        ("binary().train_on_batch(X, Y, reset_metrics=False)", "call `evaluate`"),
+        ("binary().save('m.keras', signatures=print)", "SavedModel"),
+        ("binary().layers[0].inbound_nodes", "`layer.input`"),
+        ("optimizers.Optimizer('mine')", "passes `learning_rate`"),
+        ("optimizers.SGD('0.1')", "must be a number"),
+        ("layers.MultiHeadAttention(1, 2).build(input_shape=(1, 2, 3))", "query and a value"),
+        ("optimizers.Optimizer(1.0, decay=0.5)", "InverseTimeDecay"),
+        ("optimizers.LossScaleOptimizer(optimizers.SGD(), False, 8)", "loss_scale_factor"),
+        ("optimizers.SGD().compute_gradients(K.ones(()), [])", "Pass the `tape`"),
+        ("layers.GRU(2)(X[None], constants=[X])", "join them to the inputs"),
+        ("layers.GRU(2).reset_states([X])", "stateful layer"),
+        ("metrics.Mean().merge_state([metrics.AUC()])", "same class"),
+        ("utils.custom_object_scope({}, {})", "Merge the dicts"),
+        ("Sequential([], 'a', name='b')", "Name them"),
         ("binary().to_yaml()", "to_json"),
         ("K.gradients(Input((1,)), [])", "GradientTape"),
         ("K.function([], [], updates=[1])", "keras.function"),

@@ -6,8 +6,9 @@ from ceras import activations, ops, random
 from ceras.backend import is_int_dtype
 from ceras.common import registry
 from ceras.common.settings import settings, standardize_data_format
+from ceras.compat.keras2.backend.state import variable
 from ceras.saving.legacy.layer_configs import keras_2_hard_sigmoid
-from ceras.session import outside_traces
+from ceras.session import Variable, outside_traces
 from ceras.utils.images import require_choice
 
 _SAME_IN_OPS = (
@@ -16,8 +17,9 @@ _SAME_IN_OPS = (
 )
 _OWN = (
     "batch_normalization bias_add conv1d conv2d conv3d ctc_batch_cost depthwise_conv2d dropout "
-    "hard_sigmoid in_top_k pool2d random_bernoulli random_binomial random_normal random_uniform "
-    "relu separable_conv2d truncated_normal"
+    "hard_sigmoid in_top_k pool2d pool3d random_bernoulli random_binomial random_normal "
+    "random_uniform random_normal_variable random_uniform_variable relu separable_conv2d "
+    "truncated_normal"
 )
 __all__ = [*_SAME_IN_OPS.split(), *_OWN.split()]
 globals().update({name: getattr(ops, name) for name in _SAME_IN_OPS.split()})
@@ -99,6 +101,17 @@ def pool2d(
     return pool(x, pool_size, strides, padding, data_format)
 
 
+def pool3d(
+    x: Any,
+    pool_size: Any,
+    strides: Any = (1, 1, 1),
+    padding: str = "valid",
+    data_format: str | None = None,
+    pool_mode: str = "max",
+) -> Any:
+    return pool2d(x, pool_size, strides, padding, data_format, pool_mode)
+
+
 def _seed(seed: int | None) -> Any:
     """In Keras 2 a seed fixed a series of draws. Alone, it would now repeat one in every step."""
     if seed is None:
@@ -130,6 +143,28 @@ def random_uniform(
 ) -> Any:
     draw = random.randint if dtype and is_int_dtype(dtype) else random.uniform
     return draw(shape, minval, maxval, dtype, _seed(seed))
+
+
+def random_normal_variable(
+    shape: Any,
+    mean: float,
+    scale: float,
+    dtype: Any = None,
+    name: str | None = None,
+    seed: int | None = None,
+) -> Variable:
+    return variable(random_normal(shape, mean, scale, dtype, seed), dtype, name)
+
+
+def random_uniform_variable(
+    shape: Any,
+    low: float,
+    high: float,
+    dtype: Any = None,
+    name: str | None = None,
+    seed: int | None = None,
+) -> Variable:
+    return variable(random_uniform(shape, low, high, dtype, seed), dtype, name)
 
 
 def random_bernoulli(shape: Any, p: Any = 0.0, dtype: Any = None, seed: int | None = None) -> Any:

@@ -10,8 +10,8 @@ from ceras.graph.shapes import public_shape
 _SAME_IN_OPS = "dtype ndim shape stack transpose"
 _OWN = (
     "batch_flatten concatenate count_params expand_dims flatten gather int_shape one_hot "
-    "permute_dimensions repeat repeat_elements reshape resize_images reverse slice "
-    "spatial_2d_padding squeeze temporal_padding tile"
+    "permute_dimensions repeat repeat_elements reshape resize_images resize_volumes reverse slice "
+    "spatial_2d_padding spatial_3d_padding squeeze temporal_padding tile"
 )
 __all__ = [*_SAME_IN_OPS.split(), *_OWN.split()]
 globals().update({name: getattr(ops, name) for name in _SAME_IN_OPS.split()})
@@ -93,8 +93,22 @@ def spatial_2d_padding(
     x: Any, padding: Any = ((1, 1), (1, 1)), data_format: str | None = None
 ) -> Any:
     widths = [(0, 0), *map(tuple, padding)]
-    widths.insert(1 if standardize_data_format(data_format) == "channels_first" else 3, (0, 0))
+    widths.insert(
+        1 if standardize_data_format(data_format) == "channels_first" else len(widths), (0, 0)
+    )
     return ops.pad(x, widths)
+
+
+def spatial_3d_padding(
+    x: Any, padding: Any = ((1, 1), (1, 1), (1, 1)), data_format: str | None = None
+) -> Any:
+    return spatial_2d_padding(x, padding, data_format)
+
+
+def resize_volumes(
+    x: Any, depth_factor: int, height_factor: int, width_factor: int, data_format: str
+) -> Any:
+    return layers.UpSampling3D((depth_factor, height_factor, width_factor), data_format)(x)
 
 
 def resize_images(

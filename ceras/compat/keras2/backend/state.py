@@ -21,8 +21,9 @@ from ceras.utils.images import require_choice
 _NAMES = (
     "arange batch_get_value batch_set_value cast_to_floatx constant eval eye function get_value "
     "gradients identity image_dim_ordering in_test_phase in_train_phase is_sparse is_tensor "
-    "learning_phase map_fn name_scope ones ones_like placeholder reset_uids set_image_dim_ordering "
-    "set_value update update_add update_sub variable zeros zeros_like"
+    "learning_phase map_fn moving_average_update name_scope ones ones_like placeholder reset_uids "
+    "set_image_dim_ordering set_value to_dense update update_add update_sub variable zeros "
+    "zeros_like"
 )
 __all__ = _NAMES.split()
 
@@ -100,6 +101,10 @@ def is_sparse(tensor: Any) -> bool:
     return False
 
 
+def to_dense(tensor: Any) -> Any:
+    return tensor
+
+
 def get_value(x: Any) -> Any:
     """The value as a NumPy array, or as a NumPy scalar if it has no axes."""
     return np.asarray(x)[()] if is_tensor(x) else x
@@ -136,6 +141,10 @@ def update_add(x: Variable, increment: Any) -> Any:
 
 def update_sub(x: Variable, decrement: Any) -> Any:
     return x.assign_sub(decrement)
+
+
+def moving_average_update(x: Variable, value: Any, momentum: float) -> Any:
+    return x.assign(x * momentum + value * (1 - momentum))
 
 
 class _Phase(int):

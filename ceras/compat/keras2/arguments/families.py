@@ -1,0 +1,25 @@
+"""Groups of paths below `keras`, separated by spaces, that share their rules."""
+
+
+def each(pattern: str, names: str) -> str:
+    return " ".join(map(pattern.format, names.split()))
+
+
+OLD_OPTIMIZERS = "Adadelta Adagrad Adam Adamax Ftrl Nadam RMSprop SGD"
+OPTIMIZERS = each("optimizers.{}", f"{OLD_OPTIMIZERS} Adafactor AdamW Lion Optimizer")
+ROOMS = (
+    "activations constraints initializers layers losses metrics optimizers "
+    "optimizers.schedules regularizers"
+)
+CELLS = "GRUCell LSTMCell SimpleRNNCell"
+ADAPTING = "Discretization IntegerLookup StringLookup"
+IMAGE_LAYERS = (
+    "CenterCrop RandomBrightness RandomContrast RandomCrop RandomFlip RandomRotation "
+    "RandomTranslation RandomZoom Resizing"
+)
+FROM_CONFIG = each("{}.from_config", "layers.RNN layers.Bidirectional mixed_precision.Policy")
+INPUT = "Input layers.Input models.Input"
+SERIALIZE = each("{}.serialize", ROOMS)
+DESERIALIZE = each("{}.deserialize", ROOMS)
+APPLYING = "optimizers.Optimizer.apply_gradients optimizers.LossScaleOptimizer.apply_gradients"
+SAVING = "Model.save models.save_model saving.save_model"
