@@ -4,7 +4,10 @@ import itertools
 from collections.abc import Iterable, Iterator
 from typing import Any, Self, TypeVar
 
+from ceras.common import private_names
+
 _clock = itertools.count()
+_last_created = -1
 Found = TypeVar("Found", bound="Trackable")
 
 
@@ -12,9 +15,10 @@ class Trackable:
     _created: int
 
     def __new__(cls, *args: Any, **kwargs: Any) -> Self:
+        global _last_created
         base: Any = super().__new__
         instance = base(cls) if base is object.__new__ else base(cls, *args, **kwargs)
-        vars(instance)["_created"] = next(_clock)
+        vars(instance)["_created"] = _last_created = next(_clock)
         return instance
 
 
@@ -38,21 +42,35 @@ class Tracker(Trackable):
     """Owns what its attributes hold, directly or in lists, tuples, sets and dicts."""
 
     _untracked: tuple[str, ...] = ("_constructor_call",)
+    _assigned_at: dict[str, int]
+
+    def __init_subclass__(cls, **kwargs: Any) -> None:
+        super().__init_subclass__(**kwargs)
+        private_names.separate_members(cls)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        private_names.separate_restored(self)
 
     def __setattr__(self, name: str, value: Any) -> None:
+        key = private_names.key_for_assignment(self, name)
         # `self.blocks += [layer]` assigns the same list again, whose layers keep their places.
-        if vars(self).get(name) is not value:
-            vars(self).setdefault("_assigned_at", {})[name] = next(_clock)
+        if vars(self).get(key) is not value:
+            vars(self).setdefault("_assigned_at", {})[key] = next(_clock)
         super().__setattr__(name, value)
+
+    def _untracked_now(self) -> tuple[str, ...]:
+        """The attributes whose contents it does not own."""
+        return self._untracked
 
     def _tracked(self, kind: type[Found]) -> list[Found]:
         """In the order of attachment, which fixes the order of weights."""
-        times = vars(self).get("_assigned_at", {})
+        times, untracked = vars(self).get("_assigned_at", {}), self._untracked_now()
         # What was created after its container was assigned has been appended since.
         found = [
             (max(times.get(name, 0), item._created), item)
             for name, value in vars(self).items()
-            if name not in self._untracked
+            if name not in untracked
             for item in _trackables_in(value)
             if isinstance(item, kind)
         ]
@@ -62,3 +80,12 @@ class Tracker(Trackable):
 def unique(items: Any) -> list[Any]:
     """Each object once, where it first appears."""
     return list({id(item): item for item in items}.values())
+
+
+def holds_trackables(value: object) -> bool:
+    return any(True for _ in _trackables_in(value))
+
+
+def last_creation() -> int:
+    """The `_created` of the newest trackable."""
+    return _last_created

@@ -10,6 +10,7 @@ from ceras.common.tracking import unique
 from ceras.layers import Layer
 from ceras.layers.base.absent import Absent
 from ceras.layers.base.calling import calling_with
+from ceras.layers.base.derived import Derived
 from ceras.models.feeding import fitted_inputs
 from ceras.models.network import Network, owner_of
 from ceras.models.network_config import network_from_config, network_to_config
@@ -25,16 +26,6 @@ def _is_given_a_network(args: tuple[Any, ...], kwargs: dict[str, Any]) -> bool:
 
 def _alone_or_all(items: Any) -> Any:
     return items[0] if isinstance(items, (list, tuple)) and len(items) == 1 else items
-
-
-class _Derived:
-    """A property that a subclass with its own `call` may replace with an attribute."""
-
-    def __init__(self, compute: Callable[[Any], Any]) -> None:
-        self._compute, self.__doc__ = compute, compute.__doc__
-
-    def __get__(self, model: Any, owner: type | None = None) -> Any:
-        return self if model is None else self._compute(model)
 
 
 class Model(Trainer, Saveable):
@@ -62,9 +53,6 @@ class Model(Trainer, Saveable):
 
     get_state_tree = Absent("Use `get_weights`.")
     set_state_tree = Absent("Use `set_weights`.")
-    make_train_function = Absent("Steps are compiled when first needed, and again after `compile`.")
-    make_test_function = Absent("Steps are compiled when first needed, and again after `compile`.")
-    make_predict_function = Absent("Steps are compiled when first needed.")
     stateless_compute_loss = Absent("Use `compute_loss`, and `ceras.grad`.")
 
     def __new__(cls, *args: Any, **kwargs: Any) -> Self:
@@ -143,11 +131,11 @@ class Model(Trainer, Saveable):
             )
         return self._call_network
 
-    @_Derived
+    @Derived
     def inputs(self) -> list[Any]:
         return list(self._known_network().inputs)
 
-    @_Derived
+    @Derived
     def outputs(self) -> list[Any]:
         return list(self._known_network().outputs)
 
@@ -161,11 +149,11 @@ class Model(Trainer, Saveable):
         """The symbolic outputs, nested as they were given."""
         return super().output if self._call_network is None else self._call_network.output
 
-    @_Derived
+    @Derived
     def input_shape(self) -> Any:
         return _alone_or_all([x.shape for x in self.inputs])
 
-    @_Derived
+    @Derived
     def output_shape(self) -> Any:
         return _alone_or_all([x.shape for x in self.outputs])
 

@@ -13,6 +13,7 @@ from functools import cache
 from typing import Any
 
 from ceras.common.naming import snake_case
+from ceras.common.private_names import as_written, is_taken
 from ceras.common.tracking import in_order
 from ceras.layers import Layer
 from ceras.models import Model, Sequential
@@ -69,11 +70,13 @@ def _children(parent: Any, layout: Layout) -> list[tuple[str, Any]]:
         if layout is Layout.FORMAT_1:
             members = list(filter(_holds_owners, members))
         return [(_stem(x), x) for x in members]
-    values = {name: x for name, x in vars(parent).items() if name not in _ENGINE_ATTRIBUTES}
     cls: Any = type(parent)
+    hidden = {name for name in _ENGINE_ATTRIBUTES if is_taken(cls, name)}
+    # Sorted, so that a user's attribute takes the place of ceras's own of the same name.
+    values = {as_written(key): x for key, x in sorted(vars(parent).items()) if key not in hidden}
     for name in _property_names(cls):
         with suppress(Exception):  # A property may need a built layer.
-            values[name] = getattr(parent, name)
+            values.setdefault(name, getattr(parent, name))
     first = "layers" if _lists_layers_first(parent) else None
     has_own_list = isinstance(values.get(_KERAS_OWN_LIST), (list, tuple))
     if has_own_list and layout is Layout.KERAS and isinstance(parent, Model) and not first:

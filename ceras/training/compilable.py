@@ -9,7 +9,7 @@ from ceras import ops, optimizers
 from ceras.common import configs, dtypes
 from ceras.common.cache import BoundedCache
 from ceras.common.settings import settings
-from ceras.common.tracking import unique
+from ceras.common.tracking import holds_trackables, unique
 from ceras.data import unpack_x_y_sample_weight
 from ceras.data.opening import require_count
 from ceras.layers import Layer
@@ -20,6 +20,7 @@ from ceras.session import GradientTape, Tensor
 from ceras.training.compiled_loss import CompiledLoss, count_rows
 from ceras.training.compiled_metrics import CompiledMetrics
 from ceras.training.step import Step
+from ceras.training.step_functions import BatchesFunction, StepSlot
 
 
 def _training_flag(method: Any, training: bool) -> dict[str, bool]:
@@ -30,17 +31,24 @@ def _training_flag(method: Any, training: bool) -> dict[str, bool]:
 class Compilable(Layer):
     _untracked = (
         *Layer._untracked,
-        *("loss", "_compile_arguments", "_compiled_metrics", "_loss_tracker", "_shuffling"),
+        *("_given_loss", "_compile_arguments", "_compiled_metrics", "_loss_tracker", "_shuffling"),
     )
+    _given_loss: Any = None
+    """What `compile` has put in `loss`. Unlike a layer that the user put there, it stays fixed."""
     _resumed_global_seed: Any = None
     """From a file. It waits for training, so that loading leaves the process's own draws alone."""
+
+    train_function = StepSlot()
+    test_function = StepSlot()
+    predict_function = StepSlot()
 
     def __init__(self, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.compiled = self.run_eagerly = False
         self.jit_compile = True
         self.steps_per_execution = 1
-        self.optimizer = self.loss = None
+        self.optimizer = None
+        self.loss: Any = vars(self).get("loss")
         self._compiled_loss: CompiledLoss | None = None
         self._compiled_metrics: CompiledMetrics | None = None
         self._loss_tracker: Any = None
@@ -87,7 +95,10 @@ class Compilable(Layer):
         needs_scaling = auto_scale_loss and self.dtype_policy.name == "mixed_float16"
         if needs_scaling and optimizer and not isinstance(optimizer, optimizers.LossScaleOptimizer):
             self.optimizer = optimizers.LossScaleOptimizer(optimizer, name="loss_scale_optimizer")
-        self.loss, self._compiled_loss = self.loss if loss is None else loss, compiled_loss
+        keeps_own = self.loss is not self._given_loss and holds_trackables(self.loss)
+        if loss is not None and not keeps_own:
+            self.loss = self._given_loss = loss
+        self._compiled_loss = compiled_loss
         self._compiled_metrics = compiled_metrics if has_metrics else None
         self._loss_tracker = Mean(name="loss")
         self.run_eagerly, self.steps_per_execution = run_eagerly, steps_per_execution
@@ -147,8 +158,41 @@ class Compilable(Layer):
             global_generator().state.assign(self._resumed_global_seed)
             self._resumed_global_seed = None
         if method not in self._compiled_steps:
-            self._compiled_steps[method] = Step(self, method)
+            getattr(self, f"make_{method.removesuffix('_step')}_function")()
+            self._make_step(method, force=False)  # An override may have made none.
         return self._compiled_steps[method]
+
+    def _make_step(self, method: str, force: bool) -> None:
+        if force or method not in self._compiled_steps:
+            self._compiled_steps[method] = Step(self, method)
+            self._output_specs = BoundedCache(8)
+
+    def make_train_function(self, force: bool = False) -> BatchesFunction:
+        """Fills and returns `train_function`, which runs `train_step` on an iterator of batches.
+
+        A compiled step keeps the Python values that it first saw. After changing one, such as a
+        dropout rate, pass `force=True` or set `train_function` to None. `fit` uses any other
+        function that is assigned to it.
+
+        Args:
+            force: Whether to replace the function that the model already has.
+        """
+        self._make_step("train_step", force)
+        return self.train_function
+
+    def make_test_function(self, force: bool = False) -> BatchesFunction:
+        """Like `make_train_function`, for `test_function` and `evaluate`."""
+        self._make_step("test_step", force)
+        return self.test_function
+
+    def make_predict_function(self, force: bool = False) -> BatchesFunction:
+        """Like `make_train_function`, for `predict_function`, which takes a list of batches."""
+        self._make_step("predict_step", force)
+        return self.predict_function
+
+    def _untracked_now(self) -> tuple[str, ...]:
+        is_given = vars(self).get("loss") is self._given_loss
+        return (*self._untracked, "loss") if is_given else self._untracked
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_compiled_steps": {}}

@@ -80,9 +80,9 @@ def _whole_batch(share: Share, outputs: Any) -> Any:
 
 
 class Predictions:
-    """Runs `step` and keeps its results, which it reads many batches at a time."""
+    """Runs the model's present step and keeps its results, reading them many batches at a time."""
 
-    def __init__(self, step: Step) -> None:
+    def __init__(self, step: Callable[[], Step]) -> None:
         self._step = step
         self._read: list[Any] = []
         self._unread: list[Any] = []
@@ -92,7 +92,7 @@ class Predictions:
     def __call__(self, batch: Any) -> dict[str, Any]:
         if self._unread_bytes > _MOST_UNREAD_BYTES:
             self._catch_up()
-        outputs = self._step(batch)
+        outputs = self._step()(batch)
         self._unread.append(outputs)
         self._shares.append(batch.share if type(batch) is Shard else WHOLE)
         self._unread_bytes += sum(
@@ -103,7 +103,7 @@ class Predictions:
         return {"outputs": outputs}
 
     def _catch_up(self) -> None:
-        self._read += self._step.read(self._unread)
+        self._read += self._step().read(self._unread)
         self._unread, self._unread_bytes = [], 0
 
     def joined(self) -> Any:

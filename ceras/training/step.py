@@ -47,6 +47,8 @@ def flat_logs(logs: Any) -> dict[str, Any]:
 class Step:
     """Calls `model.<method>` on a batch: a structure of tensors, `Rows`, or a `Shard` of these."""
 
+    _is_eager = False
+
     def __init__(self, model: Any, method: str) -> None:
         self._model, self._method = model, method
         self._cursor = Variable(np.int32(0), trainable=False, name="cursor")
@@ -165,7 +167,7 @@ class Step:
         raise OutOfMemoryError(cause, self._cure(batch, share))
 
     def _take(self, batch: Any, class_weights: Tensor | None, share: Share) -> Any:
-        is_eager = self._model.run_eagerly
+        is_eager = self._is_eager or self._model.run_eagerly
         if type(batch) is Rows:
             tensors, order, start, size, calls = batch
             if start != self._position or start == 0:
@@ -173,9 +175,11 @@ class Step:
             if is_eager:
                 results = self._gather_and_run(tensors, order, size, class_weights, share)
             else:
-                if size not in calls:
-                    calls[size] = self._on_rows.bind(tensors, order, size, class_weights, share)
-                results = calls[size]()
+                # A callback may give the model a new step in the middle of a pass.
+                key: Any = self, size
+                if key not in calls:
+                    calls[key] = self._on_rows.bind(tensors, order, size, class_weights, share)
+                results = calls[key]()
             self._position = start + size
         else:
             results = (self._run if is_eager else self._on_batch)(batch, class_weights, share)

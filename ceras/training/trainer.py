@@ -120,9 +120,7 @@ class Trainer(Placeable):
             for epoch in range(self._initial_epoch or 0, epochs):
                 self.reset_metrics()
                 callbacks.on_epoch_begin(epoch)
-                step = functools.partial(
-                    self._compiled_step("train_step"), class_weights=class_weights
-                )
+                step = functools.partial(self._take_step, "train_step", class_weights)
                 if (last := run_epoch(self, "train", step, source, callbacks)) is None:
                     break
                 logs = self._epoch_logs(last, "train_step")
@@ -137,6 +135,10 @@ class Trainer(Placeable):
         callbacks.on_train_end(logs)
         job.ranks.gather(None, "end `fit`")  # Any rank may now read what rank 0 has written.
         return self.history
+
+    def _take_step(self, method: str, class_weights: Any, batch: Any) -> Any:
+        """Looks the step up each time, because a callback may have replaced it."""
+        return self._compiled_step(method)(batch, class_weights)
 
     def _start_as_first_rank(self, initial_epoch: int) -> None:
         """It alone restores backups."""
@@ -178,7 +180,6 @@ class Trainer(Placeable):
         callbacks: Any = None,
     ) -> Any:
         """The outputs for all samples, as NumPy arrays. The arguments are those of `evaluate`."""
-        predictions = Predictions(self._compiled_step("predict_step"))
         with (
             self._open("predict_step", (x, None, None), batch_size, steps) as source,
             self._callback_list(callbacks, verbose, source) as callbacks,
@@ -186,6 +187,7 @@ class Trainer(Placeable):
             self.stop_predicting = False
             agree_on_model(self)
             callbacks.on_predict_begin()
+            predictions = Predictions(lambda: self._compiled_step("predict_step"))
             run_epoch(self, "predict", predictions, source, callbacks)
             outputs = predictions.joined()
         callbacks.on_predict_end()
@@ -301,7 +303,8 @@ class Trainer(Placeable):
         self.stop_evaluating = False
         callbacks.on_test_begin()
         self.reset_metrics()
-        last = run_epoch(self, "test", self._compiled_step("test_step"), source, callbacks)
+        step = functools.partial(self._take_step, "test_step", None)
+        last = run_epoch(self, "test", step, source, callbacks)
         logs = {} if last is None else self._epoch_logs(last, "test_step")
         callbacks.on_test_end(logs)
         return logs

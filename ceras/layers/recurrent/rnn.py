@@ -7,11 +7,12 @@ from typing import Any
 
 from ceras import ops
 from ceras.common import dtypes, tree
-from ceras.common.configs import constructor_parameters
+from ceras.common.configs import constructor_parameters, is_built_in
 from ceras.graph.elementwise import iota, where
 from ceras.graph.indexing import take_along_axis
 from ceras.graph.reductions import accumulate
 from ceras.graph.shapes import Shape, shapes_differ, sizes_differ
+from ceras.layers.base.derived import Derived
 from ceras.layers.base.input_spec import InputSpec
 from ceras.layers.base.layer import Layer
 from ceras.layers.recurrent.cell import (
@@ -65,8 +66,6 @@ class RNN(Layer):
     `return_sequences`. A call takes `initial_state`, and a `mask` of shape `(batch, steps)`.
     """
 
-    _untracked = (*Layer._untracked, "states")
-
     def __init__(
         self,
         cell: Any,
@@ -106,6 +105,9 @@ class RNN(Layer):
             lambda x: Variable(x, dtype=self.variable_dtype, trainable=False, name="rnn_state"),
             self.get_initial_state(batch_size),
         )
+
+    def _untracked_now(self) -> tuple[str, ...]:
+        return (*self._untracked, "states") if vars(self).get("stateful") else self._untracked
 
     def get_initial_state(self, batch_size: Any) -> list[Any]:
         """The states before the first step, unless a call gives others."""
@@ -237,9 +239,11 @@ class BuiltInRNN(RNN):
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
         super().__init_subclass__(**kwargs)
-        if "_cell_class" in vars(cls):
+        if is_built_in(cls) and "_cell_class" in vars(cls):
             for name in constructor_parameters(cls._cell_class):
-                setattr(cls, name, property(attrgetter(f"cell.{name}")))
+                # Keras has no `seed` here, so a subclass may have its own.
+                kind: Any = Derived if name == "seed" else property
+                setattr(cls, name, kind(attrgetter(f"cell.{name}")))
 
     def __init__(self, use_cudnn: Any = "auto", **kwargs: Any) -> None:
         if use_cudnn not in ("auto", False):
