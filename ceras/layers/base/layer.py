@@ -7,10 +7,13 @@ import warnings
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
+
 from ceras import ops, regularizers
 from ceras.common import configs, dtypes, tree
 from ceras.common.naming import auto_name, current_path
 from ceras.common.policy import DTypePolicy, get_policy
+from ceras.common.tracking import last_creation
 from ceras.graph.graph import parameter
 from ceras.graph.node import current_origin, originating
 from ceras.graph.shapes import UNKNOWN, as_shape
@@ -31,9 +34,16 @@ def _as_build_method(build: Callable[..., Any]) -> Callable[..., Any]:
 
     @functools.wraps(build)
     def wrapper(self: Layer, *args: Any, **kwargs: Any) -> None:
+        is_repeated = self._build_shapes is not None and call_context.layer is not self
+        earlier = self._added_weights.copy()
         with outside_traces(), inside(self):
             build(self, *args, **kwargs)
             self.path = current_path()
+        if is_repeated and earlier and len(self._added_weights) > len(earlier):
+            calling.warn_at_users_line(
+                f"Layer {self.name!r} was built again, and now has its old weights beside the new "
+                "ones. Build a layer once, or make a new one."
+            )
         names = calling.parameters_of(wrapper.__get__(self))
         self._build_shapes = {**dict(zip(names, args)), **kwargs}
         self.built = True
@@ -114,6 +124,11 @@ class Layer(LayerState, configs.Configurable):
         self.supports_masking = self._overrides("compute_mask")
         self._dtype_policy = get_policy(dtype)
         self._trainable = bool(trainable)
+        if not isinstance(trainable, (bool, np.bool_)):
+            calling.warn_at_users_line(
+                f"Layer {self.name!r} takes trainable={trainable!r} as {self._trainable}. Pass "
+                "True or False."
+            )
         self._build_shapes: dict[str, Any] | None = None
         self._calls: list[Call] = []
         if call_context.created is not None:
@@ -221,7 +236,10 @@ class Layer(LayerState, configs.Configurable):
             changed_context(compute_dtype=cast_weights_to),
             originating(self.name, calling.users_line(), False, (*scope, self.name)),
         ):
+            start = last_creation()
             outputs = self.call(*arguments.args, **arguments.kwargs)
+            if last_creation() != start and not configs.is_built_in(type(self)):
+                self._warn_of_weights_since(start)
             if not self.built:
                 self.built, self.path = True, current_path()
                 self._build_shapes = arguments.needed_shapes()

@@ -11,6 +11,7 @@ from ceras.common import dtypes
 from ceras.common.naming import path_to
 from ceras.common.policy import DTypePolicy
 from ceras.common.tracking import Tracker, unique
+from ceras.layers.base.calling import warn_at_users_line
 from ceras.metrics.metric import Metric
 from ceras.random.seed_generator import SeedGenerator
 from ceras.session import Tensor, Variable, convert_to_tensor
@@ -120,6 +121,17 @@ class LayerState(Tracker, Freezable):
 
     def _own_weights(self) -> list[Variable]:
         return sorted(self._tracked(Variable), key=lambda variable: not variable._is_learnable)
+
+    def _warn_of_weights_since(self, start: int) -> None:
+        """`call` runs for every eager call and every trace, so what it creates starts afresh."""
+        new = [x for x in self._tracked(Variable) if x._created > start]
+        new += [w for x in self._inner_layers() if x._created > start for w in x.weights]
+        if new:
+            warn_at_users_line(
+                f"Layer {self.name!r} created the weights {[x.name for x in new]} in `call`, which "
+                "may run many times, or never before weights are loaded. Create them in `__init__` "
+                "or `build`."
+            )
 
     def _inner_layers(self) -> list[Layer]:
         """The layers that this one holds directly."""

@@ -56,6 +56,6 @@ class BaseConv(Spatial):
 
     def call(self, inputs: Tensor) -> Tensor:
         outputs = self._convolve(inputs)
-        if self.bias is not None:
+        if self.use_bias and self.bias is not None:
             outputs += along_axes(self.bias, self._channel_axis, outputs.ndim)
         return outputs if self.activation is None else self.activation(outputs)

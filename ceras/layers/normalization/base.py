@@ -39,10 +39,12 @@ class BaseNormalization(Layer):
         """The standardised values, the mean and the variance."""
         return tuple(map(Tensor, composites.standardize(as_node(x), axes, self.epsilon)))
 
-    def _scale_and_shift(self, standardized: Tensor) -> Tensor:
+    def _scale_and_shift(
+        self, standardized: Tensor, scale: bool = True, center: bool = True
+    ) -> Tensor:
         outputs = standardized
-        if self.gamma is not None:
+        if scale and self.gamma is not None:
             outputs *= along_axes(self.gamma, self.axis, outputs.ndim)
-        if self.beta is not None:
+        if center and self.beta is not None:
             outputs += along_axes(self.beta, self.axis, outputs.ndim)
         return ops.cast(outputs, self.compute_dtype)

@@ -1,6 +1,7 @@
 """Normalisation by the statistics of a batch."""
 
 import math
+from functools import partial
 from typing import Any
 
 from ceras import ops
@@ -101,12 +102,13 @@ class BatchNormalization(BaseNormalization):
 
     def call(self, inputs: Tensor, training: bool | None = None, mask: Any = None) -> Tensor:
         x = ops.cast(inputs, dtypes.promote(inputs.dtype, "float32"))
+        finish = partial(self._scale_and_shift, scale=self.scale, center=self.center)
         if not (training and self.trainable):
             mean, variance = (
                 ops.cast(along_axes(average, self.axis, x.ndim), x.dtype)
                 for average in (self.moving_mean, self.moving_variance)
             )
-            return self._scale_and_shift((x - mean) * ops.rsqrt(variance + self.epsilon))
+            return finish((x - mean) * ops.rsqrt(variance + self.epsilon))
         axes = [axis for axis in range(x.ndim) if axis != normalize_axis(self.axis, x.ndim)]
         is_shared = self.synchronized and not current_share().is_whole
         if mask is None and not is_shared:
@@ -116,9 +118,9 @@ class BatchNormalization(BaseNormalization):
             standardized = (x - mean) * ops.rsqrt(variance + self.epsilon)
         _move_towards(self.moving_mean, mean, self.momentum)
         if self.renorm:
-            return self._scale_and_shift(self._renormalize(standardized, mean, variance))
+            return finish(self._renormalize(standardized, mean, variance))
         _move_towards(self.moving_variance, variance, self.momentum)
-        return self._scale_and_shift(standardized)
+        return finish(standardized)
 
     def _moments(
         self, x: Tensor, axes: list[int], mask: Any, is_shared: bool

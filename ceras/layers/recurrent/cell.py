@@ -132,7 +132,7 @@ class GatedCell(BuiltInCell):
         self.recurrent_kernel = self._add_configured_weight(
             "recurrent_kernel", (*window, self.units, width), "recurrent"
         )
-        self.bias = self._add_bias(width) if self.use_bias else None
+        self.bias: Any = self._add_bias(width) if self.use_bias else None
 
     def _add_bias(self, width: int) -> Any:
         return self._add_configured_weight("bias", (width,))
@@ -176,7 +176,7 @@ class GatedCell(BuiltInCell):
 
     def _project_inputs(self, sequence: Tensor, masks: Tensor | None) -> Tensor:
         projected = self._project(sequence, self.kernel, masks)
-        return projected if self.bias is None else projected + self.bias
+        return projected + self.bias if self.use_bias else projected
 
     def _recurrence(self, masks: Tensor | None) -> Step:
         """The step on projected inputs. What does not change between steps is done here."""

@@ -92,7 +92,7 @@ class ConvLSTMCell(LSTMGates):
         frames = ops.conv(
             frames, self.kernel, self.strides, self.padding, self.data_format, self.dilation_rate
         )
-        if self.bias is not None:
+        if self.use_bias:
             trailing = (1,) * self.rank if self._channel_axis == 1 else ()
             frames = frames + ops.reshape(self.bias, (-1, *trailing))
         return ops.reshape(frames, (*x.shape[:2], *frames.shape[1:]))

@@ -44,13 +44,13 @@ class GRUCell(GatedCell):
         return self._add_configured_weight("bias", (2, width) if self.reset_after else (width,))
 
     def _project_inputs(self, sequence: Tensor, masks: Tensor | None) -> Tensor:
-        if self.bias is None or not self.reset_after:
+        if not (self.use_bias and self.reset_after):
             return super()._project_inputs(sequence, masks)
         return self._project(sequence, self.kernel, masks) + self.bias[0]
 
     def _recurrence(self, masks: Tensor | None) -> Step:
         kernel, gate = self.recurrent_kernel.value, self.recurrent_activation
-        bias = self.bias[1] if self.bias is not None and self.reset_after else None
+        bias = self.bias[1] if self.use_bias and self.reset_after else None
         gate_kernel, candidate_kernel = ops.split(kernel, [2 * self.units], axis=1)
         gate_masks, candidate_masks = (None, None) if masks is None else ops.split(masks, [2])
 

@@ -157,3 +157,22 @@ def test_a_method_assigned_to_one_layer_is_used():
     layer.call = lambda x: x * layer.factor
     layer.build = lambda shape: setattr(layer, "factor", shape[0])
     np.testing.assert_array_equal(layer(STEPS), STEPS * 3)
+
+
+@pytest.mark.parametrize(
+    ("make", "flag"),
+    [
+        (lambda **flags: ceras.layers.Conv1D(2, 1, **flags), "use_bias"),
+        (lambda **flags: ceras.layers.LSTM(2, **flags), "use_bias"),
+        (lambda **flags: ceras.layers.GRU(2, **flags), "use_bias"),
+        (ceras.layers.BatchNormalization, "scale"),
+        (ceras.layers.BatchNormalization, "center"),
+    ],
+)
+def test_a_weight_is_left_out_once_its_flag_is_cleared(make, flag):
+    cleared, without = make(), make(**{flag: False})
+    for layer in (cleared, without):
+        layer.build(STEPS.shape)
+        layer.set_weights([np.full(weight.shape, 0.1) for weight in layer.weights])
+    setattr(getattr(cleared, "cell", cleared), flag, False)
+    np.testing.assert_array_equal(cleared(STEPS), without(STEPS))

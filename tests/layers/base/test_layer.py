@@ -280,12 +280,63 @@ def test_mistakes_in_a_subclass_are_explained():
 def test_weights_that_a_call_creates_and_drops_are_warned_of():
     class Forgetful(ceras.Layer):
         def call(self, x):
-            self.kept = ceras.layers.Dense(3)
-            return ceras.layers.PReLU()(ceras.layers.ReLU()(self.kept(x)))
+            return ceras.layers.PReLU()(ceras.layers.ReLU()(x))
 
     with pytest.warns(UserWarning, match="never trained") as caught:
         Forgetful()(X)
     assert [(str(w.message)[:7], w.filename) for w in caught] == [("A PReLU", __file__)]
+
+
+@pytest.mark.parametrize(
+    "create",
+    [
+        lambda layer: layer.add_weight(),
+        lambda layer: setattr(layer, "scale", ceras.Variable(1.0)),
+        lambda layer: layer.parts.append(dense := ceras.layers.Dense(1)) or dense(X),
+    ],
+)
+def test_weights_that_a_call_creates_and_keeps_are_warned_of(create):
+    class Late(ceras.Layer):
+        def build(self, input_shape):
+            self.parts = []
+
+        def call(self, x):
+            create(self)
+            return x
+
+    with pytest.warns(UserWarning, match="'late' created the weights .* in `call`") as caught:
+        Late()(X)
+    assert [w.filename for w in caught] == [__file__]
+
+
+@pytest.mark.filterwarnings("error")
+def test_inner_layers_may_build_during_a_call():
+    class Twice(ceras.layers.Dense):
+        def build(self, input_shape):
+            super().build(input_shape)
+            self.factor, self.inner = self.add_weight(), ceras.layers.Dense(1)
+
+        def call(self, x):
+            self.activate = ceras.layers.ReLU()
+            return self.activate(self.inner(super().call(x) * self.factor))
+
+    layer = Twice(2)
+    layer(X)
+    assert len(layer.weights) == 5
+
+
+def test_a_second_build_is_warned_of():
+    layer = ceras.layers.Dense(1)
+    layer.build((None, 2))
+    with pytest.warns(UserWarning, match="built again"):
+        layer.build((None, 3))
+
+
+@pytest.mark.parametrize(("flag", "meaning"), [("False", True), (None, False), (0, False)])
+def test_a_trainable_that_is_no_boolean_is_warned_of(flag, meaning):
+    with pytest.warns(UserWarning, match=f"trainable={flag!r} as {meaning}") as caught:
+        assert ceras.layers.Dense(1, trainable=flag).trainable is meaning
+    assert caught[0].filename == __file__
 
 
 def test_lora_is_named_as_absent():
