@@ -132,8 +132,10 @@ def separate_restored(instance: Any) -> None:
             _separate(type(instance), as_written(key))
 
 
-def key_for_assignment(instance: Any, name: str) -> str:
-    """Where in `vars(instance)` the assignment that is under way will put its value."""
+def key_for_assignment(instance: Any, name: str, value: object) -> str:
+    """Where in `vars(instance)` the assignment that is under way will put `value`."""
+    if inspect.isfunction(value) and is_built_in(type(instance)):
+        return name  # Someone who knows the method is replacing it.
     if not (_is_private(name) and _is_asked_by_user() and is_taken(type(instance), name)):
         return name
     _separate(type(instance), name)

@@ -53,7 +53,7 @@ class Tracker(Trackable):
         private_names.separate_restored(self)
 
     def __setattr__(self, name: str, value: Any) -> None:
-        key = private_names.key_for_assignment(self, name)
+        key = private_names.key_for_assignment(self, name, value)
         # `self.blocks += [layer]` assigns the same list again, whose layers keep their places.
         if vars(self).get(key) is not value:
             vars(self).setdefault("_assigned_at", {})[key] = next(_clock)
