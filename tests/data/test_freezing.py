@@ -109,6 +109,16 @@ class Times(layers.Layer):
         return x * self.k + self.bias
 
 
+class Options(dict):
+    __getattr__, __setattr__ = dict.__getitem__, dict.__setitem__
+
+
+class OwnDict(dict):
+    def __init__(self, **items):
+        super().__init__(items)
+        self.__dict__ = self
+
+
 def scaled(x, options):
     return x * options["k"]
 
@@ -150,6 +160,10 @@ def in_place(x, mean):
             lambda o: lambda x: functools.reduce(lambda y, f: f(y), o, x),
             lambda o: set_k(o[0]),
         ),
+        (lambda: defaultdict(int, k=2), lambda o: lambda x: x * o["k"], set_item("k")),
+        (lambda: Options(k=2), lambda o: lambda x: x * o.k, set_k),
+        (lambda: OwnDict(k=2), lambda o: lambda x: x * o.k, set_k),
+        (lambda: [2], lambda o: layers.Lambda(lambda x: x * o[0]), set_item(0)),
         (lambda: Scaler(2), lambda o: o, set_k),
         (lambda: Scaler(2), lambda o: o.apply, set_k),
         (lambda: Derived(2), lambda o: o, set_k),
@@ -291,7 +305,11 @@ def count_on_type(log):
         (set, lambda o: o.add(len(o)), len),
         (lambda: [0], add_one, lambda o: o[0]),
         (Counter, add_one, lambda o: o[0]),
-        (lambda: defaultdict(int), lambda o: o[len(o)], len),
+        (lambda: defaultdict(lambda: 0), lambda o: o[len(o)], len),
+        (lambda: defaultdict(list), lambda o: o[0].append(1), lambda o: len(o[0])),
+        (lambda: Options(shared=0), count_on_class, lambda o: o.shared),
+        (lambda: Options(log=[]), lambda o: o.log.append(1), lambda o: len(o.log)),
+        (lambda: namedtuple("Logs", "log")([]), lambda o: o.log.append(1), lambda o: len(o.log)),
         (lambda: np.zeros(1), add_one, lambda o: o[0]),
         (lambda: np.zeros(1), lambda o: np.add(o, 1, out=o), lambda o: o[0]),
         (lambda: np.zeros(1), lambda o: np.add.at(o, 0, 1), lambda o: o[0]),

@@ -24,8 +24,7 @@ from ceras.layers import Layer
 from ceras.random.draws import Drawing
 from ceras.random.seed_generator import SeedGenerator
 
-CONTAINERS = (list, dict, set, deque, OrderedDict, Counter, bytearray, np.ndarray)
-"""Without `defaultdict`, which reading changes."""
+CONTAINERS = (list, dict, set, deque, OrderedDict, Counter, defaultdict, bytearray, np.ndarray)
 ATOMS = {int, float, complex, bool, str, bytes, type(None)}
 _LONGEST, _MOST_ITEMS = 10_000, 100_000
 """For one container and for all. More items are data, and are not looked into."""
@@ -49,6 +48,13 @@ def _is_library(package: str) -> bool:
 def is_compiled_function(value: object) -> bool:
     """Whether it comes from `ceras.function` or `tf.function`."""
     return type(value).__module__.startswith("ceras.") and hasattr(value, "python_function")
+
+
+def is_attribute_dict(kind: type) -> bool:
+    """Whether it is a dict that adds nothing but the reading of its keys as attributes."""
+    added = [name for base in kind.__mro__[:-2] for name in vars(base)]
+    is_plain = all(name.startswith("__") and name != "__missing__" for name in added)
+    return kind.__mro__[-2:] == (dict, object) and kind is not dict and is_plain
 
 
 def is_special(name: str) -> bool:
@@ -151,6 +157,12 @@ class Reach:
                 self._opened.add(id(value))
             if self.has_items(value):
                 self._add(list(dict.values(value) if issubclass(kind, dict) else value), name)
+            if self.has_items(value) and is_attribute_dict(kind):
+                for key, item in list(value.items()):
+                    self._add([item], f".{key}")
+            if self.has_items(value) and issubclass(kind, tuple):
+                for key, item in zip(getattr(kind, "_fields", ()), value):
+                    self._add([item], f".{key}")
         elif kind is FunctionType:
             if self.is_users(value.__globals__.get("__name__")):
                 self._parameters[name].append(parameters_of(value.__code__)[bound:])
@@ -229,7 +241,7 @@ class Reach:
         elif issubclass(kind, Drawing):
             self.generators.update(dict.fromkeys(value._seed_generators()))
         elif issubclass(kind, Layer):
-            self.attributes |= {"build", "call"}
+            self.attributes |= {"build", "call", "function"}  # The last is that of a `Lambda`.
             for layer in value._flatten_layers():
                 self.generators.update(dict.fromkeys(layer._tracked(SeedGenerator)))
         if self.owns_attributes(value):

@@ -6,7 +6,7 @@ import dis
 import functools
 import itertools
 import weakref
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Callable
 from types import BuiltinMethodType, CellType, CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
@@ -18,6 +18,7 @@ from ceras.data.freezing.bytecode import uses_of
 from ceras.data.freezing.reach import (
     CONTAINERS,
     Reach,
+    is_attribute_dict,
     is_compiled_function,
     is_special,
     own_attributes,
@@ -76,7 +77,7 @@ class Snapshot:
 
     def _new_copy(self, value: Any) -> Any:
         kind, copied = type(value), self._copy
-        if kind in CONTAINERS:
+        if kind in CONTAINERS or is_attribute_dict(kind):
             return self._container(value)
         if kind is tuple or (issubclass(kind, tuple) and hasattr(kind, "_make")):
             items = [*map(copied, value)]
@@ -102,15 +103,18 @@ class Snapshot:
         return self._view(value) if self._can_be_viewed(value) else value
 
     def _container(self, value: Any) -> Any:
-        methods = self._reach.changing_methods(value) - {"__setattr__"}
-        if any(hasattr(value, method) for method in methods):
+        kind, methods = type(value), self._reach.changing_methods(value)
+        if any(hasattr(kind, x) for x in methods if x != "__setattr__" or kind not in CONTAINERS):
+            return value
+        # Reading makes an item, which the function may change, or its factory count.
+        if kind is defaultdict and (methods or not isinstance(value.default_factory, type)):
             return value
         if isinstance(value, np.ndarray):
             if self._array_bytes + value.nbytes > _MOST_ARRAY_BYTES:
                 return value
             self._array_bytes += value.nbytes
             return value.copy("K")
-        made = value.copy()
+        made = value.copy() if kind in CONTAINERS else _attribute_dict_like(value)
 
         def fill() -> None:
             for key, item in list(made.items() if isinstance(made, dict) else enumerate(made)):
@@ -260,6 +264,13 @@ def _like(
 ) -> FunctionType:
     made = FunctionType(code, namespace, function.__name__, function.__defaults__, cells)
     made.__kwdefaults__, made.__dict__ = function.__kwdefaults__, vars(function)
+    return made
+
+
+def _attribute_dict_like(value: dict[str, Any]) -> dict[str, Any]:
+    dict.update(made := dict.__new__(type(value)), value)
+    if type(value).__dictoffset__:
+        object.__setattr__(made, "__dict__", made if vars(value) is value else dict(vars(value)))
     return made
 
 
