@@ -342,6 +342,11 @@ def test_a_log_is_shared_while_its_neighbour_is_frozen():
     assert listed(dataset) == [2] and state["log"] == [1]
 
 
+def test_compiled_functions_of_libraries_are_left_alone():
+    rand, generator = np.random.rand, np.random.default_rng
+    assert listed(ONE.map(lambda x: x + 0 * rand() * generator(0).random())) == [1]
+
+
 def test_large_data_is_not_copied(monkeypatch):
     monkeypatch.setattr("ceras.data.freezing.snapshot._MOST_ARRAY_BYTES", 100)
     images = np.zeros(100)

@@ -38,16 +38,21 @@ _UNCALLED = {
 
 
 @functools.cache
-def _is_library(package: str) -> bool:
+def _is_library(module: str) -> bool:
+    package = module.partition(".")[0]
     if package in ("ceras", "keras", "tensorflow", *sys.stdlib_module_names):
         return True
-    path = getattr(sys.modules.get(package), "__file__", None) or ""
-    return package != "__main__" and ("site-packages" in path or "dist-packages" in path)
+    if (found := sys.modules.get(module) or sys.modules.get(package)) is None:
+        return False
+    path = str(getattr(found, "__file__", None))
+    is_installed = "site-packages" in path or "dist-packages" in path
+    return package != "__main__" and (is_installed or not path.endswith(".py"))
 
 
 def is_compiled_function(value: object) -> bool:
     """Whether it comes from `ceras.function` or `tf.function`."""
-    return type(value).__module__.startswith("ceras.") and hasattr(value, "python_function")
+    is_ours = str(type(value).__module__).startswith("ceras.")
+    return is_ours and hasattr(value, "python_function")
 
 
 def is_attribute_dict(kind: type) -> bool:
@@ -98,9 +103,10 @@ class Reach:
             for owner, visited in self._owners[first:]:
                 self._visit_attributes(owner, visited)
 
-    def is_users(self, module: str | None) -> bool:
-        package = (module or "").partition(".")[0]
-        return package == self._package != "ceras" or not _is_library(package)
+    def is_users(self, module: object) -> bool:
+        if not isinstance(module, str):
+            return module is None  # Some compiled classes have a descriptor here.
+        return module.partition(".")[0] == self._package != "ceras" or not _is_library(module)
 
     def has(self, value: object) -> bool:
         return id(value) in self._found

@@ -114,10 +114,11 @@ class Snapshot:
                 return value
             self._array_bytes += value.nbytes
             return value.copy("K")
-        made = value.copy() if kind in CONTAINERS else _attribute_dict_like(value)
+        made: Any = value.copy() if kind in CONTAINERS else _attribute_dict_like(value)
 
         def fill() -> None:
-            for key, item in list(made.items() if isinstance(made, dict) else enumerate(made)):
+            items: Any = made.items() if isinstance(made, dict) else enumerate(made)
+            for key, item in list(items):
                 made[key] = self._copy(item)
 
         if isinstance(made, (list, dict, deque)) and self._reach.has_items(value):
