@@ -10,7 +10,7 @@ from ceras.layers import RNN
 from ceras.models import Model
 from ceras.optimizers import Optimizer
 from ceras.random import SeedGenerator
-from ceras.random.seed_generator import global_generator
+from ceras.random.seed_generator import global_generator, progress_of, resume
 from ceras.saving import hdf5
 from ceras.saving.layout import Layout, join, paths_of
 from ceras.session import Variable
@@ -18,11 +18,22 @@ from ceras.session import Variable
 GROUP = "ceras.resume"
 """Where the state lies in an HDF5 file that also has the weights."""
 _GLOBAL_SEED, _SHUFFLING, _UNDECAYED = "global.seed", "shuffling.seed", "undecayed.weights"
+_PASSES = ".passes"
+"""After a generator's name: how many passes over data have taken a stream from it."""
+
+
+def _generators(path: str, owner: Any) -> Iterator[tuple[str, SeedGenerator]]:
+    for number, generator in enumerate(owner._tracked(SeedGenerator)):
+        yield join(path, f"seed.{number}"), generator
+
+
+def _write_progress(group: Any, name: str, progress: np.ndarray) -> None:
+    group[name] = progress[:2]
+    if progress[2:].any():
+        group[name + _PASSES] = progress[2:]
 
 
 def _running_variables(path: str, owner: Any) -> Iterator[tuple[str, Variable]]:
-    for number, generator in enumerate(owner._tracked(SeedGenerator)):
-        yield join(path, f"seed.{number}"), generator.state
     if isinstance(owner, RNN) and owner.stateful:
         for number, state in enumerate(tree.flatten(owner.states or [])):
             yield join(path, f"state.{number}"), state
@@ -30,10 +41,13 @@ def _running_variables(path: str, owner: Any) -> Iterator[tuple[str, Variable]]:
 
 def write(model: Model, group: Any) -> None:
     waiting = model._resumed_global_seed
-    group[_GLOBAL_SEED] = global_generator().state.numpy() if waiting is None else waiting
+    progress = progress_of(global_generator()) if waiting is None else waiting
+    _write_progress(group, _GLOBAL_SEED, progress)
     if model._shuffling is not None:
         group[_SHUFFLING] = model._shuffling.state.numpy()
     for path, owner in paths_of(model):
+        for name, generator in _generators(path, owner):
+            _write_progress(group, name, progress_of(generator))
         for name, variable in _running_variables(path, owner):
             group[name] = variable.numpy()
         if isinstance(owner, Optimizer) and (owner._undecayed_names or owner._undecayed_variables):
@@ -52,12 +66,19 @@ def restore(model: Model, saved: dict[str, np.ndarray], layout: Layout) -> None:
         fits = name in saved and saved[name].shape == shape and saved[name].dtype.kind in "biuf"
         return saved[name] if fits else None
 
-    model._resumed_global_seed = fitting(_GLOBAL_SEED, (2,))
+    def progress(name: str) -> Any:
+        state, passes = fitting(name, (2,)), fitting(name + _PASSES, (1,))
+        return state if state is None or passes is None else np.append(state, passes)
+
+    model._resumed_global_seed = progress(_GLOBAL_SEED)
     if (seed := fitting(_SHUFFLING, (2,))) is not None:
         model._shuffling = SeedGenerator(0, name="shuffling")
         model._shuffling.state.assign(seed)
     weights = model.weights
     for path, owner in paths_of(model, layout=layout):
+        for name, generator in _generators(path, owner):
+            if (found := progress(name)) is not None:
+                resume(generator, found)
         for name, variable in _running_variables(path, owner):
             if (value := fitting(name, variable.shape)) is not None:
                 variable.assign(value)

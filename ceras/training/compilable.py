@@ -15,7 +15,7 @@ from ceras.data.opening import require_count
 from ceras.layers import Layer
 from ceras.layers.base.calling import parameters_of
 from ceras.metrics import Mean, Metric
-from ceras.random.seed_generator import global_generator
+from ceras.random.seed_generator import global_generator, resume
 from ceras.session import GradientTape, Tensor
 from ceras.training.compiled_loss import CompiledLoss, count_rows
 from ceras.training.compiled_metrics import CompiledMetrics
@@ -155,7 +155,7 @@ class Compilable(Layer):
 
     def _compiled_step(self, method: str) -> Step:
         if method == "train_step" and self._resumed_global_seed is not None:
-            global_generator().state.assign(self._resumed_global_seed)
+            resume(global_generator(), self._resumed_global_seed)
             self._resumed_global_seed = None
         if method not in self._compiled_steps:
             getattr(self, f"make_{method.removesuffix('_step')}_function")()

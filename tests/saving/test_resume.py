@@ -65,6 +65,23 @@ def test_the_global_generator_and_recurrent_states_go_on(name, tmp_path):
     assert_same_bits(state_of(trained(loaded)), state_of(model))
 
 
+def test_the_draws_of_a_pipeline_go_on(tmp_path):
+    def fitted(model):
+        noise = model.layers[0]
+        data = ceras.data.Dataset.from_tensor_slices((X, Y)).batch(8)
+        data = data.map(lambda x, y: (noise(x, training=True), y + ceras.random.normal(())))
+        model.fit(data.prefetch(2), epochs=2, verbose=0)
+        return model
+
+    model = ceras.Sequential([ceras.layers.GaussianNoise(0.5), ceras.layers.Dense(2)])
+    model.compile("sgd", "mse")
+    fitted(model).save(tmp_path / "m.keras")
+    fitted(model)
+    ceras.utils.set_random_seed(9)
+    loaded = fitted(ceras.models.load_model(tmp_path / "m.keras"))
+    assert_same_bits(state_of(loaded), state_of(model))
+
+
 def test_loading_leaves_the_draws_of_the_process_alone(tmp_path):
     trained().save(tmp_path / "m.keras")
     draws = []
