@@ -9,6 +9,7 @@ from ceras.data.batches import as_arrays
 from ceras.graph.shapes import as_shape, shapes_differ
 from ceras.layers import InputLayer
 from ceras.models.network import Network
+from ceras.models.tables import input_columns
 from ceras.session.host_data import HostData
 from ceras.session.tensor_like import TensorLike
 
@@ -38,7 +39,8 @@ def _in_order(network: Network, data: Any) -> list[Any]:
     if len(leaves) != len(layers):
         raise ValueError(
             f"The model expects {len(layers)} input(s), {[layer.name for layer in layers]}, but "
-            f"got {len(leaves)}. Pass one array for each; stack a list of samples with `np.stack`."
+            f"got {len(leaves)}. Pass one array for each, or a table in a batch as `dict(table)`; "
+            "stack a list of samples with `np.stack`."
         )
     return leaves
 
@@ -74,7 +76,7 @@ def _fitted(x: Any, layer: InputLayer, checks_sizes: bool) -> Any:
 def fitted_inputs(network: Network, data: Any, mask: Any, checks_sizes: bool) -> list[Any]:
     """A tensor for each input, in its dtype. A last axis of size 1 is added or dropped to fit."""
     if not any(isinstance(leaf, TensorLike) for leaf in tree.flatten(data)):
-        data = as_arrays(data)
+        data = as_arrays(input_columns(network, data))
     leaves = _in_order(network, data)
     tensors = [_fitted(x, layer, checks_sizes) for x, layer in zip(leaves, network.input_layers)]
     if any(given is not None for given in tree.flatten(mask)):

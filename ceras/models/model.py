@@ -16,6 +16,7 @@ from ceras.models.network import Network, owner_of
 from ceras.models.network_config import network_from_config, network_to_config
 from ceras.models.saveable import Saveable
 from ceras.models.summary import print_summary
+from ceras.models.tables import input_columns, target_columns
 from ceras.session.symbolic import symbolic_leaves
 from ceras.training.trainer import Trainer
 
@@ -93,6 +94,16 @@ class Model(Trainer, Saveable):
         tensors = fitted_inputs(self._call_network, inputs, mask, checks_sizes=checks_sizes)
         with calling_with(self, training):
             return _alone_or_all(self._call_network.run(tensors))
+
+    def _by_column(self, x: Any, y: Any = None, sample_weight: Any = None) -> tuple[Any, Any, Any]:
+        namings = [self._compiled_loss.output_keys] if self._compiled_loss else []
+        if (network := self._call_network) is not None:
+            keys = list(network.output) if isinstance(network.output, dict) else []
+            x, namings = (
+                input_columns(network, x),
+                [keys, getattr(self, "output_names", []), *namings],
+            )
+        return x, target_columns(namings, y), target_columns(namings, sample_weight)
 
     def _attach_masks(self, inputs: Any, input_mask: Any, outputs: Any) -> None:
         if self._call_network is None or self._overrides("compute_mask"):

@@ -73,6 +73,11 @@ class CompiledLoss:
     def metrics(self) -> list[Mean]:
         return [term.tracker for term in self._terms if term.tracker is not None]
 
+    @property
+    def output_keys(self) -> list[Any]:
+        """The outputs that a dict of losses names."""
+        return list(self._loss) if isinstance(self._loss, dict) else []
+
     def blank_targets(self, y_pred: Any) -> Any:
         """Zeros in the shapes that the losses take for the symbolic `y_pred`."""
         outputs = Outputs(y_pred, self._output_names)

@@ -66,9 +66,10 @@ class Trainer(Placeable):
         """Trains the model, and returns a `History` of each epoch's logs.
 
         Args:
-            x: An array, or a list or dict of them. Or a generator, a `PyDataset` or any other
-                iterable of batches `(x, y)` or `(x, y, sample_weight)`.
-            y: The targets, when `x` holds arrays.
+            x: An array, a list or dict of them, or a `DataFrame`, whose columns go to the inputs
+                that bear their names. Or a generator, a `PyDataset` or any other iterable of
+                batches `(x, y)` or `(x, y, sample_weight)`.
+            y: The targets, when `x` holds arrays. Columns go to the outputs of their names.
             batch_size: For arrays; 32 by default. `"auto"` takes the fewest batches that fit in
                 the device's memory, and spreads the samples evenly over them.
             epochs: The number of the epoch to stop after.
@@ -96,7 +97,7 @@ class Trainer(Placeable):
                     "`validation_split` must be a fraction, and works only on arrays. Pass "
                     "`validation_data` instead."
                 )
-            parts = split_off_validation((x, y, sample_weight), validation_split)
+            parts = split_off_validation(self._by_column(x, y, sample_weight), validation_split)
             (x, y, sample_weight), validation_data = parts
         class_weights = class_weight_table(class_weight)
         with ExitStack() as stack:
@@ -238,7 +239,7 @@ class Trainer(Placeable):
         class_weights: Any = None,
         is_divided: bool = False,
     ) -> Any:
-        arrays = pack_x_y_sample_weight(*map(as_arrays, parts))
+        arrays = pack_x_y_sample_weight(*map(as_arrays, self._by_column(*parts)))
         if method != "predict_step":
             self.reset_metrics()
             if not self._is_custom(method):
@@ -254,6 +255,10 @@ class Trainer(Placeable):
             batch = as_tensors(prepare(arrays))
         return step.read(step(batch, class_weights))
 
+    def _by_column(self, x: Any, y: Any = None, sample_weight: Any = None) -> tuple[Any, Any, Any]:
+        """A model that knows the names of its inputs and outputs splits tables into columns."""
+        return x, y, sample_weight
+
     def _open(
         self,
         method: str,
@@ -263,6 +268,7 @@ class Trainer(Placeable):
         shuffle: bool | str = False,
         class_weights: Any = None,
     ) -> Source:
+        data = self._by_column(*data)
         batch_size = self._chosen_batch_size(batch_size, method, *data)
         prepare = self._compiled_step(method).preparation(class_weights)
         return open_source(*data, batch_size, steps, shuffle, self._shuffle_seed, prepare)

@@ -1,0 +1,45 @@
+"""A table, such as a `DataFrame`, whose columns are a model's inputs or its targets."""
+
+import warnings
+from collections.abc import Collection, Sequence
+from typing import Any
+
+from ceras.models.network import Network
+
+
+def _columns_of(data: Any) -> list[Any]:
+    return list(data.columns) if hasattr(type(data), "columns") else []
+
+
+def _picked(table: Any, names: Collection[Any], role: str) -> dict[Any, Any]:
+    columns = _columns_of(table)
+    if repeated := [name for name in names if columns.count(name) > 1]:
+        raise ValueError(f"The table has several columns named {repeated}. Keep one of each.")
+    if extra := [name for name in columns if name not in names]:
+        warnings.warn(f"The model has no {role} named {extra}, so they go unused.", stacklevel=2)
+    return {name: table[name] for name in columns if name in names}
+
+
+def input_columns(network: Network, data: Any) -> Any:
+    """A dict of columns. For a model's only input a table is a matrix, unless one column fits."""
+    if not (columns := _columns_of(data)):
+        return data
+    layers = network.input_layers
+    names = list(network.input) if isinstance(network.input, dict) else [x.name for x in layers]
+    if len(layers) == 1 and not (names[0] in columns and layers[0].batch_shape[1:] in ((), (1,))):
+        return data
+    if not any(name in columns for name in names):
+        raise ValueError(
+            f"The model's inputs are {names}, but the table's columns are {columns}. Name the "
+            "inputs after the columns, or pass one array for each input."
+        )
+    return _picked(data, names, "inputs")
+
+
+def target_columns(namings: Sequence[Collection[Any]], data: Any) -> Any:
+    """A dict of columns, if one of the `namings` of several outputs fits the table."""
+    if columns := set(_columns_of(data)):
+        for names in namings:
+            if len(names) > 1 and (columns <= set(names) or columns >= set(names)):
+                return _picked(data, names, "outputs")
+    return data
