@@ -13,6 +13,7 @@ from ceras.layers.preprocessing.adapting import batches_of
 from ceras.ops.numpy.counting import totals_at
 from ceras.session import Tensor
 from ceras.session.scopes import Revision, infers_shapes
+from ceras.session.tensor_like import TensorLike
 
 VECTOR_MODES = ("one_hot", "multi_hot", "count")
 _OLD_MODES = {"binary": "multi_hot", "tf-idf": "tf_idf"}
@@ -75,28 +76,28 @@ class CategoryEncoding(Layer):
         return as_vectors(ids, self.output_mode, self.num_tokens, self.compute_dtype, count_weights)
 
 
-def _thinned(values: np.ndarray, weights: np.ndarray, share: float) -> np.ndarray:
+def _thinned(values: np.ndarray, weights: np.ndarray, share: float, dtype: str) -> np.ndarray:
     """Ascending weighted values as fewer, each of which stands for `share` of the weight."""
     if len(values) * share < 1:
         return np.stack([values, weights])
     below = weights.cumsum()
     marks, shares = share + np.arange(0, 1, share), below / below[-1]
     kept = np.interp(marks, shares, values), np.diff(np.interp(marks, shares, below), prepend=0)
-    return np.array(kept, "float32")
+    return np.array(kept, dtype)
 
 
-def _sketch(batches: Any, share: float) -> np.ndarray:
+def _sketch(batches: Any, share: float, dtype: str) -> np.ndarray:
     """About `1 / share` values, with weights, that are distributed like all those of `batches`."""
-    sketch = np.zeros((2, 0), "float32")
+    sketch = np.zeros((2, 0), dtype)
     for batch in batches:
-        values = np.sort(batch.astype("float32"), axis=None)
+        values = np.sort(batch.astype(dtype), axis=None)
         if not np.isfinite(values[[0, -1]]).all():
             raise ValueError("`adapt` got NaN or infinite values. Drop or fill them first.")
         stride = max(values.size / (1 / share), 1)
         picked = values[int(stride - 1) :: int(stride)]
         both = np.hstack([[picked, np.full_like(picked, stride)], sketch])
         values, weights = both[:, np.argsort(both[0])]
-        sketch = _thinned(values, weights, share)
+        sketch = _thinned(values, weights, share, dtype)
     return sketch
 
 
@@ -147,8 +148,9 @@ class Discretization(Layer):
         """Finds the boundaries from an array, or from the first `steps` batches of an iterable."""
         if self.num_bins is None:
             raise ValueError("This layer was given its boundaries. Pass `num_bins` to adapt.")
-        values, weights = _sketch(batches_of(data, steps), self.epsilon)
-        self.bin_boundaries = _thinned(values, weights, 1 / self.num_bins)[0, :-1]
+        dtype = "float64" if self.compute_dtype == "float64" else "float32"
+        values, weights = _sketch(batches_of(data, steps), self.epsilon, dtype)
+        self.bin_boundaries = _thinned(values, weights, 1 / self.num_bins, dtype)[0, :-1]
 
     def _depth(self) -> Any:
         return self.num_bins if self.bin_boundaries is None else len(self.bin_boundaries) + 1
@@ -157,7 +159,14 @@ class Discretization(Layer):
         self._revision.read()
         if self.bin_boundaries is None and not infers_shapes():
             raise ValueError("The layer has no boundaries yet. Call its `adapt` first.")
-        ids = ops.searchsorted(np.array(self.bin_boundaries or []), inputs, "right")
+        boundaries: Any = np.array(self.bin_boundaries or [])
+        if self.compute_dtype == "float64":
+            inputs = ops.convert_to_tensor(inputs, "float64")
+        if isinstance(inputs, TensorLike) and inputs.dtype in dtypes.NARROWED:
+            is_whole = boundaries.dtype.kind == "i" and inputs.dtype == "int64"
+            boundaries = ops.convert_to_tensor(boundaries, "int64" if is_whole else "float64")
+            inputs = ops.cast(inputs, boundaries.dtype)
+        ids = ops.searchsorted(boundaries, inputs, "right")
         if self.output_mode == "int":
             return ids
         return as_vectors(ids, self.output_mode, self._depth(), vector_dtype(self))

@@ -88,7 +88,7 @@ class Resizing(ImageLayer):
     ) -> None:
         super().__init__(data_format, **kwargs)
         self.height, self.width = as_integer("height", height), as_integer("width", width)
-        filters = ("nearest", "bilinear", "bicubic", "lanczos3", "lanczos5")
+        filters = ("nearest", "bilinear", "bicubic", "lanczos3", "lanczos5", "area")
         self.interpolation = as_choice("interpolation", interpolation, filters)
         self.crop_to_aspect_ratio = crop_to_aspect_ratio
         self.pad_to_aspect_ratio = pad_to_aspect_ratio

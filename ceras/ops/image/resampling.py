@@ -53,6 +53,21 @@ def _nearest(x: Tensor, axis: int, count: int) -> Tensor:
     return _take(x, (2 * ops.arange(count) + 1) * length // (2 * count), axis)
 
 
+def _averaged(x: Tensor, axis: int, count: int) -> Tensor:
+    """The mean over the stretch that each of `count` samples covers."""
+    length = x.shape[axis]
+    if length is UNKNOWN:
+        return _nearest(x, axis, count)  # Only the result's shape is being asked for.
+    rows = x.reshape(math.prod(x.shape[:axis]), length, math.prod(x.shape[axis + 1 :]))
+    # In units of `1 / count` pixels, all edges are whole numbers.
+    starts = ops.arange(count)[:, None] * length
+    places = starts // count + ops.arange(math.ceil(length / count) + 1)
+    ends = ops.minimum(starts + length, (places + 1) * count)
+    shares = ops.maximum(ends - ops.maximum(starts, places * count), 0).astype(x.dtype) / length
+    taps = _take(rows, ops.minimum(places, length - 1), 1)
+    return ops.sum(taps * shares[:, :, None], 2).reshape(with_size(x.shape, axis, count))
+
+
 def _filtered(
     x: Tensor, axis: int, count: int, scale: Any, shift: Any, method: str, antialias: bool
 ) -> Tensor:
@@ -116,15 +131,16 @@ def resize(
     Args:
         images: With 3 or 4 axes.
         size: `(height, width)`.
-        interpolation: `"nearest"`, `"bilinear"`, `"bicubic"`, `"lanczos3"` or `"lanczos5"`.
-        antialias: Whether to widen the filter when shrinking. `"nearest"` has no filter.
+        interpolation: `"nearest"`, `"bilinear"`, `"bicubic"`, `"lanczos3"`, `"lanczos5"` or
+            `"area"`.
+        antialias: Whether to widen the filter when shrinking. `"nearest"` and `"area"` have none.
         crop_to_aspect_ratio: Whether to cut out the largest centre that avoids distortion.
         pad_to_aspect_ratio: Whether to add borders that avoid distortion.
         fill_mode: Only `"constant"`.
         fill_value: The value of those borders.
         data_format: `"channels_last"` or `"channels_first"`.
     """
-    check_choice("interpolation", interpolation, ("nearest", *_FILTERS))
+    check_choice("interpolation", interpolation, ("nearest", "area", *_FILTERS))
     check_choice("fill_mode", fill_mode, ("constant",))
     size = as_shape(size)
     if len(size) != 2 or any(count < 1 for count in size):
@@ -138,6 +154,8 @@ def resize(
     for axis, count in enumerate(size, 1):
         if interpolation == "nearest":
             x = _nearest(x, axis, count)
+        elif interpolation == "area":
+            x = _averaged(precise(x), axis, count)
         elif count != x.shape[axis]:
             scale = count / x.shape[axis]
             x = _filtered(precise(x), axis, count, scale, 0, interpolation, antialias)

@@ -75,3 +75,23 @@ def test_a_model_can_be_built_before_adapt():
 )
 def test_refusals(case, message):
     case.assert_refused(message)
+
+
+def test_discretization_keeps_64_bits_where_they_are_asked_for():
+    times, edges = 1_700_000_000 + np.array([0, 5, 50]), [1_700_000_001, 1_700_000_020]
+    floats = [float(edge) for edge in edges]
+    assert layers.Discretization(floats, dtype="float64")(times * 1.0).tolist() == [0, 1, 2]
+    for dtype, boundaries in [("float64", floats), ("int64", floats), ("int64", edges)]:
+        inputs = ceras.ops.convert_to_tensor(times, dtype)
+        assert layers.Discretization(boundaries)(inputs).tolist() == [0, 1, 2]
+    layer = layers.Discretization(num_bins=2, dtype="float64")
+    layer.adapt(1.7e9 + np.arange(10))
+    model = ceras.Sequential([ceras.Input((1,), dtype="float64"), layer])
+    assert model.predict(1.7e9 + np.array([1, 8]), verbose=0).tolist() == [[0], [1]]
+
+
+@pytest.mark.parametrize("mode", ["multi_hot", "count"])
+def test_bags_are_made_along_the_last_axis_at_any_rank(mode):
+    cube = np.stack([VALUES, -VALUES, VALUES + 1, VALUES * 3])
+    ours, theirs = (k.layers.Discretization([0.0, 1.0], output_mode=mode) for k in (ceras, keras))
+    assert_close(ours(cube), np.stack([theirs(rows) for rows in cube]))

@@ -42,7 +42,7 @@ def test_masks_in_a_dict_keep_their_classes():
 @each_refusal(
     [
         (Case("Resizing", (7, 9), 4, 4), "channel axis"),
-        (Case("Resizing", IMAGES, 4, 4, "area"), "interpolation"),
+        (Case("Resizing", IMAGES, 4, 4, "box"), "interpolation"),
         (Case("CenterCrop", IMAGES, 0, 4), "height"),
         (Case("CenterCrop", IMAGES, 4, 4, bounding_box_format="xyxy"), "bounding boxes"),
         (Case("CenterCrop", {"pixels": np.ones(IMAGES)}, 4, 4), 'needs "images"'),
@@ -50,3 +50,12 @@ def test_masks_in_a_dict_keep_their_classes():
 )
 def test_refusals(case, message):
     case.assert_refused(message)
+
+
+@pytest.mark.parametrize("size", [(2, 3), (4, 2), (7, 9)])
+def test_resizing_by_area(size, opencl):
+    images = np.random.default_rng(0).random((2, 5, 6, 3), "float32")
+    fine = images.repeat(size[0], 1).repeat(size[1], 2).reshape(2, size[0], 5, size[1], 6, 3)
+    layer = ceras.layers.Resizing(*size, "area")
+    assert_close(layer(images), fine.mean((2, 4)))
+    assert layer(ceras.Input((None, None, 3))).shape == (None, *size, 3)

@@ -140,7 +140,7 @@ def test_elastic_transform():
     [
         (lambda: image.resize(BATCH[0, 0], (2, 2)), "channel axis"),
         (lambda: image.resize(BATCH, (0, 2)), "positive"),
-        (lambda: image.resize(BATCH, (2, 2), "area"), "lanczos3"),
+        (lambda: image.resize(BATCH, (2, 2), "box"), "lanczos3"),
         (lambda: image.rgb_to_hsv(BYTES), "Divide by 255"),
         (lambda: image.rgb_to_grayscale(PLANAR), "data_format"),
         (lambda: image.affine_transform(BATCH, np.ones(6)), r"\(8,\)"),
