@@ -7,15 +7,15 @@ import numpy as np
 import pytest
 
 import ceras
+from benchmarks.models import VOCABULARY, WORKLOADS
 from ceras.compiler.planner import make_plan
 from ceras.runtime.opencl import OpenCLDevice
 from tests.support.kernels import GPU
-from tests.support.shared import workloads
 
 
 def _compiled(k, name):
     k.utils.set_random_seed(0)
-    model = workloads()[name][0](k)
+    model = WORKLOADS[name].build(k)
     for layer in model.layers:
         if isinstance(layer, k.layers.Dropout):
             layer.rate = 0.0
@@ -27,7 +27,7 @@ def _compiled(k, name):
 def _batch(rng, model, size):
     shape = (size, *model.input_shape[1:])
     is_text = model.inputs[0].dtype == "int32"
-    x = rng.integers(0, 20000, shape, "int32") if is_text else rng.random(shape, "float32")
+    x = rng.integers(0, VOCABULARY, shape, "int32") if is_text else rng.random(shape, "float32")
     return x, rng.integers(0, model.output_shape[-1], size, "int32")
 
 
@@ -61,7 +61,7 @@ def _follow_keras(name, steps, batch_size):
 
 @pytest.mark.parametrize("name", ["mlp", "convnet", "resnet20"])
 def test_twenty_steps_follow_keras(opencl, name):
-    _follow_keras(name, steps=20, batch_size=workloads()[name][1])
+    _follow_keras(name, steps=20, batch_size=WORKLOADS[name].batch_size)
 
 
 @pytest.mark.parametrize("name", ["resnet18", "lstm", "transformer"])

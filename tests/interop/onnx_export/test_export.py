@@ -6,6 +6,7 @@ import onnx
 import pytest
 
 import ceras
+from benchmarks.models import WORKLOADS
 from ceras import layers
 from tests.support.exports import (
     assert_exports,
@@ -15,7 +16,6 @@ from tests.support.exports import (
     runner,
     sample,
 )
-from tests.support.shared import workloads
 
 
 def dense_model(**options):
@@ -35,9 +35,9 @@ class Subclassed(ceras.Model):
         return {"y": self.dropout(self.dense(inputs["a"]), training=training) + inputs["b"]}
 
 
-@pytest.mark.parametrize("name", ["mlp", "convnet", "resnet20", "resnet18", "lstm", "transformer"])
+@pytest.mark.parametrize("name", WORKLOADS)
 def test_workloads(name):
-    assert_exports(workloads()[name][0](ceras), [(1, 0), (2, 0)])
+    assert_exports(WORKLOADS[name].build(ceras), [(1, 0), (2, 0)])
 
 
 def test_a_trained_model_on_a_device(opencl, tmp_path, capsys):
