@@ -1,11 +1,18 @@
 """Tests run in the NumPy interpreter unless they ask for the `opencl` fixture."""
 
+import atexit
 import os
+import shutil
+import signal
+import tempfile
+import threading
 from functools import cache
 
 import hypothesis
 import pytest
 
+# The user's keras.json could change the oracle's dtype or image layout.
+os.environ["KERAS_HOME"] = tempfile.mkdtemp(prefix="ceras-tests-")
 os.environ["KERAS_BACKEND"] = "jax"
 os.environ.setdefault("JAX_PLATFORMS", "cpu")
 os.environ["NVIDIA_TF32_OVERRIDE"] = "0"
@@ -17,7 +24,9 @@ from ceras.common.naming import reset_names
 from ceras.runtime.interpreter import NumpyDevice
 from ceras.runtime.selection import choose_device
 
+atexit.register(shutil.rmtree, os.environ["KERAS_HOME"], ignore_errors=True)
 _INTERPRETER = NumpyDevice()
+_MOST_WORKERS = 8
 
 
 @cache
@@ -33,7 +42,16 @@ def pytest_addoption(parser):
     parser.addoption("--graphs", type=int, help="how many random graphs; 10,000 with --long")
 
 
+@pytest.hookimpl(wrapper=True, optionalhook=True)
+def pytest_xdist_auto_num_workers(config):
+    """Each worker holds JAX and a driver, which start a thread a core and take gigabytes."""
+    return min((yield), _MOST_WORKERS)
+
+
 def pytest_configure(config):
+    # A shell's background job begins with Ctrl-C ignored, and tests of it would never end.
+    if threading.current_thread() is threading.main_thread():
+        signal.signal(signal.SIGINT, signal.default_int_handler)
     hypothesis.settings.register_profile(
         "ceras",
         max_examples=1000 if config.getoption("--long") else 25,

@@ -5,6 +5,7 @@ It needs clang and libclc of one version (on Debian 12: clang-15 and libclc-15),
 
 import argparse
 import re
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -17,6 +18,7 @@ from ceras.runtime import interpreter
 sys.path.insert(0, str(Path(__file__).parents[1] / "benchmarks"))
 from models import WORKLOADS
 
+CLANG, LIBCLC, DEFAULT_GPU = "clang-15", "/usr/lib/clc", "gfx906"
 GPU = Target(is_cpu=False, compute_units=40, vector_width=4, group_size=256, has_local_memory=True)
 STRICT = ["-x", "cl", "-cl-std=CL1.2", "-Xclang", "-cl-ext=-cl_khr_fp64,-cl_khr_fp16"]
 # With no fp64, a literal without its `f` is a warning.
@@ -40,14 +42,34 @@ def kernels_of(name: str) -> list[Kernel]:
     return list(kernels.values())
 
 
+def library_for(gpu: str = DEFAULT_GPU, libclc: str = LIBCLC) -> Path:
+    return Path(libclc, f"{gpu}-amdgcn-mesa-mesa3d.bc")
+
+
+def what_is_missing(clang: str, library: Path) -> str | None:
+    """Why these cannot compile for AMD, if they cannot."""
+    if not shutil.which(clang):
+        return f"There is no {clang}. Install it, or pass `--clang`."
+    if not library.is_file():
+        return f"There is no {library}. Install libclc, or pass `--libclc`."
+    # The library may be of a later LLVM, whose code this clang cannot read.
+    command = [clang, "-x", "ir", "-target", "amdgcn-mesa-mesa3d", "-nogpulib", "-emit-llvm"]
+    trial = subprocess.run([*command, "-c", "-o", "-", str(library)], capture_output=True)
+    if trial.returncode:
+        return f"{clang} cannot read {library}. Install the libclc of its version."
+    return None
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", default=list(WORKLOADS))
-    parser.add_argument("--clang", default="clang-15")
-    parser.add_argument("--gpu", default="gfx906")
-    parser.add_argument("--libclc", default="/usr/lib/clc")
+    parser.add_argument("--clang", default=CLANG)
+    parser.add_argument("--gpu", default=DEFAULT_GPU)
+    parser.add_argument("--libclc", default=LIBCLC)
     options = parser.parse_args()
-    library = Path(options.libclc, f"{options.gpu}-amdgcn-mesa-mesa3d.bc")
+    library = library_for(options.gpu, options.libclc)
+    if missing := what_is_missing(options.clang, library):
+        sys.exit(missing)
     amd = ["-target", "amdgcn-mesa-mesa3d", f"-mcpu={options.gpu}", "-nogpulib"]
     amd += ["-Xclang", "-mlink-builtin-bitcode", "-Xclang", str(library), "-Wno-linker-warnings"]
     ceras.set_device("numpy")

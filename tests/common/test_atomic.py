@@ -166,7 +166,10 @@ def test_a_mounted_file_is_overwritten(path, monkeypatch):
 def unprivileged():
     """A folder, and a user whom permissions bind."""
     user = os.geteuid()
-    os.seteuid(user or 65534)
+    try:
+        os.seteuid(user or 65534)
+    except OSError:
+        pytest.skip("in this container, root cannot become another user")
     try:
         with tempfile.TemporaryDirectory() as folder:
             yield Path(folder)
@@ -188,7 +191,10 @@ def test_the_permissions_of_the_file_decide_and_not_those_of_its_folder(unprivil
 
 def test_the_owner_stays_and_the_time_moves(path):
     owner = (os.geteuid() or 65534, os.getegid())
-    os.chown(path, *owner)
+    try:
+        os.chown(path, *owner)
+    except OSError:
+        pytest.skip("in this container, root cannot give a file away")
     os.utime(path, (0, 0))
     save(path, b"new")
     assert (path.stat().st_uid, path.stat().st_gid) == owner and path.stat().st_mtime > 0

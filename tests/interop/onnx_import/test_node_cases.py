@@ -16,7 +16,7 @@ from ceras.interop.onnx_import.operators import OPERATORS
 from ceras.interop.onnx_import.operators.table import DTYPES, Static
 from ceras.interop.onnx_import.protos import nodes_within
 
-MANUAL = (Path(__file__).parents[3] / "docs" / "onnx.md").read_text()
+MANUAL = (Path(__file__).parents[3] / "docs" / "onnx.md").read_text("utf-8")
 NAMES = {"Constant", *OPERATORS}
 LEFT_OUT = re.compile(
     # These expect the very numbers that NumPy's generator draws.
