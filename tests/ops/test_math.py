@@ -1,4 +1,5 @@
 import numpy as np
+import scipy.special
 
 import ceras
 from ceras import ops
@@ -31,7 +32,6 @@ SHAPES = np.array([[0.1], [1], [7.5], [150], [400]], "float32")
     op.erfinv(np.array([0, 1e-6, 0.999], "float32")),
     op.erfinv(np.array([-1, 1, 2, 0.9999999], "float32")).without("gradient"),
     op.gammainc(POSITIVE, np.abs(Y) * 3),
-    op.gammainc(SHAPES, SHAPES * np.array([0, 0.5, 0.95, 1.05, 3], "float32")).without("gradient"),
     op.logsumexp(CUBE * 100, (0, 2), True),
     op.logsumexp(np.array([[-np.inf, -np.inf], [np.inf, 0]], "float32"), 1).without("gradient"),
     op.top_k(X, 2),
@@ -87,3 +87,10 @@ def test_questions_about_a_tensor():
     assert [ops.dtype(x) for x in (tensor, symbolic)] == ["int32", "float32"]
     assert [ops.is_tensor(x) for x in (tensor, symbolic, INTS)] == [True, False, False]
     assert ops.convert_to_numpy(tensor).tolist() == INTS.tolist()
+
+
+def test_gammainc_of_large_shapes():
+    """Against float64, because Keras's own float32 result is further from that than ours."""
+    x = SHAPES * np.array([0, 0.5, 0.95, 1.05, 3], "float32")
+    exact = scipy.special.gammainc(SHAPES.astype("float64"), x.astype("float64"))
+    assert_close(ops.gammainc(SHAPES, x), exact)

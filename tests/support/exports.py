@@ -8,6 +8,7 @@ import onnxruntime
 
 import ceras
 from ceras import tree
+from tests.support.closeness import assert_close
 
 
 def exported(model, **options):
@@ -44,7 +45,8 @@ def shaken(model):
 def assert_same_outputs(model, run, inputs):
     expected = tree.flatten(model(inputs, training=False))
     for ours, theirs in zip(expected, run(inputs), strict=True):
-        np.testing.assert_allclose(theirs, ours.numpy(), atol=1e-4, rtol=1e-4, strict=True)
+        assert theirs.dtype == ours.dtype
+        assert_close(theirs, ours)
 
 
 def assert_exports(model, sizes=((1, 9), (2, 12), (5, 7)), **options):

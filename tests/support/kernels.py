@@ -58,7 +58,7 @@ def check(device, build, *inputs, updated=(), tolerance=2e-5):
         actual = device.download(buffer, node.shape, node.dtype)
         message = f"output {number}: {node}\n{run.plan}"
         if dtypes.is_float(node.dtype):
-            scale = float(np.abs(wanted[np.isfinite(wanted)]).max(initial=1e-3))
+            scale = float(np.abs(wanted[np.isfinite(wanted)]).max(initial=0))
             np.testing.assert_allclose(actual, wanted, 0, tolerance * scale, err_msg=message)
         else:
             np.testing.assert_array_equal(actual, wanted, err_msg=message)

@@ -8,6 +8,7 @@ import onnx.parser
 import onnxruntime
 
 import ceras
+from tests.support.closeness import assert_close
 
 
 def normal(*shape):
@@ -34,8 +35,7 @@ def assert_matches_runtime(proto, *inputs, model=None):
     results = (model or loaded(proto)).predict_on_batch(list(inputs))
     for output, wanted in zip(session.get_outputs(), expected):
         result = results[output.name] if len(expected) > 1 else results
-        assert result.shape == wanted.shape
-        np.testing.assert_allclose(result, wanted, rtol=1e-5, atol=1e-5)
+        assert_close(result, wanted, 1e-5)
 
 
 def classifier():

@@ -9,18 +9,7 @@ import numpy as np
 
 import ceras
 from ceras.common import tree
-
-
-def assert_close(actual, expected, tolerance=1e-4):
-    """Equal shapes, and values within `tolerance` of the largest expected magnitude (or of 1)."""
-    for ours, theirs in zip(tree.flatten(actual), tree.flatten(expected), strict=True):
-        if theirs is None:
-            assert ours is None
-            continue
-        ours, theirs = np.asarray(ours, "float64"), np.asarray(theirs, "float64")
-        assert ours.shape == theirs.shape
-        scale = np.abs(theirs[np.isfinite(theirs)]).max(initial=1)
-        np.testing.assert_allclose(ours, theirs, rtol=0, atol=tolerance * scale)
+from tests.support.closeness import assert_close, assert_gradients_close
 
 
 def assert_same_signature(ours, theirs, omitted=()):
@@ -100,7 +89,7 @@ def assert_layer_matches(make, *inputs, omitted=(), **kwargs):
     sources = [*ours.trainable_weights, *(tensors[n] for n in floats)]
     gradients = ceras.grad(_weighted_sum(ceras, outputs), sources)
     assert_close(outputs, expected)
-    assert_close(
+    assert_gradients_close(
         [np.zeros(x.shape) if g is None else g for g, x in zip(gradients, sources)],
         expected_gradients,
     )

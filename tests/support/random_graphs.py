@@ -118,7 +118,7 @@ def check_random(device, target, graph, arrays, updated):
     for number, node in enumerate(graph.outputs):
         wanted = exact[number].astype("float64")
         is_half = graph.parameters[number % len(buffers)].dtype != "float32"
-        margin = (2**-5 if is_half else 1e-4) * np.abs(wanted).max(initial=1.0)
+        margin = (2**-5 if is_half else 1e-4) * np.abs(wanted).max(initial=0)
         margin += 20 * np.abs(rounded[number] - wanted).max(initial=0)
         actual = device.download(results[number], node.shape, node.dtype)
         np.testing.assert_allclose(actual, wanted, 0, margin, err_msg=f"{number}\n{run.plan}")

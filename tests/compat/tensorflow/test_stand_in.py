@@ -36,7 +36,8 @@ def assert_same(found, expected):
         assert_same([*found.values()], [*expected.values()])
     elif expected and expected[0] in ("float16", "float32"):
         assert found[:2] == expected[:2]
-        np.testing.assert_allclose(found[2], expected[2], rtol=1e-5, atol=1e-6)
+        scale = min(np.nanmax(np.abs(expected[2]), initial=0), 1)
+        np.testing.assert_allclose(found[2], expected[2], rtol=1e-5, atol=1e-6 * scale)
     elif expected and not isinstance(expected[0], str):
         assert isinstance(found, list), found
         for pair in zip(found, expected, strict=True):

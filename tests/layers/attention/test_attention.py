@@ -6,6 +6,7 @@ import ceras
 from ceras import layers
 from ceras.layers import attention
 from ceras.session.tensor import to_numpy
+from tests.support.closeness import assert_gradients_close
 from tests.support.oracle import (
     assert_close,
     assert_layer_matches,
@@ -40,7 +41,8 @@ def test_signature(name):
     ],
 )
 def test_single_heads_match_keras(name, options, call):
-    inputs = [QUERY, VALUE, KEY] if call else [QUERY, VALUE]
+    # Where `tanh` is nearly straight, the query's gradient cancels to little but rounding.
+    inputs = [QUERY, VALUE, KEY] if call else [QUERY * 5, VALUE]
     assert_layer_matches(lambda k: getattr(k.layers, name)(**options), inputs, **call)
 
 
@@ -177,4 +179,6 @@ def test_kernels_match_the_interpreter(scores, request):
 
     expected = to_numpy(results())
     request.getfixturevalue("opencl")
-    assert_close(ceras.function(results)(), expected)
+    outputs, gradients = ceras.function(results)()
+    assert_close(outputs, expected[0])
+    assert_gradients_close(gradients, expected[1])
