@@ -16,7 +16,7 @@ import ceras
 from ceras.common import tree
 from ceras.data.dataset.threads import core_count
 from ceras.distribution import DataParallel, launch, set_distribution
-from tests.support.closeness import assert_close
+from tests.support.closeness import assert_gradients_close
 
 SCRIPT = Path(__file__).with_name("scenarios.py")
 # Unlike the default launcher, this one listens only on loopback.
@@ -73,7 +73,8 @@ def assert_like_one_process(found, expected):
     assert tree.outline(found[0]) == tree.outline(expected)
     for ours, theirs in zip(tree.flatten(found[0]), tree.flatten(expected)):
         np.testing.assert_allclose(ours, theirs, rtol=0, atol=1e-5, equal_nan=False)
-        assert_close(ours, theirs)
+    # A bias before a normalisation moves only by the rounding of a gradient that cancels.
+    assert_gradients_close(found[0], expected)
     for other in found[1:]:
         np.testing.assert_equal(other, found[0])
 
