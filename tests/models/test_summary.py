@@ -18,7 +18,8 @@ def rows(model, **options):
     return [[cell.strip() for cell in row] for row in table]
 
 
-def test_rows_and_totals_are_those_of_keras():
+def test_rows_and_totals_are_those_of_keras(monkeypatch):
+    monkeypatch.setenv("COLUMNS", "100")  # Keras wraps its cells to the terminal.
     ours, theirs = twins(classifier)
     ours.layers[0].trainable = theirs.layers[0].trainable = False
     assert rows(ours, show_trainable=True)[1:] == rows(theirs, show_trainable=True)
