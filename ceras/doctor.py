@@ -11,7 +11,8 @@ import numpy as np
 
 from ceras.common.version import __version__
 from ceras.graph.elementwise import add
-from ceras.graph.graph import Graph, parameter
+from ceras.graph.graph import ClosedGraph
+from ceras.graph.leaves import parameter
 from ceras.graph.products import matmul
 from ceras.runtime import disk_cache, drivers, known_answers
 from ceras.runtime.selection import listed_devices
@@ -23,7 +24,7 @@ _SECONDS = 0.2
 def _rate(device: Any, function: Any, shape: tuple[int, ...]) -> float:
     """Runs in a second."""
     x = parameter(shape, "float32")
-    run = device.compile(Graph([x], [function(x, x)]))
+    run = device.compile(ClosedGraph([x], [function(x, x)]))
     arguments, count = [device.upload(np.ones(shape, "float32"), x.dtype)], 1
     run(arguments)
     while True:

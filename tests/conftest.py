@@ -19,10 +19,10 @@ os.environ["NVIDIA_TF32_OVERRIDE"] = "0"
 os.environ.setdefault("JAX_DISABLE_MOST_OPTIMIZATIONS", "1")
 os.environ["JAX_DEFAULT_MATMUL_PRECISION"] = "highest"
 
-import ceras
 from ceras.common.naming import reset_names
 from ceras.runtime.interpreter import NumpyDevice
 from ceras.runtime.selection import choose_device
+from ceras.session.engine import engine
 
 atexit.register(shutil.rmtree, os.environ["KERAS_HOME"], ignore_errors=True)
 _INTERPRETER = NumpyDevice()
@@ -68,10 +68,8 @@ def is_long(request):
 
 
 def _use(device):
-    session = ceras.get_default_session()
-    session._compute([])
-    session._use(device)
-    session._interprets_small = device is _INTERPRETER
+    engine.use(device)
+    engine.interprets_small = device is _INTERPRETER
     return device
 
 

@@ -72,10 +72,10 @@ def test_the_larger_models_follow_keras(opencl, name):
 def test_an_mlp_step_is_few_launches_on_a_gpu(opencl, monkeypatch):
     counts, compile_graph = [], OpenCLDevice.compile
 
-    def counting(device, graph, updated, varies):
+    def counting(device, graph, updated):
         large_gpu = replace(GPU, compute_units=132)
         counts.append(len(make_plan(large_gpu, graph, updated).steps))
-        return compile_graph(device, graph, updated, varies)
+        return compile_graph(device, graph, updated)
 
     monkeypatch.setattr(OpenCLDevice, "compile", counting)
     model = _compiled(ceras, "mlp")

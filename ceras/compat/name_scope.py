@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from ceras.common.naming import named_scope
-from ceras.graph.node import scoped
+from ceras.graph.origin import scoped
 
 
 @contextmanager

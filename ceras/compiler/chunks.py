@@ -1,31 +1,53 @@
 """Splits a scan's batch into chunks, so that one work-group can take a chunk through all steps."""
 
+import math
+from dataclasses import replace
+from typing import Any, NamedTuple
+
 from ceras.compiler.products import stored
 from ceras.compiler.scans import OpenScan
 from ceras.graph import views
-from ceras.graph.elementwise import apply, cast, mul
-from ceras.graph.indexing import take
-from ceras.graph.node import Node, in_creation_order
-from ceras.graph.reductions import reduce
+from ceras.graph.casts import cast
+from ceras.graph.elementwise import apply, mul
+from ceras.graph.indexing import Gather, take
+from ceras.graph.joining import Concatenate
+from ceras.graph.node import Kind, Node, in_creation_order
+from ceras.graph.products import Matmul
+from ceras.graph.reductions import Reduce, reduce
 from ceras.graph.shapes import Shape, with_size
-from ceras.kernels.target import Target
+from ceras.graph.sizes import is_multiple, is_named, typical
+from ceras.graph.views import Broadcast, Pad, Permute, Reshape, Slice
+from ceras.kernels.target import Target, ceil_div
 
 # Beyond this work for each step of a compute unit, launching well-tiled kernels is faster.
 _MOST_GPU_WORK = 1 << 19
 _MOST_CPU_WORK = 1 << 23
 _MOST_CPU_ROWS = 32
-_ALONG_AXES = ("slice", "pad", "concatenate", "reduce", "broadcast")
-_WITHIN_ONE_GROUP = {
-    *_ALONG_AXES,
-    "parameter",
-    "constant",
-    "iota",
-    "map",
-    "reshape",
-    "permute",
-    "matmul",
-    "gather",
-}
+_NAMED_CPU_ROWS = (8, 4, 2)
+_ALONG_AXES = (Slice, Pad, Concatenate, Reduce, Broadcast)
+
+
+class Chunks(NamedTuple):
+    """Each takes `share` of every `whole` rows."""
+
+    number: int
+    whole: int
+    share: int = 1
+
+    def shape_of(self, shape: Shape) -> Shape:
+        if self.number == 1:
+            return shape
+        return with_size(shape, lead := _lead(shape), shape[lead] // self.whole * self.share)
+
+
+ONE_CHUNK = Chunks(1, 1)
+
+
+def _fits_one_group(node: Node) -> bool:
+    is_plain = node.kind in (Kind.INPUT, Kind.CONSTANT, Kind.MAP)
+    return bool(node.size) and (
+        is_plain or node.is_a(*_ALONG_AXES, Reshape, Permute, Matmul, Gather)
+    )
 
 
 def _lead(shape: Shape) -> int:
@@ -35,54 +57,65 @@ def _lead(shape: Shape) -> int:
 
 def _shared_inputs(node: Node) -> list[Node]:
     """The inputs that every chunk needs whole."""
-    if node.op in ("matmul", "gather") and node.shape[0] == 1:
-        return [node.inputs[node.op == "matmul"]]
+    if node.is_a(Matmul, Gather) and node.shape[0] == 1:
+        return [node.inputs[node.is_a(Matmul)]]
     return []
 
 
 def _keeps_chunks_apart(node: Node, count: int, varying: set[Node]) -> bool:
     lead = _lead(node.shape)
-    if lead < 0 or node.shape[lead] % count:
+    if lead < 0 or not is_multiple(node.shape[lead], count):
         return False
     if shared := _shared_inputs(node):
         return lead == 1 and varying.isdisjoint(shared)
-    if node.op == "permute":
-        return node.attrs[lead] == _lead(node.inputs[0].shape)
-    if node.op in ("slice", "pad") and node.attrs[1][lead] != 1:
+    if isinstance(view := node.primitive, Permute):
+        return view.axes[lead] == _lead(node.inputs[0].shape)
+    if isinstance(view, (Slice, Pad)) and view.steps[lead] != 1:
         return False
-    return node.op not in _ALONG_AXES or all(
+    return not node.is_a(*_ALONG_AXES) or all(
         source.shape[: lead + 1] == node.shape[: lead + 1] for source in node.inputs
     )
 
 
 def _work(node: Node) -> int:
-    return node.size * node.inputs[0].shape[2] if node.op == "matmul" else node.size
+    return node.size * node.inputs[0].shape[2] if node.is_a(Matmul) else node.size
 
 
-def count_chunks(target: Target, scan: OpenScan) -> int:
-    """How many work-groups should share the scan as one kernel. 0 means a launch for each step."""
+def _for_rows(target: Target, rows: int) -> Chunks:
+    if not target.is_cpu:
+        return Chunks(rows, rows)
+    if is_named(rows):
+        share = next((n for n in _NAMED_CPU_ROWS if rows % n <= 0), 1)
+        return Chunks(rows // share, rows, share)
+    least = max(min(target.compute_units, rows), ceil_div(rows, _MOST_CPU_ROWS))
+    count = next(count for count in range(least, rows + 1) if rows % count == 0)
+    return Chunks(count, count)
+
+
+def choose_chunks(target: Target, scan: OpenScan) -> Chunks | None:
+    """How work-groups should share the scan as one kernel. None means a launch for each step."""
     nodes, varying = in_creation_order(scan.outputs), scan.varying()
     buffers = len(scan.carries) + len(scan.sequences) + len(scan.captured) + len(scan.rows)
-    if not nodes or any(node.op not in _WITHIN_ONE_GROUP or not node.size for node in nodes):
-        return 0
+    if not nodes or not all(map(_fits_one_group, nodes)):
+        return None
     if buffers + len(nodes) // 3 > target.most_buffers or "loop_kernels" in target.skipped:
-        return 0
+        return None
     first = next(iter(scan.carries), nodes[-1]).shape
-    rows = first[_lead(first)] if first else 1
+    chunks = _for_rows(target, first[_lead(first)] if first else 1)
+    divides = all(
+        x.shape and is_multiple(x.shape[_lead(x.shape)], chunks.whole) for x in scan.outputs
+    )
+    if not divides or not all(_keeps_chunks_apart(x, chunks.whole, varying) for x in varying):
+        chunks = ONE_CHUNK
+    work = sum(_work(x) for x in varying if x.kind in (Kind.PRODUCT, Kind.MAP))
+    work = work // chunks.whole * chunks.share
     if target.is_cpu:
-        least = max(min(target.compute_units, rows), -(-rows // _MOST_CPU_ROWS))
-        rows = next(count for count in range(least, rows + 1) if rows % count == 0)
-    divides = all(x.shape and x.shape[_lead(x.shape)] % rows == 0 for x in scan.outputs)
-    count = rows if divides and all(_keeps_chunks_apart(x, rows, varying) for x in varying) else 1
-    work = sum(_work(node) for node in varying if node.op in ("matmul", "map")) // count
-    if target.is_cpu:
-        return count if work <= _MOST_CPU_WORK and (count > 1 or work <= _MOST_GPU_WORK) else 0
+        return (
+            chunks if work <= (_MOST_GPU_WORK if chunks.number == 1 else _MOST_CPU_WORK) else None
+        )
     is_brief = 2 * work * scan.length <= target.longest_launch // target.compute_units
-    return count if is_brief and work * -(-count // target.compute_units) <= _MOST_GPU_WORK else 0
-
-
-def chunk_shape(shape: Shape, count: int) -> Shape:
-    return shape if count == 1 else with_size(shape, _lead(shape), shape[_lead(shape)] // count)
+    waves = ceil_div(typical(chunks.number), target.compute_units)
+    return chunks if is_brief and typical(work) * waves <= _MOST_GPU_WORK else None
 
 
 def _thin_product(a: Node, b: Node) -> Node:
@@ -93,30 +126,31 @@ def _thin_product(a: Node, b: Node) -> Node:
 
 
 def outputs_of_a_chunk(
-    target: Target, scan: OpenScan, count: int, given: dict[Node, Node], step: Node
+    target: Target, scan: OpenScan, chunks: Chunks, given: dict[Node, Node], step: Node
 ) -> list[Node]:
     """The scan's outputs for one chunk. `given` holds that chunk of each carry and sequence."""
     varying, rebuilt = scan.varying(), dict(given)
 
     def chunk_of(node: Node) -> Node:
-        shape = chunk_shape(node.shape, count)
-        if node in varying or count == 1:
+        shape = chunks.shape_of(node.shape)
+        if node in varying or chunks.number == 1:
             return rebuilt.get(node, node)
-        if node.op == "broadcast" and node.inputs[0].shape[_lead(node.shape) :][:1] in ((), (1,)):
+        if node.is_a(Broadcast) and node.inputs[0].shape[_lead(node.shape) :][:1] in ((), (1,)):
             return views.broadcast(node.inputs[0], shape)
-        return views.reshape(
-            take(views.reshape(node, (count, -1)), apply("mod", step, count), 0), shape
-        )
+        rows = views.reshape(node, (chunks.number, math.prod(shape)))
+        return views.reshape(take(rows, apply("mod", step, chunks.number), 0), shape)
 
     for node in in_creation_order(scan.outputs):
         if node in varying and node not in rebuilt:
             shared = _shared_inputs(node)
             inputs = [rebuilt.get(x, x) if x in shared else chunk_of(x) for x in node.inputs]
-            if node.op == "matmul" and not target.is_cpu:
+            if node.is_a(Matmul) and not target.is_cpu:
                 a, b = inputs
-                rebuilt[node] = _thin_product(a, stored(b) if b.op == "permute" else b)
+                rebuilt[node] = _thin_product(a, stored(b) if b.is_a(Permute) else b)
             else:
-                shape = chunk_shape(node.shape, count)
-                rebuilt[node] = Node(node.op, inputs, shape, node.dtype, node.attrs)
+                primitive: Any = node.primitive
+                if "shape" in primitive.size_fields:
+                    primitive = replace(primitive, shape=chunks.shape_of(node.shape))
+                rebuilt[node] = primitive(*inputs)
             rebuilt[node].origin = node.origin
     return [chunk_of(node) for node in scan.outputs]

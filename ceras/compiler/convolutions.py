@@ -4,27 +4,28 @@ import math
 from collections.abc import Sequence
 
 from ceras.compiler.products import product, stored
-from ceras.graph import products, views
-from ceras.graph.elementwise import cast, mul
+from ceras.graph import views
+from ceras.graph.casts import cast
+from ceras.graph.elementwise import mul
 from ceras.graph.node import Node
-from ceras.graph.products import Window
+from ceras.graph.products import Conv, ConvInputGradient, ConvKernelGradient
 from ceras.graph.reductions import reduce
 from ceras.graph.shapes import Shape
-from ceras.kernels.target import Target
-from ceras.kernels.views import overlap_counts
+from ceras.graph.sizes import surely_at_most
+from ceras.graph.windows import Window, windows
+from ceras.kernels.primitives import Overlaps, overlap_counts
+from ceras.kernels.target import Target, ceil_div
 
 
 def fold(patches: Node, window: Window, space: Shape) -> Node:
-    counts = overlap_counts(window)
-    shape = (patches.shape[0], *space, *counts, patches.shape[-1])
-    overlaps = Node("overlaps", (patches,), shape, patches.dtype, window)
-    return reduce("add", overlaps, range(1 + len(space), len(shape) - 1))
+    overlaps = Overlaps(window, space)(patches)
+    return reduce("add", overlaps, range(1 + len(space), overlaps.rank - 1))
 
 
 def _patches(target: Target, x: Node, window: Window) -> Node:
     """On a CPU, copying the image into a padded one costs less than testing every tap."""
     widths = [width for pair in window.padding for width in pair]
-    if any(widths) and (target.is_cpu or min(widths) < 0):
+    if any(widths) and (target.is_cpu or not all(surely_at_most(0, x) for x in widths)):
         x = views.pad(x, [(0, 0), *window.padding, (0, 0)])
         window = window._replace(padding=((0, 0),) * len(window.size))
     if (
@@ -32,7 +33,7 @@ def _patches(target: Target, x: Node, window: Window) -> Node:
         and window.positions(x.shape[1:-1]) == x.shape[1:-1]
     ):
         return views.reshape(x, (*x.shape[:-1], *window.size, x.shape[-1]))
-    return products.windows(x, window)
+    return windows(x, window)
 
 
 def _patch_matrix(target: Target, x: Node, window: Window, groups: int) -> tuple[Node, int, int]:
@@ -65,11 +66,11 @@ def _times(first: Node, second: Node) -> Node:
 
 def _depthwise_patches(x: Node, window: Window) -> Node:
     """`(positions, taps, channels, 1)`."""
-    return views.reshape(products.windows(x, window), (-1, math.prod(window.size), x.shape[-1], 1))
+    return views.reshape(windows(x, window), (-1, math.prod(window.size), x.shape[-1], 1))
 
 
-def conv(target: Target, x: Node, kernel: Node, window: Window, groups: int) -> Node:
-    shape = (x.shape[0], *window.positions(x.shape[1:-1]), kernel.shape[-1])
+def conv(target: Target, primitive: Conv, node: Node) -> Node:
+    (x, kernel), window, groups, shape = node.inputs, primitive.window, primitive.groups, node.shape
     if _is_depthwise(kernel.shape, groups):
         weights = views.reshape(kernel, (-1, groups, kernel.shape[-1] // groups))
         return views.reshape(
@@ -79,8 +80,8 @@ def conv(target: Target, x: Node, kernel: Node, window: Window, groups: int) -> 
     return _ungrouped(product(target, patches, _by_group(kernel, groups), row_run, run), shape)
 
 
-def kernel_gradient(target: Target, node: Node) -> Node:
-    (x, y), (window, groups) = node.inputs, node.attrs
+def kernel_gradient(target: Target, primitive: ConvKernelGradient, node: Node) -> Node:
+    (x, y), window, groups = node.inputs, primitive.window, primitive.groups
     if _is_depthwise(node.shape, groups):
         upstream = views.reshape(y, (-1, 1, groups, y.shape[-1] // groups))
         total = reduce("add", _times(_depthwise_patches(x, window), upstream), 0)
@@ -94,9 +95,9 @@ def _interleaved(first: Sequence[int], second: Sequence[int]) -> list[int]:
     return [item for pair in zip(first, second) for item in pair]
 
 
-def input_gradient(target: Target, node: Node) -> Node:
+def input_gradient(target: Target, primitive: ConvInputGradient, node: Node) -> Node:
     """Each phase of the stride has its own taps, so all phases are one convolution of stride 1."""
-    (y, kernel), (window, groups) = node.inputs, node.attrs
+    (y, kernel), window, groups = node.inputs, primitive.window, primitive.groups
     space, rank = node.shape[1:-1], node.rank - 2
     channels, filters = kernel.shape[-2], kernel.shape[-1] // groups
     if _is_depthwise(kernel.shape, groups):
@@ -123,7 +124,7 @@ def input_gradient(target: Target, node: Node) -> Node:
     padding, crops = [], []
     for axis, stride in enumerate(window.strides):
         first, skipped = divmod(window.padding[axis][0], stride)
-        count = -(-(skipped + space[axis]) // stride)
+        count = ceil_div(skipped + space[axis], stride)
         reach = (taps[axis] - 1) * window.dilations[axis]
         padding.append((reach - first, first + count - y.shape[1 + axis]))
         crops.append((-skipped, skipped + space[axis] - count * stride))

@@ -7,9 +7,11 @@ from collections.abc import Iterable
 from itertools import pairwise
 
 from ceras.compiler.roots import ALIGNED, MOST_INPUTS, Access, Reads
-from ceras.graph.node import Node
+from ceras.graph.control import HostCall
+from ceras.graph.node import Kind, Node
+from ceras.graph.results import Item
+from ceras.graph.sizes import typical
 from ceras.kernels.group import Domain
-from ceras.kernels.kernel import SERIAL_OPS
 
 _MOST_BUFFERS = 2 * MOST_INPUTS
 _MOST_COST = 800
@@ -18,11 +20,11 @@ _SMALL = 1 << 18
 
 
 def _domain(root: Node) -> Domain:
-    return Domain(*root.inputs[0].shape) if root.op == "reduce" else Domain(root.size, 1, 1)
+    return Domain(*root.inputs[0].shape) if root.kind is Kind.REDUCTION else Domain(root.size, 1, 1)
 
 
 def _stands_alone(root: Node) -> bool:
-    return root.op in SERIAL_OPS or root.dtype == "tuple"
+    return root.kind in (Kind.SEQUENTIAL, Kind.CONTROL)
 
 
 class Cluster:
@@ -50,13 +52,13 @@ class Cluster:
         if len({root, *self.members, *self.reads.roots, *reads.roots}) > _MOST_BUFFERS:
             return False
         domain, wanted = self.domain, _domain(root)
-        if root.op == "reduce":
-            reductions = sum(member.op == "reduce" for member in self.members)
-            fits = domain == wanted if reductions else self.first.op != "product"
+        if root.kind is Kind.REDUCTION:
+            reductions = sum(member.kind is Kind.REDUCTION for member in self.members)
+            fits = domain == wanted if reductions else self.first.kind is not Kind.PRODUCT
             if not fits or domain.size != wanted.size or reductions == _MOST_REDUCTIONS:
                 return False
             domain = wanted
-        elif wanted.size not in (domain.size, domain.size // domain.depth):
+        elif wanted.size not in (domain.size, domain.outer * domain.inner):
             return False
 
         def expected(member: Node) -> Access:
@@ -65,7 +67,10 @@ class Cluster:
         accesses = [(x, access) for x, access in reads.roots.items() if x in self.members]
         if wanted.size != domain.size and not accesses:
             return False
-        return all(access == expected(x) and x.size <= wanted.size for x, access in accesses)
+        is_full = wanted.size == domain.size
+        return all(
+            access == expected(x) and (is_full or x.size == wanted.size) for x, access in accesses
+        )
 
 
 class Clusters:
@@ -81,13 +86,13 @@ class Clusters:
         self.home: dict[Node, Cluster] = {}
         self.readers: defaultdict[Node, dict[Cluster, None]] = defaultdict(dict)
         for root, reads in roots.items():
-            if root.op == "item":
+            if root.is_a(Item):
                 self.home[root] = self.home[root.inputs[0]]
                 self.home[root].members.append(root)
-            elif root.op != "parameter":
+            elif root.kind is not Kind.INPUT:
                 self._place(root, reads)
         # Processes that call each other must agree on the order, whatever their shapes.
-        for earlier, later in pairwise(x for x in self.all if x.first.op == "host_call"):
+        for earlier, later in pairwise(x for x in self.all if x.first.is_a(HostCall)):
             self.require(later, [earlier])
 
     def require(self, later: Cluster, earlier: Iterable[Cluster]) -> None:
@@ -104,21 +109,21 @@ class Clusters:
 
     def _candidates(self, root: Node, reads: Reads) -> list[Cluster]:
         """Those that make what `root` reads, largest first; then those that stream it too."""
-        if root.op == "product" or _stands_alone(root) or not self._fuses:
+        if root.kind is Kind.PRODUCT or _stands_alone(root) or not self._fuses:
             return []
-        sources = sorted(reads.roots, key=lambda source: (-source.size, -source.serial))
+        sources = sorted(reads.roots, key=lambda source: (-typical(source.size), -source.serial))
         makers = [self.home[source] for source in sources if source in self.home]
         domain = _domain(root)
-        streams = [source for source in sources if 2 * source.size > domain.size]
+        streams = [source for source in sources if 2 * typical(source.size) > typical(domain.size)]
         siblings = [cluster for source in streams for cluster in list(self.readers[source])[:-5:-1]]
-        if domain.size <= _SMALL:
+        if typical(domain.size) <= _SMALL:
             siblings += self._reductions[domain][:-3:-1]
         # A sibling must not be made to wait for anything new.
         return makers + [
             cluster
             for cluster in siblings
             if cluster.domain == domain
-            and cluster.first.op != "product"
+            and cluster.first.kind is not Kind.PRODUCT
             and all(cluster.ancestors & maker.bit for maker in makers)
         ]
 
@@ -137,7 +142,9 @@ class Clusters:
         if cluster is None:
             cluster = Cluster(len(self.all), root)
             self.all.append(cluster)
-        if root.op == "reduce" and not any(member.op == "reduce" for member in cluster.members):
+        if root.kind is Kind.REDUCTION and not any(
+            member.kind is Kind.REDUCTION for member in cluster.members
+        ):
             cluster.domain = _domain(root)
             self._reductions[cluster.domain].append(cluster)
         cluster.members.append(root)

@@ -1,78 +1,93 @@
 """Scans as loops that update their state in place."""
 
-from collections.abc import Callable
-from typing import NamedTuple
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 
-from ceras.compiler.chunks import chunk_shape, count_chunks, outputs_of_a_chunk
+from ceras.compiler.chunks import ONE_CHUNK, choose_chunks, outputs_of_a_chunk
 from ceras.compiler.scans import ScanRewriter
 from ceras.graph import views
-from ceras.graph.graph import Graph, parameter
+from ceras.graph.control import Control, Scan
+from ceras.graph.graph import ClosedGraph
 from ceras.graph.indexing import take
-from ceras.graph.node import Node, topological
+from ceras.graph.leaves import parameter, parameter_like
+from ceras.graph.node import Kind, Node, Type, topological
+from ceras.graph.results import results_of
+from ceras.kernels.primitives import LoopStep
 from ceras.kernels.target import Target
 
 
-class Loop(NamedTuple):
-    """The `attrs` of a `loop` node, whose inputs are the carries and then what the body only reads.
+@dataclass(frozen=True)
+class Loop(Control):
+    """Its inputs, and the body's parameters, are the carries and then what the body only reads.
 
-    The body's parameters are the node's inputs. It returns the new carries, and then this step's
-    row of each stack. The node's results are the last carries and the stacks.
+    The body returns the new carries, and then this step's row of each stack. Its results are the
+    last carries and the stacks.
 
     With `chunks`, the loop is one kernel of that many work-groups. Each runs the body on its own
-    part of the carries, and its `step` node counts `step * chunks + chunk`.
+    part of the carries, and its `LoopStep` counts `step * chunks + chunk`.
     """
 
-    body: Graph
+    body: ClosedGraph
     carries: int
-    steps: range
-    chunks: int
+    length: int
+    reverse: bool
+    chunks: int | None
+    types: tuple[Type, ...]
+
+    def results(self, inputs: Sequence[Node]) -> list[Type]:
+        return list(self.types)
 
 
 def lower_scan(
-    target: Target, node: Node, used: set[int], lower: Callable[[Target, Graph], Graph]
+    target: Target,
+    primitive: Scan,
+    node: Node,
+    used: set[int],
+    lower: Callable[[Target, ClosedGraph], ClosedGraph],
 ) -> dict[int, Node]:
     """The scan's results whose numbers are `used`, from a loop with a lowered body."""
-    rewriter = ScanRewriter(node, used)
-    scan = rewriter.scan
-    chunks = count_chunks(target, scan)
-    count, step = max(chunks, 1), Node("step", (), (), "int32")
-    given = {x: parameter(chunk_shape(x.shape, count), x.dtype) for x in scan.carries}
+    rewriter = ScanRewriter(primitive, node, used)
+    scan, step = rewriter.scan, LoopStep()()
+    chosen = choose_chunks(target, scan)
+    chunks = chosen or ONE_CHUNK
+    given = {x: parameter(chunks.shape_of(x.shape), x.dtype) for x in scan.carries}
     parameters = list(given.values())
     for row in scan.sequences:
-        parameters.append(parameter((scan.length * count, row.size // count), row.dtype))
-        given[row] = views.reshape(take(parameters[-1], step, 0), chunk_shape(row.shape, count))
+        shape = chunks.shape_of(row.shape)
+        parameters.append(parameter((scan.length * chunks.number, math.prod(shape)), row.dtype))
+        given[row] = views.reshape(take(parameters[-1], step, 0), shape)
     parameters += scan.captured
-    if chunks:
-        outputs = outputs_of_a_chunk(target, scan, count, given, step)
+    if chosen:
+        outputs = outputs_of_a_chunk(target, scan, chunks, given, step)
     else:
-        outputs = Graph(list(given), scan.outputs).apply(list(given.values()))
-    body = lower(target.one_group() if chunks else target, Graph(parameters, outputs))
-    steps = range(scan.length)[:: -1 if scan.reverse else 1]
-    arguments = [*scan.carries.values(), *scan.sequences.values(), *scan.captured.values()]
-    loop = Node("loop", arguments, (), "tuple", Loop(body, len(scan.carries), steps, chunks))
-    loop = _with_invariants_hoisted(loop)
+        outputs = ClosedGraph(list(given), scan.outputs).apply(list(given.values()))
+    body = lower(target.one_group() if chosen else target, ClosedGraph(parameters, outputs))
     types = [(x.shape, x.dtype) for x in scan.carries]
     types += [((scan.length, *x.shape), x.dtype) for x in scan.rows]
-    return rewriter.results([Node("item", (loop,), *kind, n) for n, kind in enumerate(types)])
+    count = chunks.number if chosen else None
+    loop = Loop(body, len(scan.carries), scan.length, scan.reverse, count, tuple(types))
+    arguments = [*scan.carries.values(), *scan.sequences.values(), *scan.captured.values()]
+    return rewriter.results(results_of(_with_invariants_hoisted(loop, arguments)))
 
 
-def _with_invariants_hoisted(loop: Node) -> Node:
+def _with_invariants_hoisted(loop: Loop, arguments: list[Node]) -> Node:
     """What the body stores, and is the same in every step, is computed once before the loop."""
-    body, carries = loop.attrs.body, loop.attrs.carries
-    varying = set(body.parameters[:carries])
+    body = loop.body
+    varying = set(body.parameters[: loop.carries])
     for node in body.nodes:
-        if node.op == "step" or not varying.isdisjoint(node.inputs):
+        if node.is_a(LoopStep) or not varying.isdisjoint(node.inputs):
             varying.add(node)
 
     def is_hoisted(node: Node) -> bool:
-        return node not in varying and node.op in ("store", "product", "reduce")
+        return node not in varying and node.kind in (Kind.STORE, Kind.PRODUCT, Kind.REDUCTION)
 
     hoisted = [*filter(is_hoisted, topological(body.outputs, lambda node: not is_hoisted(node)))]
-    rebuilt = {node: parameter(node.shape, node.dtype) for node in hoisted}
+    rebuilt = {node: parameter_like(node) for node in hoisted}
     parameters = [*body.parameters, *rebuilt.values()]
     for node in body.nodes:
         if node not in rebuilt:
             rebuilt[node] = node.with_inputs([rebuilt[source] for source in node.inputs])
-    inner = Graph(parameters, [rebuilt[node] for node in body.outputs])
-    values = Graph(body.parameters, hoisted).apply(loop.inputs)
-    return Node("loop", [*loop.inputs, *values], (), "tuple", loop.attrs._replace(body=inner))
+    inner = ClosedGraph(parameters, [rebuilt[node] for node in body.outputs])
+    values = ClosedGraph(body.parameters, hoisted).apply(arguments)
+    return replace(loop, body=inner)(*arguments, *values)

@@ -1,6 +1,8 @@
 """From the primitives that users build to the ones that kernels are written for."""
 
 from collections import defaultdict
+from collections.abc import Callable
+from typing import Any
 
 from ceras.compiler import convolutions, loops
 from ceras.compiler.products import product, stored
@@ -8,84 +10,88 @@ from ceras.compiler.reductions import lower_reduction
 from ceras.compiler.scatters import lower_scatter
 from ceras.compiler.simplify import simplify
 from ceras.graph import views
-from ceras.graph.elementwise import cast, iota
-from ceras.graph.graph import Graph
-from ceras.graph.node import Node
-from ceras.kernels.serial import MERGED_RUNS
+from ceras.graph.casts import cast
+from ceras.graph.composite import expanded
+from ceras.graph.control import Scan
+from ceras.graph.graph import ClosedGraph
+from ceras.graph.indexing import Scatter
+from ceras.graph.joining import Concatenate, concatenate
+from ceras.graph.node import SEVERAL, Node
+from ceras.graph.products import Conv, ConvInputGradient, ConvKernelGradient, Matmul
+from ceras.graph.reductions import Argsort, Reduce
+from ceras.graph.results import Item
+from ceras.graph.windows import Fold
+from ceras.kernels.primitives import MERGED_RUNS, MergeRuns
 from ceras.kernels.target import Target
 
 _MOST_PARTS = 8
 
 
-def _argsort(x: Node) -> Node:
-    keys = views.reshape(x, (-1, x.shape[-1]))
-    order, run = iota(keys.shape, 1), 1
+def _argsort(target: Target, primitive: Argsort, node: Node) -> Node:
+    keys = views.reshape(node.inputs[0], (-1, node.shape[-1]))
+    order, run = views.iota(keys.shape, 1), 1
     while run < keys.shape[1]:
-        order = Node("merge_runs", (keys, order), keys.shape, "int32", run)
+        order = MergeRuns(run)(keys, order)
         run *= MERGED_RUNS
-    return views.reshape(order, x.shape)
+    return views.reshape(order, node.shape)
 
 
-def _concatenate(parts: list[Node], axis: int) -> Node:
+def _concatenate(target: Target, primitive: Concatenate, node: Node) -> Node:
     """A kernel tests every part for every element, and takes few buffers."""
+    parts = list(node.inputs)
     while len(parts) > _MOST_PARTS:
-        batches = (
-            parts[start : start + _MOST_PARTS] for start in range(0, len(parts), _MOST_PARTS)
-        )
-        parts = [stored(views.concatenate(batch, axis)) for batch in batches]
-    return views.concatenate(parts, axis)
+        starts = range(0, len(parts), _MOST_PARTS)
+        parts = [stored(concatenate(parts[n : n + _MOST_PARTS], primitive.axis)) for n in starts]
+    return concatenate(parts, primitive.axis)
 
 
-def _expanded(target: Target, node: Node) -> Node:
-    match node.op:
-        case "matmul":
-            return product(target, node.inputs[0], node.inputs[1])
-        case "conv":
-            return convolutions.conv(target, node.inputs[0], node.inputs[1], *node.attrs)
-        case "conv_input_gradient":
-            return convolutions.input_gradient(target, node)
-        case "conv_kernel_gradient":
-            return convolutions.kernel_gradient(target, node)
-        case "fold":
-            return convolutions.fold(node.inputs[0], node.attrs, node.shape[1:-1])
-        case "argsort":
-            return _argsort(node.inputs[0])
-        case "concatenate":
-            return _concatenate(list(node.inputs), node.attrs)
-        case "scatter":
-            return lower_scatter(target, node)
-    return node
+LOWERINGS: dict[type, Callable[[Target, Any, Node], Node]] = {
+    Matmul: lambda target, _, node: product(target, node.inputs[0], node.inputs[1]),
+    Conv: convolutions.conv,
+    ConvInputGradient: convolutions.input_gradient,
+    ConvKernelGradient: convolutions.kernel_gradient,
+    Fold: lambda _, fold, node: convolutions.fold(node.inputs[0], fold.window, fold.space),
+    Argsort: _argsort,
+    Concatenate: _concatenate,
+    Scatter: lower_scatter,
+}
+"""A composite with no entry becomes its body. Kernels take other primitives as they are."""
 
 
-def _with_lowered_bodies(target: Target, graph: Graph) -> Graph:
-    # Rewriting copies nodes, but a control node's `attrs` stay the same object.
+def _with_lowered_bodies(target: Target, graph: ClosedGraph) -> ClosedGraph:
+    # Rewriting copies nodes, but not their primitives.
     used: defaultdict[int, set[int]] = defaultdict(set)
     for node in graph.nodes:
-        if node.op == "item":
-            used[id(node.inputs[0].attrs)].add(node.attrs)
+        if isinstance(node.primitive, Item):
+            used[id(node.inputs[0].primitive)].add(node.primitive.index)
     results: dict[Node, dict[int, Node]] = {}
 
     def rule(node: Node) -> Node:
-        if node.op == "scan":
-            results[node] = loops.lower_scan(target, node, used[id(node.attrs)], lower)
-        elif node.op in ("cond", "while"):
-            node.attrs = tuple(lower(target, inner) for inner in node.attrs)
-        elif node.op == "item" and node.inputs[0] in results:
-            return results[node.inputs[0]][node.attrs]
+        if isinstance(primitive := node.primitive, Scan):
+            results[node] = loops.lower_scan(target, primitive, node, used[id(primitive)], lower)
+        elif primitive.bodies:
+            bodies = [lower(target, body) for body in primitive.bodies]
+            return node.copy(node.inputs, primitive.with_bodies(bodies))
+        elif isinstance(primitive, Item) and node.inputs[0] in results:
+            return results[node.inputs[0]][primitive.index]
         return node
 
     return graph.rewrite(rule)
 
 
-def lower(target: Target, graph: Graph) -> Graph:
-    def expand(node: Node) -> Node:
-        return cast(_expanded(target, node), node.dtype)
+def lower(target: Target, graph: ClosedGraph) -> ClosedGraph:
+    def lowered(node: Node) -> Node:
+        lowering = LOWERINGS.get(type(node.primitive))
+        return cast(lowering(target, node.primitive, node), node.dtype) if lowering else node
 
-    def stage(node: Node) -> Node:
-        return lower_reduction(target, node) if node.op == "reduce" else node
+    def staged(node: Node) -> Node:
+        if isinstance(primitive := node.primitive, Reduce):
+            return lower_reduction(target, primitive, node)
+        return node
 
     optimizes = "simplify" not in target.skipped
+    graph = expanded(graph, lambda x, node: None if type(x) in LOWERINGS else x.body(node.inputs))
     graph = simplify(graph, optimizes)
-    if any(node.dtype == "tuple" for node in graph.nodes):
+    if any(node.dtype == SEVERAL for node in graph.nodes):
         graph = _with_lowered_bodies(target, graph)
-    return simplify(graph.rewrite(expand).rewrite(stage), optimizes)
+    return simplify(graph.rewrite(lowered).rewrite(staged), optimizes)

@@ -3,13 +3,14 @@
 from ceras.common import dtypes
 from ceras.compiler.plan import Slot
 from ceras.graph.node import Node
+from ceras.graph.sizes import is_named, surely_at_most, typical
 
 
 def byte_size(node: Node) -> int:
     return node.size * dtypes.itemsize(node.dtype)
 
 
-def _size_class(size: int) -> int:
+def size_class(size: int) -> int:
     """Four sizes for each power of two, so that a buffer also fits slightly larger values."""
     step = max(1 << max(size.bit_length() - 3, 0), 256)
     return max(-(-size // step), 1) * step
@@ -22,11 +23,16 @@ class Scratch:
         self._free: list[Slot] = []
 
     def take(self, node: Node, copies: int = 1) -> Slot:
-        size = _size_class(byte_size(node) * copies)
+        size = byte_size(node) * copies
+        size = size if is_named(size) else size_class(size)
         # Of equal buffers, the one freed last is the likeliest to be in a cache.
-        fitting = [slot for slot in reversed(self._free) if size <= slot.size <= 4 * size]
+        fitting = [
+            slot
+            for slot in reversed(self._free)
+            if surely_at_most(size, slot.size) and typical(slot.size) <= 4 * typical(size)
+        ]
         if fitting:
-            slot = min(fitting, key=lambda slot: slot.size)
+            slot = min(fitting, key=lambda slot: typical(slot.size))
             self._free.remove(slot)
             return slot
         self.slots.append(Slot("scratch", len(self.slots), size))

@@ -3,30 +3,50 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
+from ceras.graph.assumptions import Assumptions, Values
 from ceras.graph.shapes import Shape
+from ceras.graph.sizes import value_at
 from ceras.kernels.group import Group
 from ceras.kernels.kernel import Kernel
+from ceras.kernels.target import Target, ceil_div
 
 
-class Slot(NamedTuple):
+@dataclass(frozen=True)
+class Slot:
     kind: str
     """`parameter`, `result` or `scratch`."""
     number: int
-    size: int
+    size: int = field(hash=False)
     """In bytes."""
+
+
+class Steps(NamedTuple):
+    """Those of a loop."""
+
+    length: int
+    reverse: bool
+
+    def at(self, values: Values) -> range:
+        return range(value_at(self.length, values))[:: -1 if self.reverse else 1]
 
 
 class Work(NamedTuple):
     """What a kernel computes. Only a loop kernel has more than `groups`."""
 
     groups: Sequence[Group]
-    steps: range | None = None
+    steps: Steps | None = None
     chunks: int = 1
     chunk_sizes: Mapping[Any, int] = {}
     """The elements that each chunk has to itself, for the slots that chunks divide."""
+
+    def at(self, values: Values) -> Work:
+        steps = self.steps and self.steps._replace(length=value_at(self.steps.length, values))
+        sizes = {slot: value_at(size, values) for slot, size in self.chunk_sizes.items()}
+        groups = [group.at(values) for group in self.groups]
+        return Work(groups, steps, value_at(self.chunks, values), sizes)
 
 
 @dataclass(eq=False)
@@ -36,9 +56,22 @@ class Launch:
     layers: tuple[str, ...]
     operations: int
     bytes_moved: int
-    pieces: int
-    """How many launches share its work-groups."""
     work: Work
+
+    def at(self, values: Values) -> Launch:
+        """With numbers for its named sizes, to look at."""
+        operations, moved = (value_at(x, values) for x in (self.operations, self.bytes_moved))
+        work = self.work.at(values) if values else self.work
+        return replace(self, operations=operations, bytes_moved=moved, work=work)
+
+    def pieces(self, target: Target, values: Values) -> int:
+        """How many launches share its work-groups, so that none runs for long."""
+        if target.is_cpu:
+            return 1
+        wanted = ceil_div(value_at(self.operations, values), target.longest_launch)
+        return max(
+            min(wanted, value_at(self.kernel.work_groups, values) // target.compute_units), 1
+        )
 
 
 @dataclass
@@ -50,7 +83,7 @@ class Copy:
 
 @dataclass
 class Repeat:
-    steps: range
+    steps: Steps
     body: list[Step]
 
 
@@ -69,7 +102,7 @@ class While:
 
 
 @dataclass
-class HostCall:
+class CallHost:
     function: Callable[[list[Any]], list[Any]]
     types: tuple[tuple[Shape, str], ...]
     arguments: tuple[Slot, ...]
@@ -77,7 +110,7 @@ class HostCall:
     """Those that are read."""
 
 
-Step = Launch | Copy | Repeat | Branch | While | HostCall
+Step = Launch | Copy | Repeat | Branch | While | CallHost
 
 
 def _blocks(step: Step) -> list[list[Step]]:
@@ -101,6 +134,8 @@ class Plan:
     results: list[Slot]
     scratch: list[Slot]
     """Largest first."""
+    assumptions: Assumptions
+    """For which values of its named sizes it holds."""
 
     @property
     def launches(self) -> list[Launch]:
@@ -116,7 +151,7 @@ class Plan:
                 text = f"{step.kernel.name}: {work} {' '.join(map(repr, step.layers))}"
             else:
                 text = (
-                    f"repeat {len(step.steps)}"
+                    f"repeat {step.steps.length}"
                     if isinstance(step, Repeat)
                     else type(step).__name__.lower()
                 )

@@ -12,24 +12,32 @@ from ceras.compiler.lower import lower
 from ceras.compiler.memory import ChunkedScratch, Scratch, byte_size
 from ceras.compiler.plan import (
     Branch,
+    CallHost,
     Copy,
-    HostCall,
     Launch,
     Plan,
     Repeat,
     Slot,
     Step,
+    Steps,
     While,
     Work,
 )
 from ceras.compiler.roots import choose_roots
 from ceras.compiler.schedule import schedule
-from ceras.graph.graph import Graph, parameter
-from ceras.graph.node import Node, in_creation_order
+from ceras.graph import control
+from ceras.graph.assumptions import Assumptions, comparing_formulas
+from ceras.graph.graph import ClosedGraph
+from ceras.graph.leaves import parameter
+from ceras.graph.node import SEVERAL, Node, in_creation_order
+from ceras.graph.results import index_of, results_of
+from ceras.graph.sizes import is_named, pinned, typical
 from ceras.kernels.cost import count_bytes, count_operations
 from ceras.kernels.group import Domain, Group
 from ceras.kernels.kernel import Kernel, Known, generate, generate_loop
-from ceras.kernels.target import Target, ceil_div
+from ceras.kernels.primitives import Write, WriteRow
+from ceras.kernels.source import LARGEST_INDEX
+from ceras.kernels.target import Target
 
 
 @contextmanager
@@ -45,31 +53,54 @@ def _without_collections() -> Iterator[None]:
 
 
 @_without_collections()
-def make_plan(target: Target, graph: Graph, updated: Sequence[int] = ()) -> Plan:
+def make_plan(target: Target, graph: ClosedGraph, updated: Sequence[int] = ()) -> Plan:
     """The graph's first outputs overwrite the parameters numbered in `updated`."""
     for dtype in sorted(target.missing_dtypes & {node.dtype for node in graph.nodes}):
         raise ValueError(
             f"This device has no {dtype}. Use {NARROWED[dtype]}, or `ceras.set_device('cpu')`."
         )
-    graph = lower(target, graph)
+    with Assumptions() as assumptions, comparing_formulas():
+        if graph.has_named_sizes and not all(map(_is_ordinary, _all_nodes(graph))):
+            graph = graph.with_sizes(pinned)
+        return _planned(target, lower(target, graph), updated, assumptions)
+
+
+def _all_nodes(graph: ClosedGraph) -> Iterator[Node]:
+    for node in (*graph.parameters, *graph.nodes):
+        yield node
+        for body in node.primitive.bodies:
+            yield from _all_nodes(body)
+
+
+def _is_ordinary(node: Node) -> bool:
+    """Kernels with named sizes take it that none is empty, and that no index overflows."""
+    if not any(map(is_named, node.shape)):
+        return True
+    return (
+        all(size >= 1 for size in node.shape if is_named(size)) and node.size <= LARGEST_INDEX // 2
+    )
+
+
+def _planned(
+    target: Target, graph: ClosedGraph, updated: Sequence[int], assumptions: Assumptions
+) -> Plan:
     arguments = [Slot("parameter", n, byte_size(x)) for n, x in enumerate(graph.parameters)]
     results = [Slot("result", n, byte_size(x)) for n, x in enumerate(graph.outputs[len(updated) :])]
     scratch = Scratch(reuses="reuse_memory" not in target.skipped)
     destinations = [*(arguments[number] for number in updated), *results]
     steps = _Block(target, scratch, graph, arguments, destinations).steps
-    return Plan(steps, tuple(updated), results, sorted(scratch.slots, key=lambda slot: -slot.size))
+    slots = sorted(scratch.slots, key=lambda slot: -typical(slot.size))
+    return Plan(steps, tuple(updated), results, slots, assumptions)
 
 
-def _launch(target: Target, generated: tuple[Kernel, Any], work: Work) -> Launch:
+def _launch(generated: tuple[Kernel, Any], work: Work) -> Launch:
     kernel, slots = generated
     nodes = [x for group in work.groups for x in group.nodes if x not in group.inputs]
     layers = tuple(dict.fromkeys(node.origin.layer for node in nodes if node.origin.layer))
-    repeats = work.chunks * len(work.steps or [0])
+    repeats = work.chunks * (work.steps.length if work.steps else 1)
     operations = repeats * sum(map(count_operations, work.groups))
     bytes_moved = repeats * sum(map(count_bytes, work.groups))
-    pieces = 1 if target.is_cpu else ceil_div(operations, target.longest_launch)
-    pieces = max(min(pieces, kernel.work_groups // target.compute_units), 1)
-    return Launch(kernel, slots, layers, operations, bytes_moved, pieces, work)
+    return Launch(kernel, slots, layers, operations, bytes_moved, work)
 
 
 class _Block:
@@ -82,7 +113,7 @@ class _Block:
         self,
         target: Target,
         scratch: Scratch,
-        graph: Graph,
+        graph: ClosedGraph,
         arguments: Sequence[Slot],
         destinations: Sequence[Slot],
         first_row: int | None = None,
@@ -93,7 +124,7 @@ class _Block:
         held_in = {slot: node for node, slot in self.slots.items()}
         rows = range(len(destinations))[first_row:] if first_row is not None else ()
         writes = {
-            Node("write_row" if number in rows else "write", (node,), node.shape, node.dtype): slot
+            (WriteRow() if number in rows else Write())(node): slot
             for number, (node, slot) in enumerate(zip(graph.outputs, destinations))
             if node.size and held_in.get(slot) is not node
         }
@@ -106,7 +137,7 @@ class _Block:
         for write, slot in writes.items():
             if write in overwritten and not self.clusters.try_in_place(write):
                 self.slots[write] = scratch.take(write)
-                copy = Node("write", (write,), write.shape, write.dtype)
+                copy = Write()(write)
                 copies.append(
                     Group(
                         Domain(write.size, 1, 1), [copy], {write: self.slots[write]}, {copy: slot}
@@ -127,9 +158,9 @@ class _Block:
             for node in (node for cluster in batch for node in cluster.members if node in last_use):
                 self.slots[node] = self.scratch.take(node)
                 dying.setdefault(last_use[node], []).append(node)
-            if batch[0].first.op == "host_call":
-                steps.append(self._host_call(batch[0]))
-            elif batch[0].first.dtype == "tuple":
+            if isinstance(call := batch[0].first.primitive, control.HostCall):
+                steps.append(self._host_call(call, batch[0]))
+            elif batch[0].first.dtype == SEVERAL:
                 steps += self._control(batch[0])
             else:
                 steps.append(self._step([*map(self._group, batch)]))
@@ -146,74 +177,73 @@ class _Block:
         """In a loop kernel, the groups are a stage of that kernel."""
         if self.target.is_one_group:
             return groups
-        return _launch(self.target, generate(self.target, groups, self._known), Work(groups))
+        return _launch(generate(self.target, groups, self._known), Work(groups))
 
-    def _loop_kernel(self, loop: Loop, arguments: list[Slot], results: list[Slot]) -> Launch:
-        target, scratch = self.target.one_group(), ChunkedScratch(self.scratch, loop.chunks)
+    def _loop_kernel(
+        self, loop: Loop, chunks: int, arguments: list[Slot], results: list[Slot]
+    ) -> Launch:
+        target, scratch = self.target.one_group(), ChunkedScratch(self.scratch, chunks)
         stages: Any = _Block(target, scratch, loop.body, arguments, results, loop.carries).steps
         sizes: Any = {slot: x.size for slot, x in zip(results[: loop.carries], loop.body.outputs)}
         sizes |= scratch.chunk_sizes
         for slot in scratch.chunk_sizes:
             self.scratch.release(slot)
-        work = Work([x for stage in stages for x in stage], loop.steps, loop.chunks, sizes)
-        return _launch(target, generate_loop(target, stages, loop.steps, loop.chunks, sizes), work)
+        steps = Steps(loop.length, loop.reverse)
+        work = Work([x for stage in stages for x in stage], steps, chunks, sizes)
+        return _launch(generate_loop(target, stages, *steps, chunks, sizes), work)
 
     def _slot_of(self, node: Node) -> Slot:
         while node not in self.slots:
             node = node.inputs[0]  # Only reshapes lie between control flow and its buffers.
         return self.slots[node]
 
-    def _host_call(self, cluster: Cluster) -> HostCall:
+    def _host_call(self, call: control.HostCall, cluster: Cluster) -> CallHost:
         node, *items = cluster.members
-        return HostCall(
-            node.attrs,
+        return CallHost(
+            call.function,
             tuple((x.shape, x.dtype) for x in node.inputs),
             tuple(map(self._slot_of, node.inputs)),
-            {item.attrs: self.slots[item] for item in items},
+            {index_of(item): self.slots[item] for item in items},
         )
 
     def _control(self, cluster: Cluster) -> list[Step]:
         node, *items = cluster.members
-        arguments = [*map(self._slot_of, node.inputs)]
-        body = node.attrs.body if node.op == "loop" else node.attrs[1]
-        taken = {item.attrs: self.slots[item] for item in items}
-        copies = max(node.attrs.chunks, 1) if node.op == "loop" else 1
-        rows = (
-            {n: len(node.attrs.steps) for n in range(node.attrs.carries, len(body.outputs))}
-            if node.op == "loop"
-            else {}
-        )
-        unread = {
-            n: self.scratch.take(x, copies * rows.get(n, 1))
-            for n, x in enumerate(body.outputs)
-            if n not in taken
-        }
-        results = [(taken | unread)[number] for number in range(len(body.outputs))]
+        primitive, arguments = node.primitive, [*map(self._slot_of, node.inputs)]
+        taken = {index_of(item): self.slots[item] for item in items}
+        every = results_of(node)
+        unread = {n: self.scratch.take(x) for n, x in enumerate(every) if n not in taken}
+        results = [(taken | unread)[number] for number in range(len(every))]
 
         def block(
-            graph: Graph, destinations: list[Slot], first_row: int | None = None
+            graph: ClosedGraph, destinations: list[Slot], first_row: int | None = None
         ) -> list[Step]:
             return _Block(
                 self.target, self.scratch, graph, arguments, destinations, first_row
             ).steps
 
+        def carried(count: int) -> list[Step]:
+            """The loop works on copies of its first arguments."""
+            copies = zip(arguments[:count], results, map(byte_size, node.inputs))
+            arguments[:count] = results[:count]
+            return [Copy(*copy) for copy in copies]
+
         steps: list[Step]
-        if node.op == "cond":
-            condition = arguments.pop()
-            steps = [Branch(condition, *(block(branch, results) for branch in node.attrs))]
-        else:
-            carries = node.attrs.carries if node.op == "loop" else len(results)
-            steps = [
-                Copy(arguments[n], results[n], byte_size(node.inputs[n])) for n in range(carries)
-            ]
-            arguments[:carries] = results[:carries]
-            if node.op == "loop" and node.attrs.chunks:
-                steps.append(self._loop_kernel(node.attrs, arguments, results))
-            elif node.op == "loop":
-                steps.append(Repeat(node.attrs.steps, block(body, results, carries)))
+        if isinstance(primitive, Loop):
+            steps = carried(primitive.carries)
+            if primitive.chunks is None:
+                body = block(primitive.body, results, primitive.carries)
+                steps.append(Repeat(Steps(primitive.length, primitive.reverse), body))
             else:
-                flag = unread[-1] = self.scratch.take(parameter((), "bool"))
-                steps.append(While(block(node.attrs[0], [flag]), flag, block(body, results)))
+                steps.append(self._loop_kernel(primitive, primitive.chunks, arguments, results))
+        elif isinstance(primitive, control.While):
+            steps = carried(len(results))
+            flag = unread[-1] = self.scratch.take(parameter((), "bool"))
+            steps.append(
+                While(block(primitive.condition, [flag]), flag, block(primitive.body, results))
+            )
+        else:
+            condition = arguments.pop()
+            steps = [Branch(condition, *(block(branch, results) for branch in primitive.bodies))]
         for slot in unread.values():
             self.scratch.release(slot)
         return steps

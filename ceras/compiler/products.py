@@ -3,54 +3,45 @@
 import math
 
 from ceras.graph import views
-from ceras.graph.elementwise import cast
-from ceras.graph.node import Node
+from ceras.graph.casts import cast
+from ceras.graph.node import Kind, Node
 from ceras.graph.reductions import reduce
+from ceras.graph.sizes import is_multiple, is_named, typical
 from ceras.kernels import register_product
-from ceras.kernels.group import Product
 from ceras.kernels.kernel import product_family
+from ceras.kernels.primitives import Store, TiledProduct, Tiling
 from ceras.kernels.target import Target, ceil_div
-from ceras.kernels.views import VIEWS
 
 # With fewer rows of tiles than this, copying the second operand costs more than it saves.
 _ROW_TILES_WORTH_PACKING = 8
 _LEAST_TUNED = 1 << 22
-_SUMMED_AS = {"float16": "float32", "bfloat16": "float32", "bool": "int32"}
 
 
 def stored(node: Node) -> Node:
     """`node`, held in a buffer of its own."""
-    return Node("store", (node,), node.shape, node.dtype)
+    return Store()(node)
 
 
 def _is_row_major(node: Node) -> bool:
-    while node.op == "reshape" or (node.op == "permute" and _keeps_order(node)):
-        node = node.inputs[0]
-    return node.op not in VIEWS
-
-
-def _keeps_order(permute: Node) -> bool:
-    moved = [axis for axis, size in zip(permute.attrs, permute.shape) if size != 1]
-    return moved == sorted(moved)
+    node = views.unshaped(node)
+    while isinstance(view := node.primitive, views.Permute) and view.keeps_order(
+        node.inputs[0].shape
+    ):
+        node = views.unshaped(node.inputs[0])
+    return node.kind is not Kind.VIEW
 
 
 def _in_panels(b: Node, breadth: int, is_reused: bool) -> Node:
     """`b` padded to whole panels of columns, each of which is contiguous in memory."""
     batch, depth, columns = b.shape
     panels = ceil_div(columns, breadth)
-    if _is_row_major(b) and columns % breadth == 0 and (panels == 1 or not is_reused):
+    if _is_row_major(b) and is_multiple(columns, breadth) and (panels == 1 or not is_reused):
         return b
-    padded = views.pad(b, [(0, 0), (0, 0), (0, panels * breadth - columns)])
+    padded = views.embed(b, (0, 0, 0), (1, 1, 1), (batch, depth, panels * breadth))
     packed = stored(
         views.permute(views.reshape(padded, (batch, depth, panels, breadth)), (0, 2, 1, 3))
     )
     return views.reshape(views.permute(packed, (0, 2, 1, 3)), padded.shape)
-
-
-def _tiled(a: Node, b: Node, columns: int, tile: Product, splits: int) -> Node:
-    dtype = _SUMMED_AS.get(a.dtype, a.dtype)
-    parts = Node("product", (a, b), (splits, *a.shape[:2], columns), dtype, tile)
-    return cast(reduce("add", parts, 0), a.dtype)
 
 
 def product(target: Target, a: Node, b: Node, row_run: int = 0, run: int = 1) -> Node:
@@ -63,12 +54,13 @@ def product(target: Target, a: Node, b: Node, row_run: int = 0, run: int = 1) ->
     else:
         tilings = family.tilings(target, a.dtype, shape)
 
-    def way(tile: Product, splits: int) -> Node:
-        is_reused = rows >= _ROW_TILES_WORTH_PACKING * tile.tile_rows
-        second = _in_panels(b, tile.tile_columns, is_reused) if is_in_registers else b
-        return _tiled(a, second, columns, tile, splits)
+    def way(tiling: Tiling) -> Node:
+        is_reused = typical(rows) >= _ROW_TILES_WORTH_PACKING * tiling.rows
+        second = _in_panels(b, tiling.columns, is_reused) if is_in_registers else b
+        parts = TiledProduct(tiling, columns, run if is_in_registers else 1)(a, second)
+        return cast(reduce("add", parts, 0), a.dtype)
 
-    if target.fastest is None or math.prod(shape) < _LEAST_TUNED:
-        return way(*tilings[0])
-    ways = [way(*tiling) for tiling in tilings]
+    if target.fastest is None or is_named(work := math.prod(shape)) or work < _LEAST_TUNED:
+        return way(tilings[0])
+    ways = [*map(way, tilings)]
     return ways[target.fastest([a, b], ways)]

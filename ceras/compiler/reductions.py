@@ -3,10 +3,14 @@
 import math
 
 from ceras.graph import views
-from ceras.graph.elementwise import cast
+from ceras.graph.assumptions import assume
+from ceras.graph.casts import cast
 from ceras.graph.node import Node
-from ceras.graph.reductions import neutral_element, reduce
+from ceras.graph.reductions import Reduce, neutral_element, reduce
+from ceras.graph.sizes import is_named, known_multiple, typical
 from ceras.kernels.target import Target, ceil_div
+
+_LEAST_NAMED_DEPTH = 8192
 
 
 def _chunk_length(target: Target, outer: int, depth: int, inner: int) -> int:
@@ -26,25 +30,30 @@ def _chunk_length(target: Target, outer: int, depth: int, inner: int) -> int:
 
 def _in_stages(target: Target, kind: str, x: Node) -> Node:
     outer, depth, inner = x.shape
-    wanted = _chunk_length(target, outer, depth, inner)
-    if wanted >= depth:
+    usual = typical(depth)
+    wanted = _chunk_length(target, typical(outer), usual, typical(inner))
+    if wanted >= usual:
+        if is_named(depth):  # One stage would be slow and inexact for much more.
+            assume(max(16 * usual, _LEAST_NAMED_DEPTH) - depth, ">=")
         return reduce(kind, x, 1)
-    divisors = [n for n in range(max(wanted // 4, 2), min(2 * wanted, depth)) if depth % n == 0]
+    lengths = range(max(wanted // 4, 2), min(2 * wanted, usual))
+    divisors = [n for n in lengths if known_multiple(depth) % n == 0]
     # Along a contiguous depth, whole vectors matter more than the length.
     length = min(
         divisors, key=lambda n: (inner == 1 and n % 16 > 0, abs(n - wanted)), default=wanted
     )
     chunks = ceil_div(depth, length)
-    x = views.pad(x, [(0, 0), (0, chunks * length - depth), (0, 0)], neutral_element(kind, x.dtype))
+    padded = (outer, chunks * length, inner)
+    x = views.embed(x, (0, 0, 0), (1, 1, 1), padded, neutral_element(kind, x.dtype))
     if x.dtype in ("float16", "bfloat16"):
         x = cast(x, "float32")
     partial = reduce(kind, views.reshape(x, (outer * chunks, length, inner)), 1)
     return _in_stages(target, kind, views.reshape(partial, (outer, chunks, inner)))
 
 
-def lower_reduction(target: Target, node: Node) -> Node:
-    (x,), kind = node.inputs, node.attrs[0]
-    axes = [axis for axis in node.attrs[1] if x.shape[axis] != 1]
+def lower_reduction(target: Target, reduction: Reduce, node: Node) -> Node:
+    (x,), kind = node.inputs, reduction.combiner
+    axes = [axis for axis in reduction.axes if x.shape[axis] != 1]
     before = [axis for axis in range(axes[-1]) if axis not in axes]
     after = range(axes[-1] + 1, x.rank)
     shape = tuple(math.prod(x.shape[axis] for axis in part) for part in (before, axes, after))

@@ -4,24 +4,17 @@ import math
 from collections import defaultdict
 from dataclasses import dataclass, field
 
-from ceras.graph.node import Node
+from ceras.graph.elementwise import COSTLY
+from ceras.graph.node import SEVERAL, Kind, Node
+from ceras.graph.sizes import typical
+from ceras.graph.views import Broadcast, View, unshaped
 from ceras.kernels.group import Domain
-from ceras.kernels.kernel import SERIAL_OPS
-from ceras.kernels.views import VIEWS
 
 ALIGNED, SCATTERED = "aligned", "scattered"
 Access = str | Domain
 """How a root is read: element for element, repeated along the depth of a domain, or otherwise."""
 
-_ALWAYS = SERIAL_OPS | {"parameter", "reduce", "product", "store", "write", "write_row"}
-_ALWAYS |= {"loop", "cond", "while", "host_call", "item"}
-_PLAIN_VIEWS = ("reshape", "permute", "broadcast", "slice", "windows")
-_CHEAP_MAPS = frozenset(
-    {"add", "sub", "mul", "neg", "abs", "relu", "max", "min", "where", "cast", "bitcast"}
-    | {"eq", "ne", "lt", "le", "and", "or", "xor", "not", "shl", "shr", "sign"}
-)
-_COSTLY = 10
-"""The cost of any other function. What costs less than this may be computed again."""
+_INLINABLE = (Kind.CONSTANT, Kind.MAP, Kind.VIEW, Kind.LOOKUP)
 _MOST_COST = 400
 MOST_INPUTS = 16
 
@@ -47,23 +40,20 @@ def _repetition(node: Node) -> Access:
     return Domain(*map(math.prod, (node.shape[:first], node.shape[first:stop], node.shape[stop:])))
 
 
-def _repeats(reader: Node, place: int) -> bool:
-    """Whether `reader` asks for the elements of its input at `place` many times each."""
-    if reader.op in ("broadcast", "windows"):
-        return reader.size > reader.inputs[0].size
-    return (reader.op == "gather" and place == 1 and reader.shape[2] > 1) or (
-        reader.op == "merge_runs" or (reader.op == "scatter" and place == 1)
-    )
+def _behind_views(node: Node) -> Node:
+    while isinstance(view := node.primitive, View) and view.has_one_origin:
+        node = node.inputs[0]
+    return node
 
 
 def _forced_roots(nodes: list[Node]) -> set[Node]:
     """Products and control flow read buffers, and compute nothing on the way."""
-    forced = {node for node in nodes if node.op in _ALWAYS}
-    for node in nodes:
-        for source in node.inputs if node.op == "product" or node.dtype == "tuple" else ():
-            while source.op in (_PLAIN_VIEWS if node.op == "product" else ("reshape",)):
-                source = source.inputs[0]
-            forced.add(source)
+    forced = {node for node in nodes if node.kind not in _INLINABLE}
+    for node in list(forced):
+        if node.kind is Kind.PRODUCT:
+            forced.update(map(_behind_views, node.inputs))
+        elif node.dtype == SEVERAL:
+            forced.update(map(unshaped, node.inputs))
     return forced
 
 
@@ -74,13 +64,13 @@ def _uses(nodes: list[Node], forced: set[Node]) -> tuple[dict[Node, int], set[No
     counts: dict[Node, int] = {}
     for node in reversed(nodes):
         counts[node] = sum(
-            counts[reader] if reader.op in VIEWS and reader not in forced else 1
+            counts[reader] if reader.kind is Kind.VIEW and reader not in forced else 1
             for reader in readers[node]
         )
-        is_transparent = node.op in VIEWS and node not in forced
+        is_transparent = node.kind is Kind.VIEW and node not in forced
         for place, source in enumerate(node.inputs):
             readers[source].add(node)
-            if _repeats(node, place) or (is_transparent and node in repeated):
+            if node.primitive.repeats(node, place) or (is_transparent and node in repeated):
                 repeated.add(source)
     return counts, repeated
 
@@ -92,15 +82,14 @@ def choose_roots(nodes: list[Node], inlines: bool = True) -> dict[Node, Reads]:
     reads: dict[Node, Reads] = {}
 
     def gather_reads(node: Node) -> Reads:
-        total = Reads(cost=0 if node.op in VIEWS or not node.inputs else 1)
-        if node.op == "map" and node.attrs not in _CHEAP_MAPS:
-            total.cost = _COSTLY
-        keeps_place = node.op in ("map", "reshape", "reduce", "store", "write", "write_row")
+        total = Reads(cost=node.primitive.cost if node.inputs else 0)
+        keeps_place = node.primitive.keeps_places
+        is_repetition = node.is_a(Broadcast) and node.size != node.inputs[0].size
         for source in dict.fromkeys(node.inputs):
             inner = Reads({source: ALIGNED}) if source in roots else reads[source]
             total.cost += inner.cost
             for root, access in inner.roots.items():
-                if node.op == "broadcast" and access == ALIGNED and node.size > source.size:
+                if is_repetition and access == ALIGNED:
                     total.add(root, _repetition(node))
                 else:
                     total.add(
@@ -109,14 +98,14 @@ def choose_roots(nodes: list[Node], inlines: bool = True) -> dict[Node, Reads]:
         return total
 
     def is_worth_storing(node: Node, own: Reads) -> bool:
-        if node.op in VIEWS or not node.inputs:
+        if node.kind is Kind.VIEW or not node.inputs:
             return False
         if not inlines:
             return True
         if node in repeated:
-            return own.cost >= _COSTLY or any(root.op != "parameter" for root in own.roots)
-        streams = sum(2 * root.size > node.size for root in own.roots)
-        return counts[node] > 1 and (own.cost >= _COSTLY or streams > 1)
+            return own.cost >= COSTLY or any(root.kind is not Kind.INPUT for root in own.roots)
+        streams = sum(2 * typical(root.size) > typical(node.size) for root in own.roots)
+        return counts[node] > 1 and (own.cost >= COSTLY or streams > 1)
 
     for node in nodes:
         own = gather_reads(node)
@@ -124,7 +113,7 @@ def choose_roots(nodes: list[Node], inlines: bool = True) -> dict[Node, Reads]:
             inlined = [
                 x for x in node.inputs if x not in roots and reads[x].cost + len(reads[x].roots)
             ]
-            if not inlined or node.op == "product" or node.dtype == "tuple":
+            if not inlined or node.kind is Kind.PRODUCT or node.dtype == SEVERAL:
                 break
             roots.add(max(inlined, key=lambda x: reads[x].cost + 25 * len(reads[x].roots)))
             own = gather_reads(node)

@@ -4,11 +4,16 @@ from dataclasses import dataclass
 
 from ceras.compiler.simplify import simplify
 from ceras.graph import views
-from ceras.graph.elementwise import add
-from ceras.graph.graph import Graph, parameter_like
+from ceras.graph.casts import Cast
+from ceras.graph.control import Scan
+from ceras.graph.elementwise import add, applies
+from ceras.graph.graph import ClosedGraph
+from ceras.graph.joining import Concatenate
+from ceras.graph.leaves import parameter, parameter_like
 from ceras.graph.node import Node, in_creation_order, topological
-from ceras.graph.products import matmul
-from ceras.graph.reductions import reduce
+from ceras.graph.products import Matmul, matmul
+from ceras.graph.reductions import Reduce, reduce
+from ceras.graph.views import Pad, Permute, Reshape, unshaped
 
 _SMALL_STACK = 1 << 23
 
@@ -39,22 +44,21 @@ class OpenScan:
         return found
 
 
-def _unshaped(node: Node) -> Node:
-    return node.inputs[0] if node.op == "reshape" else node
+def _is_single_product(node: Node) -> bool:
+    return node.is_a(Matmul) and node.shape[0] == 1
 
 
 class ScanRewriter:
     """Gives a smaller scan, and then the original's results in terms of that one's."""
 
-    def __init__(self, node: Node, used: set[int]) -> None:
-        body, carry_count, sequence_count, length, reverse = node.attrs
-        body = simplify(body)
+    def __init__(self, scan: Scan, node: Node, used: set[int]) -> None:
+        body, carry_count, sequence_count = simplify(scan.body), scan.carries, scan.sequences
         pairs = list(zip(body.parameters, node.inputs))
         carries = dict(pairs[:carry_count])
         sequences = dict(pairs[carry_count : carry_count + sequence_count])
         captured = dict(pairs[carry_count + sequence_count :])
         updates = dict(zip(carries, body.outputs))
-        self.scan = OpenScan(carries, sequences, captured, updates, [], length, reverse)
+        self.scan = OpenScan(carries, sequences, captured, updates, [], scan.length, scan.reverse)
         self._finals = {carry: parameter_like(carry) for carry in carries}
         self._stacks: dict[Node, Node] = {}
         rows = [*body.outputs[carry_count:], *carries]
@@ -65,10 +69,10 @@ class ScanRewriter:
 
     def _stack(self, row: Node) -> Node:
         """The values of `row` in all steps."""
-        source = _unshaped(row)
+        source = unshaped(row)
         if source not in self._stacks:
             shape = (self.scan.length, *source.shape)
-            self._stacks[source] = Node("parameter", (), shape, source.dtype)
+            self._stacks[source] = parameter(shape, source.dtype)
             if source not in self.scan.sequences:
                 self.scan.rows.append(source)
         return views.reshape(self._stacks[source], (self.scan.length, *row.shape))
@@ -76,7 +80,7 @@ class ScanRewriter:
     def _summed_afterwards(self, carry: Node) -> Node | None:
         """A carry that only sums products, as a weight's gradient does, leaves the loop."""
         scan, update = self.scan, self.scan.updates[carry]
-        if update.op != "map" or update.attrs != "add" or update.inputs.count(carry) != 1:
+        if not applies(update, "add") or update.inputs.count(carry) != 1:
             return None
         term = update.inputs[1 - update.inputs.index(carry)]
         others = [x for other, x in scan.updates.items() if other is not carry]
@@ -93,25 +97,23 @@ class ScanRewriter:
         return row.size <= 4 * kept or row.size * self.scan.length <= _SMALL_STACK
 
     def _is_linear(self, node: Node) -> bool:
-        if node.op == "matmul":
-            return node.shape[0] == 1 and all(map(self._can_be_stacked, node.inputs))
-        if node.op == "reduce":
-            return node.attrs[0] == "add" and self._can_be_stacked(node.inputs[0])
-        passes = node.op in ("reshape", "permute", "concatenate") or (
-            (node.op == "pad" and node.attrs[2] == 0)
-            or (node.op == "map" and node.attrs in ("add", "cast"))
-        )
+        if _is_single_product(node):
+            return all(map(self._can_be_stacked, node.inputs))
+        if isinstance(primitive := node.primitive, Reduce):
+            return primitive.combiner == "add" and self._can_be_stacked(node.inputs[0])
+        passes = node.is_a(Reshape, Permute, Concatenate, Cast) or applies(node, "add")
+        passes |= isinstance(primitive, Pad) and primitive.fill.value == 0
         return passes and "float" in node.dtype and all(map(self._is_linear, node.inputs))
 
     def _total(self, node: Node) -> Node:
-        if node.op == "matmul":
+        if node.is_a(Matmul):
             a, b = node.inputs
-            is_swapped = a.op == "permute" and a.attrs == (0, 2, 1)
+            is_swapped = a.primitive == Permute((0, 2, 1))
             a = a.inputs[0] if is_swapped else views.swap_last_axes(a)
             left, right = (views.reshape(self._stack(x), (1, -1, x.shape[-1])) for x in (a, b))
             return matmul(views.swap_last_axes(left), right)
-        if node.op == "reduce":
-            axes = [0, *(axis + 1 for axis in node.attrs[1])]
+        if isinstance(node.primitive, Reduce):
+            axes = [0, *views.shifted(node.primitive.axes)]
             return views.reshape(reduce("add", self._stack(node.inputs[0]), axes), node.shape)
         return node.with_inputs([self._total(source) for source in node.inputs])
 
@@ -120,12 +122,10 @@ class ScanRewriter:
         scan, varying = self.scan, self.scan.varying()
         rebuilt: dict[Node, Node] = {}
         for node in in_creation_order(scan.outputs):
-            is_product = (
-                node.op == "matmul" and node.shape[0] == 1 and node.inputs[1] not in varying
-            )
+            is_product = _is_single_product(node) and node.inputs[1] not in varying
             is_product = is_product and self._can_be_stacked(node)
-            if is_product and (sequence := scan.sequences.get(_unshaped(node.inputs[0]))):
-                graph = Graph(list(scan.captured), [node.inputs[1]])
+            if is_product and (sequence := scan.sequences.get(unshaped(node.inputs[0]))):
+                graph = ClosedGraph(list(scan.captured), [node.inputs[1]])
                 (weights,) = graph.apply(list(scan.captured.values()))
                 whole = matmul(views.reshape(sequence, (1, -1, weights.shape[1])), weights)
                 rebuilt[node] = parameter_like(node)
@@ -144,5 +144,5 @@ class ScanRewriter:
             self._stacks[x]: given[x] for x in self._stacks if x in given and x not in self._rows
         }
         values |= dict(zip(made, finals_and_stacks))
-        graph = Graph(list(values), list(self._results.values()))
+        graph = ClosedGraph(list(values), list(self._results.values()))
         return dict(zip(self._results, graph.apply(list(values.values()))))

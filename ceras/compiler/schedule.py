@@ -3,6 +3,8 @@
 import bisect
 
 from ceras.compiler.fuse import Cluster
+from ceras.graph.node import SEVERAL, Kind
+from ceras.graph.sizes import typical
 from ceras.kernels.kernel import group_size_for
 from ceras.kernels.target import Target
 
@@ -12,13 +14,13 @@ _MOST_CLUSTERS = 24
 
 def _is_small(target: Target, cluster: Cluster) -> bool:
     """Whether it takes little longer than a launch does."""
-    first, size = cluster.first, cluster.domain.size
-    if first.dtype == "tuple" or "batch" in target.skipped:
+    first, size = cluster.first, typical(cluster.domain.size)
+    if first.dtype == SEVERAL or "batch" in target.skipped:
         return False
     if target.is_cpu:
-        return first.op != "product" and size <= 1 << 14
-    if first.op == "product":
-        work = first.inputs[0].size * first.shape[3]
+        return first.kind is not Kind.PRODUCT and size <= 1 << 14
+    if first.kind is Kind.PRODUCT:
+        work = typical(first.inputs[0].size * first.shape[3])
         return first.dtype == "float32" and work <= 2048 * target.busy_threads
     return size <= 9 * target.busy_threads
 

@@ -13,7 +13,8 @@ from ceras.data.sharding import Shard, compare_arrays
 from ceras.data.source import Batches, Source
 from ceras.data.stored import StoredRows
 from ceras.graph.shapes import UNKNOWN
-from ceras.session import Tensor, convert_to_tensor, get_default_session
+from ceras.session import Tensor, convert_to_tensor
+from ceras.session.engine import engine
 from ceras.session.tensor import borrow
 
 _DEFAULT_BATCH_SIZE = 32
@@ -43,7 +44,7 @@ def _stays_in_its_file(array: Any) -> bool:
 
 def bytes_kept_on_device(arrays: Any) -> int | None:
     """None if the arrays are too large to stay there, or are read from a file as they are used."""
-    device = get_default_session().device
+    device = engine.device
     leaves = [x for x in tree.flatten(arrays) if x is not None]
     if any(UNKNOWN in x.shape or _stays_in_its_file(x) for x in leaves):
         return None

@@ -9,7 +9,7 @@ from ceras.common.ranks import Ranks
 from ceras.distribution.launch import device_for, join_job
 from ceras.ops.collectives import use_ranks
 from ceras.session import devices as placement
-from ceras.session import get_default_session
+from ceras.session.engine import engine
 
 
 class DataParallel:
@@ -76,7 +76,7 @@ def set_distribution(value: DataParallel | None) -> None:
     elif isinstance(value, DataParallel):
         if value._device is not None:
             placement.set_device(value._device)
-            name = get_default_session().device.name
+            name = engine.device.name
             print(f"ceras: rank {value.rank} is using {name}", file=sys.stderr)
         value._ranks.shards_streams = value.auto_shard_dataset
         use_ranks(value._ranks)

@@ -1,1 +1,3 @@
-"""Immutable expression graphs: primitives, their shapes and their gradients. No devices."""
+"""Immutable nodes, the primitives that they apply, and their gradients."""
+
+from ceras.graph import functions  # noqa: F401  It fills the table of elementwise functions.

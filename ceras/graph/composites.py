@@ -1,29 +1,23 @@
-"""Named sub-graphs with gradient rules of their own.
+"""Softmax, normalisation and max-pooling, whose gradients are simpler than their bodies'."""
 
-A `composite` node marks its first input as the result of a named function of the others. The
-compiler sees through the mark; gradients and exporters read it.
-"""
-
-import math
-from collections.abc import Callable, Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 from ceras.common import dtypes
 from ceras.common.settings import settings
-from ceras.graph import products, views
-from ceras.graph.elementwise import add, apply, cast, div, mul, sub
-from ceras.graph.graph import built_before, close, parameter_like
-from ceras.graph.node import Node, next_serial
-from ceras.graph.reductions import mean, neutral_element, reduce
+from ceras.graph import views
+from ceras.graph.casts import Cast, cast
+from ceras.graph.composite import Composite
+from ceras.graph.elementwise import add, applies, apply, div, mul, sub, where
+from ceras.graph.marks import stop_gradient
+from ceras.graph.node import Gradients, Node, Type
+from ceras.graph.reductions import arg_extreme, mean, neutral_element, reduce, total
+from ceras.graph.results import WithSeveralResults, results_of
 from ceras.graph.shapes import normalize_axes
-
-
-def composite(name: str, result: Node, arguments: Sequence[Node], options: Any = None) -> Node:
-    return Node("composite", (result, *arguments), result.shape, result.dtype, (name, options))
-
-
-def stop_gradient(x: Node) -> Node:
-    return Node("stop_gradient", (x,), x.shape, x.dtype)
+from ceras.graph.sizes import exceeds
+from ceras.graph.views import iota
+from ceras.graph.windows import Window, flat_windows, fold
 
 
 def _in_full_precision(x: Node) -> tuple[Node, str]:
@@ -32,34 +26,61 @@ def _in_full_precision(x: Node) -> tuple[Node, str]:
     return cast(x, dtypes.promote(dtype, "float32")), dtype
 
 
-def softmax(x: Node, axes: Any) -> Node:
+@dataclass(frozen=True)
+class OverAxes(Composite):
+    axes: tuple[int, ...]
+
+    def batched(self, node: Node, inputs: Sequence[Node], count: int) -> Node:
+        return replace(self, axes=views.shifted(self.axes))(*inputs)
+
+
+@dataclass(frozen=True)
+class Softmax(OverAxes):
+    def body(self, inputs: Sequence[Node]) -> list[Node]:
+        powers = apply("exp", sub(inputs[0], reduce("max", inputs[0], self.axes, keepdims=True)))
+        return [div(powers, total(powers, self.axes))]
+
+    def gradient(self, node: Node, upstream: Node) -> Gradients:
+        return (mul(node, sub(upstream, total(mul(upstream, node), self.axes))),)
+
+
+@dataclass(frozen=True)
+class LogSoftmax(OverAxes):
+    def body(self, inputs: Sequence[Node]) -> list[Node]:
+        shifted = sub(inputs[0], reduce("max", inputs[0], self.axes, keepdims=True))
+        return [sub(shifted, apply("log", total(apply("exp", shifted), self.axes)))]
+
+    def gradient(self, node: Node, upstream: Node) -> Gradients:
+        return (sub(upstream, mul(apply("exp", node), total(upstream, self.axes))),)
+
+
+def _checked_axes(x: Node, axes: Any) -> tuple[int, ...]:
     axes = normalize_axes(axes, x.rank)
+    if any(exceeds(1, x.shape[axis]) for axis in axes):
+        raise ValueError(f"Cannot take a softmax over an empty axis of shape {x.shape}.")
+    return axes
+
+
+def softmax(x: Node, axes: Any) -> Node:
     x, dtype = _in_full_precision(x)
-    powers = apply("exp", sub(x, reduce("max", x, axes, keepdims=True)))
-    result = div(powers, reduce("add", powers, axes, keepdims=True))
-    return cast(composite("softmax", result, [x], axes), dtype)
+    return cast(Softmax(_checked_axes(x, axes))(x), dtype)
 
 
 def log_softmax(x: Node, axes: Any) -> Node:
-    axes = normalize_axes(axes, x.rank)
     x, dtype = _in_full_precision(x)
-    shifted = sub(x, reduce("max", x, axes, keepdims=True))
-    result = sub(shifted, apply("log", reduce("add", apply("exp", shifted), axes, keepdims=True)))
-    return cast(composite("log_softmax", result, [x], axes), dtype)
+    return cast(LogSoftmax(_checked_axes(x, axes))(x), dtype)
 
 
 def logits_of(probabilities: Node, activation: str, axis: int = -1) -> Node | None:
     """The input of the `softmax` (over `axis`) or `sigmoid` that made `probabilities`, if any."""
     node = probabilities
-    while node.op == "map" and node.attrs == "cast" and dtypes.is_float(node.dtype):
+    while node.is_a(Cast) and dtypes.is_float(node.dtype):
         node = node.inputs[0]
     if activation == "sigmoid":
-        while node.op == "reshape":
-            node = node.inputs[0]
-        if node.op == "map" and node.attrs == "sigmoid":
+        if applies(node := views.unshaped(node), "sigmoid"):
             return views.reshape(node.inputs[0], probabilities.shape)
-    elif node.op == "composite" and node.attrs == ("softmax", normalize_axes(axis, node.rank)):
-        return node.inputs[1]
+    elif node.is_a(Softmax) and node.primitive == Softmax(normalize_axes(axis, node.rank)):
+        return node.inputs[0]
     return None
 
 
@@ -78,33 +99,75 @@ def moments(x: Node, axes: Any) -> tuple[Node, Node]:
     return add(offset, pivot), apply("relu", variance)
 
 
+def standardized_gradient(upstream: Node, y: Node, scale: Node, axes: Sequence[int]) -> Node:
+    along = mul(y, mean(mul(upstream, y), axes, keepdims=True))
+    return mul(scale, sub(upstream, add(mean(upstream, axes, keepdims=True), along)))
+
+
+@dataclass(frozen=True)
+class Standardize(OverAxes, WithSeveralResults):
+    """Its results are `(x - mean) * scale`, the mean, the variance and that scale."""
+
+    size_fields = ("epsilon",)
+    epsilon: float
+
+    def results(self, inputs: Sequence[Node]) -> list[Type]:
+        (x,) = inputs
+        kept = tuple(1 if axis in self.axes else n for axis, n in enumerate(x.shape))
+        return [(x.shape, x.dtype), *[(kept, x.dtype)] * 3]
+
+    def body(self, inputs: Sequence[Node]) -> list[Node]:
+        centre, variance = moments(inputs[0], self.axes)
+        scale = apply("rsqrt", add(variance, self.epsilon))
+        return [mul(sub(inputs[0], centre), scale), centre, variance, scale]
+
+    def gradient_of_several(
+        self, node: Node, upstream: Mapping[int, Node], needed: Sequence[bool]
+    ) -> Gradients:
+        parts = []
+        if 0 in upstream:
+            y, *_, scale = results_of(node)
+            parts.append(standardized_gradient(upstream[0], y, scale, self.axes))
+        if statistics := {number: x for number, x in upstream.items() if number}:
+            parts += filter(None, super().gradient_of_several(node, statistics, needed))
+        return (parts[0] if len(parts) == 1 else add(*parts),)
+
+
 def standardize(x: Node, axes: Any, epsilon: float) -> tuple[Node, Node, Node]:
     """`(x - mean) / sqrt(variance + epsilon)`, the mean and the variance, in full precision."""
-    axes = normalize_axes(axes, x.rank)
     x, _ = _in_full_precision(x)
-    centre, variance = moments(x, axes)
-    scale = apply("rsqrt", add(variance, epsilon))
-    return composite("standardize", mul(sub(x, centre), scale), [x, scale], axes), centre, variance
+    y, centre, variance, _ = results_of(Standardize(normalize_axes(axes, x.rank), epsilon)(x))
+    return y, centre, variance
 
 
-def flat_windows(x: Node, window: products.Window, fill: Any) -> Node:
-    """Windows of shape `(batch, *positions, taps, channels)`."""
-    patches = products.windows(x, window, fill)
-    return views.reshape(
-        patches, (*patches.shape[: x.rank - 1], math.prod(window.size), x.shape[-1])
-    )
+@dataclass(frozen=True)
+class MaxPool(Composite):
+    """A tie gives its gradient to the first element."""
+
+    size_fields = ("window",)
+    window: Window
+
+    def _taps(self, x: Node) -> Node:
+        return flat_windows(x, self.window, neutral_element("max", x.dtype))
+
+    def result(self, inputs: Sequence[Node]) -> Type:
+        batch, *space, channels = inputs[0].shape
+        return (batch, *self.window.positions(tuple(space)), channels), inputs[0].dtype
+
+    def body(self, inputs: Sequence[Node]) -> list[Node]:
+        return [reduce("max", self._taps(inputs[0]), -2)]
+
+    def gradient(self, node: Node, upstream: Node) -> Gradients:
+        taps = self._taps(x := node.inputs[-1])
+        first = arg_extreme("max", taps, -2)
+        is_first = apply("eq", iota(taps.shape, -2), first)
+        routed = where(is_first, views.reshape(upstream, first.shape), 0)
+        patches = views.reshape(routed, (*node.shape[:-1], *self.window.size, node.shape[-1]))
+        return (fold(patches, self.window, x.shape[1:-1]),)
+
+    def batched(self, node: Node, inputs: Sequence[Node], count: int) -> Node:
+        return views.batched_along_first_axis(node, inputs, count)
 
 
-def max_pool(x: Node, window: products.Window) -> Node:
-    taps = flat_windows(x, window, neutral_element("max", x.dtype))
-    return composite("max_pool", reduce("max", taps, -2), [x], window)
-
-
-def with_custom_gradient(
-    result: Node, arguments: Sequence[Node], rule: Callable[[Node], Sequence[Node]]
-) -> Node:
-    """`result`, whose gradients for `arguments` are `rule(upstream)`."""
-    start = next_serial()
-    upstream = parameter_like(result)
-    graph, captured = close([upstream], rule(upstream), built_before(start))
-    return composite("custom_gradient", result, [*arguments, *captured], graph)
+def max_pool(x: Node, window: Window) -> Node:
+    return MaxPool(window)(x)

@@ -1,72 +1,91 @@
-"""The elementwise primitive: its table, promotion and broadcasting."""
+"""The elementwise primitive: its promotion and broadcasting. `functions` has one for each name."""
 
+import enum
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
 from functools import partial, reduce
 from typing import Any
 
 from ceras.common import dtypes
 from ceras.common.settings import settings
 from ceras.graph import views
-from ceras.graph.node import Node
-from ceras.graph.shapes import UNKNOWN, Shape, broadcast_shapes
+from ceras.graph.casts import Elementwise, cast
+from ceras.graph.node import Arrays, Gradients, Node, Type
+from ceras.graph.shapes import Shape, broadcast_shapes
+from ceras.graph.sizes import is_named
+from ceras.graph.views import constant
 
 Operand = Node | float | int | bool
-
-# How each function treats dtypes. Operands are first promoted to one dtype.
-TO_FLOAT = frozenset(
-    {"div", "exp", "expm1", "log", "log1p", "sqrt", "rsqrt", "sigmoid", "erf", "erfc", "lgamma"}
-    | {"sin", "cos", "tan", "asin", "acos", "atan", "atan2"}
-    | {"sinh", "cosh", "tanh", "asinh", "acosh", "atanh"}
-    | {"floor", "ceil", "round", "trunc", "nextafter"}
-)
-ARITHMETIC = frozenset(
-    {"add", "sub", "mul", "floordiv", "mod", "pow", "neg", "abs", "sign", "relu"}
-)
-ORDERING = frozenset({"max", "min"})
-COMPARISONS = frozenset({"eq", "ne", "lt", "le"})
-BITWISE = frozenset({"and", "or", "xor", "not", "shl", "shr", "philox"})
-FUNCTIONS = TO_FLOAT | ARITHMETIC | ORDERING | COMPARISONS | BITWISE
+COSTLY = 10
+"""The cost of a function that is not worth computing twice."""
 
 
-def constant(value: Any, dtype: str, shape: Shape = ()) -> Node:
-    """A literal. Its `attrs` is the value's text, which keeps 0.0, -0.0 and NaN apart in hashes."""
-    if value is UNKNOWN:
-        return Node("parameter", (), shape, dtype, UNKNOWN)
-    number = dtypes.cast_array(value, dtype).item()
-    text = repr(int(number) if dtype == "bool" else number)
-    return views.broadcast(Node("constant", (), (), dtype, text), shape)
+class Family(enum.Enum):
+    """How a function treats dtypes. Its operands are first promoted to one."""
+
+    TO_FLOAT = enum.auto()
+    ARITHMETIC = enum.auto()
+    ORDERING = enum.auto()
+    COMPARISON = enum.auto()
+    BITWISE = enum.auto()
+    MOVING = enum.auto()
+    """It computes nothing, and has a builder of its own."""
 
 
-def literal_value(node: Node) -> Any:
-    """The number in a `constant` node."""
-    return float(node.attrs) if dtypes.is_float(node.dtype) else int(node.attrs)
+@dataclass(frozen=True, eq=False, repr=False)
+class Map(Elementwise):
+    function: str
+    family: Family
+    arity: int
+    numpy: Callable[..., Any]
+    slope: Callable[..., Gradients] | None
+    """Takes the upstream gradient, the node and its inputs."""
+    cost: int = field(default=COSTLY, kw_only=True)  # type: ignore[misc]
+    identities: dict[int, int] = field(default_factory=dict)
+    """For an operand, the value of it that leaves the other one unchanged."""
+    is_exact: bool = False
+    """Whether its result is one of its operands, and so needs no rounding."""
+
+    # There is one of each.
+    __eq__, __hash__ = object.__eq__, object.__hash__
+
+    def __repr__(self) -> str:
+        return self.function
+
+    @property
+    def name(self) -> str:
+        return self.function
+
+    def result(self, inputs: Sequence[Node]) -> Type:
+        return inputs[0].shape, "bool" if self.family is Family.COMPARISON else inputs[-1].dtype
+
+    def evaluate(self, node: Node, arrays: Arrays) -> Any:
+        return self.numpy(*arrays)
+
+    def gradient(self, node: Node, upstream: Node) -> Gradients:
+        assert self.slope is not None
+        return self.slope(upstream, node, *node.inputs)
+
+    def shortcut(self, node: Node, values: Sequence[float | None]) -> Node | None:
+        if self.function == "copy":
+            return node.inputs[0]
+        if self.function == "where" and (values[0] is not None or node.inputs[1] is node.inputs[2]):
+            return node.inputs[1 if values[0] else 2]
+        idle = (place for place, identity in self.identities.items() if values[place] == identity)
+        return next((node.inputs[1 - place] for place in idle), None)
 
 
-def zeros_like(node: Node) -> Node:
-    return constant(0, node.dtype, node.shape)
+MAPS: dict[str, Map] = {}
 
 
-def iota(shape: Shape, axis: int = 0) -> Node:
-    """An int32 tensor that counts along `axis`."""
-    line = Node("iota", (), (shape[axis],), "int32")
-    trailing = (1,) * (len(shape) - axis % len(shape) - 1)
-    return views.broadcast(views.reshape(line, (shape[axis], *trailing)), shape)
-
-
-def cast(node: Node, dtype: str) -> Node:
-    return node if node.dtype == dtype else Node("map", (node,), node.shape, dtype, "cast")
-
-
-def bitcast(node: Node, dtype: str) -> Node:
-    if {dtypes.itemsize(node.dtype), dtypes.itemsize(dtype)} not in ({4}, {8}):
-        raise ValueError(
-            f"Cannot view {node.dtype} as {dtype}: both must be 32 bits wide, or both 64."
-        )
-    return Node("map", (node,), node.shape, dtype, "bitcast")
+def applies(node: Node, *functions: str) -> bool:
+    """Whether it is a `Map` of one of these."""
+    return isinstance(node.primitive, Map) and node.primitive.function in functions
 
 
 def copy(node: Node) -> Node:
     """The same values as a node of its own."""
-    return Node("map", (node,), node.shape, node.dtype, "copy")
+    return MAPS["copy"](node)
 
 
 def common_dtype(*operands: Operand) -> str:
@@ -88,34 +107,30 @@ def _conform(operands: tuple[Operand, ...], dtype: str, shape: Shape = ()) -> li
 
 def apply(name: str, *operands: Operand) -> Node:
     """Applies the function `name` of the table, with NumPy's broadcasting."""
-    assert name in FUNCTIONS, name
-    dtype = common_dtype(*operands)
-    if name in TO_FLOAT and not dtypes.is_float(dtype):
+    family, dtype = MAPS[name].family, common_dtype(*operands)
+    if family is Family.TO_FLOAT and not dtypes.is_float(dtype):
         dtype = settings.floatx
-    elif name in BITWISE and dtypes.is_float(dtype):
+    elif family is Family.BITWISE and dtypes.is_float(dtype):
         raise TypeError(
             f"Bitwise `{name}` needs integers or booleans, but got {dtype}. Cast first."
         )
-    elif dtype == "bool" and name in ARITHMETIC:
+    elif dtype == "bool" and family is Family.ARITHMETIC:
         if name in ("add", "mul"):
             name = "or" if name == "add" else "and"
         else:
             dtype = "int32"
-    elif name in COMPARISONS and dtypes.is_integer(dtype) and dtypes.itemsize(dtype) < 4:
+    elif family is Family.COMPARISON and dtypes.is_integer(dtype) and dtypes.itemsize(dtype) < 4:
         dtype = "int32"  # A literal such as -1 or 256 must not wrap around.
-    if dtype in ("int32", "int64") and name not in BITWISE:
+    if dtype in ("int32", "int64") and family is not Family.BITWISE:
         for operand in operands:
-            if isinstance(operand, int):
+            if type(operand) is int:
                 dtypes.check_fits(operand, dtype)
-    inputs = _conform(operands, dtype)
-    return Node("map", inputs, inputs[0].shape, "bool" if name in COMPARISONS else dtype, name)
+    return MAPS[name](*_conform(operands, dtype))
 
 
 def where(condition: Node, if_true: Operand, if_false: Operand) -> Node:
     choices = _conform((if_true, if_false), common_dtype(if_true, if_false), condition.shape)
-    shape = choices[0].shape
-    mask = views.broadcast(cast(condition, "bool"), shape)
-    return Node("map", (mask, *choices), shape, choices[0].dtype, "where")
+    return MAPS["where"](views.broadcast(cast(condition, "bool"), choices[0].shape), *choices)
 
 
 def as_int32(node: Node) -> Node:
@@ -129,7 +144,7 @@ def as_int32(node: Node) -> Node:
 
 def power(base: Operand, exponent: Operand) -> Node:
     """`base ** exponent`. Small literal powers become products, which are faster and exact."""
-    if isinstance(base, Node) and isinstance(exponent, (int, float)):
+    if isinstance(base, Node) and isinstance(exponent, (int, float)) and not is_named(exponent):
         base = cast(base, common_dtype(base, exponent))
         if exponent in (1, 2, 3, 4):
             return reduce(mul, [base] * int(exponent))

@@ -1,20 +1,20 @@
 """Reverse-mode differentiation, from graph to graph."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from ceras.common.dtypes import is_float
-from ceras.graph import control
-from ceras.graph.elementwise import add, copy, zeros_like
-from ceras.graph.gradient_rules import RULES
-from ceras.graph.graph import Graph, parameter, parameter_like
-from ceras.graph.node import Node, next_serial, originating, topological
+from ceras.graph.elementwise import add, copy
+from ceras.graph.node import SEVERAL, Gradients, Node, next_serial, topological
+from ceras.graph.origin import originating
+from ceras.graph.reductions import sum_to_shape
+from ceras.graph.results import Item
+from ceras.graph.views import Broadcast, zeros_like
 
 
 def passes_gradient(node: Node) -> bool:
     """Whether a gradient can go from `node` to its inputs. It never crosses an assignment."""
-    differentiable = is_float(node.dtype) or node.dtype == "tuple"
-    return differentiable and node.op not in ("stop_gradient", "variable")
+    return (is_float(node.dtype) or node.dtype == SEVERAL) and node.primitive.passes_gradient
 
 
 def gradients(
@@ -65,15 +65,16 @@ def gradients(
         needed = [source in active for source in node.inputs]
         if not is_open(node) or not any(needed):
             continue
-        if node.op == "item":
-            _accumulate(totals.setdefault(node.inputs[0], {}), node.attrs, gradient)
+        if isinstance(primitive := node.primitive, Item):
+            _accumulate(totals.setdefault(node.inputs[0], {}), primitive.index, gradient)
             continue
         with originating(*node.origin._replace(is_gradient=True)):
-            parts: Sequence[Node | None]
-            if node.dtype == "tuple":
-                parts = _CONTROL_RULES[node.op](gradient, node, needed)
+            if node.dtype == SEVERAL:
+                parts = primitive.gradient_of_several(node, gradient, needed)
+            elif isinstance(primitive, Broadcast):
+                parts = [sum_to_shape(gradient, node.inputs[0].shape)]
             else:
-                parts = RULES[node.op](gradient, node, *node.inputs)
+                parts = primitive.gradient(node, gradient)
             for source, part, is_needed in zip(node.inputs, parts, needed):
                 if is_needed and part is not None:
                     _accumulate(totals, source, part)
@@ -84,14 +85,16 @@ def _accumulate(totals: dict[Any, Node], key: Any, part: Node) -> None:
     totals[key] = add(totals[key], part) if key in totals else part
 
 
-def _pull_back(
-    graph: Graph, arguments: Sequence[Node], upstream: dict[int, Node], wanted: Sequence[int]
+def pull_back(
+    compute: Callable[[Sequence[Node]], Sequence[Node]],
+    arguments: Sequence[Node],
+    upstream: Mapping[int, Node],
+    wanted: Sequence[int],
 ) -> list[Node]:
-    """Recomputes `graph` and gives the gradients of the arguments numbered in `wanted`."""
+    """Computes again, and gives the gradients of the arguments numbered in `wanted`."""
     start = next_serial()
     own = [copy(argument) for argument in arguments]
-    # New nodes throughout, or the loop would take its own constants from outside, stored whole.
-    outputs = graph.rewrite(lambda node: node).apply(own)
+    outputs = compute(own)
     found = gradients(
         [outputs[number] for number in upstream],
         list(upstream.values()),
@@ -101,66 +104,6 @@ def _pull_back(
     return [part or zeros_like(own[number]) for number, part in zip(wanted, found)]
 
 
-def _scan_gradient(upstream: dict[int, Node], node: Node, needed: list[bool]) -> list[Node | None]:
-    """A scan in the other direction, which recomputes each step from the carries it began with."""
-    body, carry_count, sequence_count, length, reverse = node.attrs
-    first_captured, first_history = carry_count + sequence_count, len(body.outputs)
-    history = control.results_of(node)[first_history:]
-    states = [i for i in range(carry_count) if is_float(node.inputs[i].dtype)]
-    stepped = [i for i in range(carry_count, first_captured) if needed[i]]
-    shared = [i for i in range(first_captured, len(needed)) if needed[i]]
-    initial = [upstream.get(i) or zeros_like(node.inputs[i]) for i in states]
-    initial += [zeros_like(node.inputs[i]) for i in shared]
-
-    start = next_serial()
-    sequences: dict[Node, Node] = {}
-
-    def one_step_of(sequence: Node) -> Node:
-        step = parameter(sequence.shape[1:], sequence.dtype)
-        sequences[step] = sequence
-        return step
-
-    carries = {parameter_like(value): value for value in initial}
-    running = list(carries)
-    arguments = [*map(one_step_of, [*history, *node.inputs[carry_count:first_captured]])]
-    seeds = dict(zip(states, running))
-    seeds |= {i: one_step_of(g) for i, g in upstream.items() if carry_count <= i < first_history}
-    wanted = [*states, *shared, *stepped]
-    outputs = _pull_back(body, [*arguments, *node.inputs[first_captured:]], seeds, wanted)
-    for place, i in enumerate(states):
-        if first_history + i in upstream:
-            outputs[place] = add(outputs[place], one_step_of(upstream[first_history + i]))
-    for place in range(len(states), len(running)):
-        outputs[place] = add(running[place], outputs[place])
-    results = control.scan(start, carries, sequences, {}, outputs, length, not reverse)
-    by_input = dict(zip(wanted, results))
-    return [by_input.get(i) for i in range(len(needed))]
-
-
-def _cond_gradient(upstream: dict[int, Node], node: Node, needed: list[bool]) -> list[Node | None]:
-    *arguments, condition = node.inputs
-    wanted = [i for i in range(len(arguments)) if needed[i]]
-    start = next_serial()
-    if_true, if_false = (_pull_back(branch, arguments, upstream, wanted) for branch in node.attrs)
-    by_input = dict(zip(wanted, control.cond(start, condition, {}, if_true, if_false)))
-    return [by_input.get(i) for i in range(len(needed))]
-
-
-def _while_gradient(upstream: dict[int, Node], node: Node, needed: list[bool]) -> list[Node | None]:
-    raise ValueError(
-        "A `while_loop` has no gradient, because its length is not known. Use `scan` or "
-        "`fori_loop` with a fixed length, or `stop_gradient` on its result."
-    )
-
-
-def _host_gradient(upstream: dict[int, Node], node: Node, needed: list[bool]) -> list[Node | None]:
-    parts = [upstream.get(i) or zeros_like(x) for i, x in enumerate(node.inputs)]
-    return [*control.host_call(node.attrs, parts)]
-
-
-_CONTROL_RULES = {
-    "scan": _scan_gradient,
-    "cond": _cond_gradient,
-    "while": _while_gradient,
-    "host_call": _host_gradient,
-}
+def by_input(wanted: Sequence[int], parts: Sequence[Node], node: Node) -> Gradients:
+    found = dict(zip(wanted, parts))
+    return [found.get(number) for number in range(len(node.inputs))]

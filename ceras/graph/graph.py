@@ -3,22 +3,20 @@
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
+from typing import Any
 
-from ceras.graph.node import Node, in_creation_order, originating, topological
-from ceras.graph.shapes import Shape
+from ceras.graph.assumptions import comparing_formulas
+from ceras.graph.leaves import Literal, parameter, parameter_like
+from ceras.graph.node import Kind, Node, Primitive, in_creation_order, topological
+from ceras.graph.origin import building
+from ceras.graph.sizes import is_named
 
-
-def parameter(shape: Shape, dtype: str) -> Node:
-    return Node("parameter", (), shape, dtype)
-
-
-def parameter_like(node: Node) -> Node:
-    return parameter(node.shape, node.dtype)
+Rule = Callable[[Node], Node]
 
 
-class Graph:
+class ClosedGraph:
     """Outputs, and the parameters they are computed from. Equal structure makes equal graphs."""
 
     def __init__(self, parameters: Sequence[Node], outputs: Sequence[Node]) -> None:
@@ -37,72 +35,101 @@ class Graph:
         for node in topological(self.outputs):
             if node not in numbers:
                 numbers[node] = len(numbers)
-                inputs = [numbers[source] for source in node.inputs]
-                rows.append((node.op, node.attrs, node.shape, node.dtype, inputs))
+                rows.append((node.primitive, [numbers[source] for source in node.inputs]))
         rows.append([numbers[node] for node in self.outputs])
-        return hashlib.blake2b(repr(rows).encode(), digest_size=16).hexdigest()
+        with comparing_formulas():
+            return hashlib.blake2b(repr(rows).encode(), digest_size=16).hexdigest()
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Graph) and self.digest == other.digest
+        return isinstance(other, ClosedGraph) and self.digest == other.digest
 
     def __hash__(self) -> int:
         return hash(self.digest)
 
     def __repr__(self) -> str:
-        return f"Graph({self.digest})"
+        return f"ClosedGraph({self.digest})"
 
     def apply(self, arguments: Sequence[Node]) -> list[Node]:
         """The outputs, rebuilt on `arguments` in place of the parameters."""
-        return _substitute(self.nodes, dict(zip(self.parameters, arguments)), self.outputs)
+        replaced = dict(zip(self.parameters, arguments))
+        for node in self.nodes:
+            if node not in replaced:
+                replaced[node] = node.with_inputs([replaced[source] for source in node.inputs])
+        return [replaced[node] for node in self.outputs]
 
-    def rewrite(self, rule: Callable[[Node], Node]) -> Graph:
+    def rewrite(self, rule: Rule) -> ClosedGraph:
         """Replaces each node, inputs first, with what `rule` makes of it."""
-        rebuilt = {node: node for node in self.parameters}
+        rebuilt = rewritten(self.nodes, {node: node for node in self.parameters}, rule)
+        return ClosedGraph(self.parameters, [rebuilt[node] for node in self.outputs])
+
+    def with_sizes(self, change: Callable[[Any], Any]) -> ClosedGraph:
+        """With `change` of each size, in its inner graphs too."""
+        rebuilt = {x: parameter(tuple(map(change, x.shape)), x.dtype) for x in self.parameters}
+        parameters = list(rebuilt.values())
         for node in self.nodes:
             if node not in rebuilt:
-                inputs = [rebuilt[source] for source in node.inputs]
+                rebuilt[node] = resized(node, [rebuilt[x] for x in node.inputs], change)
+        return ClosedGraph(parameters, [rebuilt[node] for node in self.outputs])
+
+    @cached_property
+    def has_named_sizes(self) -> bool:
+        """Those in its nodes all come from its parameters or from its attributes."""
+        return any(is_named(size) for x in self.parameters for size in x.shape) or any(
+            map(has_named_attributes, self.nodes)
+        )
+
+
+def _holds_names(value: Any) -> bool:
+    if isinstance(value, tuple):
+        return any(map(_holds_names, value))
+    if isinstance(value, Primitive):
+        return any(_holds_names(getattr(value, name)) for name in value.size_fields)
+    return value.has_named_sizes if isinstance(value, ClosedGraph) else is_named(value)
+
+
+def has_named_attributes(node: Node) -> bool:
+    return bool(node.primitive.size_fields) and _holds_names(node.primitive)
+
+
+def resized(node: Node, inputs: Sequence[Node], change: Callable[[Any], Any]) -> Node:
+    """`node` on inputs of other sizes, with `change` of those in its attributes."""
+    if node.kind is Kind.INPUT:
+        return node
+    copy = node.primitive.with_sizes(change)(*inputs)
+    copy.origin = node.origin
+    return copy
+
+
+def rewritten(nodes: Iterable[Node], kept: dict[Node, Node], rule: Rule) -> dict[Node, Node]:
+    """Adds to `kept` what `rule` makes of each other node, once it reads what its inputs became."""
+    outer = building.origin
+    try:
+        for node in nodes:
+            if node not in kept:
+                building.origin = node.origin
                 # Always a new node, so that creation order stays the order of the program.
-                copy = Node(node.op, inputs, node.shape, node.dtype, node.attrs)
-                copy.origin = node.origin
-                with originating(*node.origin):
-                    rebuilt[node] = rule(copy)
-        return Graph(self.parameters, [rebuilt[node] for node in self.outputs])
-
-
-def _substitute(
-    nodes: Sequence[Node], replaced: dict[Node, Node], outputs: Sequence[Node]
-) -> list[Node]:
-    for node in nodes:
-        if node not in replaced:
-            replaced[node] = node.with_inputs([replaced[source] for source in node.inputs])
-    return [replaced[node] for node in outputs]
+                inputs = [kept[source] for source in node.inputs]
+                kept[node] = rule(Node(node.primitive, inputs, node.shape, node.dtype))
+    finally:
+        building.origin = outer
+    return kept
 
 
 def close(
     parameters: Sequence[Node], outputs: Sequence[Node], is_outside: Callable[[Node], bool]
-) -> tuple[Graph, list[Node]]:
+) -> tuple[ClosedGraph, list[Node]]:
     """Makes a graph whose outside nodes become further parameters, and lists those nodes."""
-    own = set(parameters)
+    own = {node: node for node in parameters}
     nodes = topological(outputs, lambda node: not is_outside(node))
     captured = {
         node: parameter_like(node) for node in nodes if node not in own and is_outside(node)
     }
     nodes.sort(key=lambda node: node.serial)
-    rebuilt = dict(captured)
-    for node in nodes:
-        if node not in rebuilt:
-            inputs = [rebuilt[source] for source in node.inputs]
-            copy = (
-                node if node in own else Node(node.op, inputs, node.shape, node.dtype, node.attrs)
-            )
-            copy.origin = node.origin
-            rebuilt[node] = copy
-    graph = Graph([*parameters, *captured.values()], [rebuilt[node] for node in outputs])
+    rebuilt = rewritten(nodes, own | captured, lambda node: node)
+    graph = ClosedGraph([*parameters, *captured.values()], [rebuilt[node] for node in outputs])
     return graph, list(captured)
 
 
 def built_before(serial: int) -> Callable[[Node], bool]:
     """The test of being outside a block that began at `serial`. Literals belong everywhere."""
-    return lambda node: (
-        node.op in ("data", "parameter") or (node.serial < serial and node.op != "constant")
-    )
+    return lambda node: node.kind is Kind.INPUT or (node.serial < serial and not node.is_a(Literal))

@@ -1,113 +1,214 @@
-"""The node, and the walk over nodes."""
+"""The node, the primitive that it applies, and the walk over nodes."""
 
 from __future__ import annotations
 
+import dataclasses
+import enum
 import itertools
 import math
-import threading
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
+import numpy as np
+
+from ceras.graph.origin import building
 from ceras.graph.shapes import Shape
+
+if TYPE_CHECKING:
+    from ceras.graph.graph import ClosedGraph
 
 next_serial = itertools.count().__next__
 
-
-class Origin(NamedTuple):
-    layer: str = ""
-    line: str = ""
-    """The user's line that called the layer."""
-    is_gradient: bool = False
-    scope: tuple[str, ...] = ()
-    """The name scopes and the layers around it, outermost first."""
-
-
-class _Building(threading.local):
-    origin = Origin()
+Type = tuple[Shape, str]
+"""A shape and a dtype."""
+SEVERAL = "tuple"
+"""The dtype of a node with several results, each of which an `Item` picks."""
+Arrays = Sequence[np.ndarray]
+Gradients = Sequence["Node | None"]
+Interpret = Callable[["ClosedGraph", Arrays], list[np.ndarray]]
 
 
-_building = _Building()
+class Kind(enum.Enum):
+    """What the compiler needs to know of a primitive to place it in a kernel."""
+
+    INPUT = enum.auto()
+    CONSTANT = enum.auto()
+    MAP = enum.auto()
+    """Each element comes from the same element of each input."""
+    VIEW = enum.auto()
+    """Each element is one of an input's, found by arithmetic on its index."""
+    LOOKUP = enum.auto()
+    """Likewise, but the index is data."""
+    REDUCTION = enum.auto()
+    SEQUENTIAL = enum.auto()
+    """It works through its input in order, in a kernel of its own."""
+    PRODUCT = enum.auto()
+    CONTROL = enum.auto()
+    COMPOSITE = enum.auto()
+    """It has a body of other primitives."""
+    MARK = enum.auto()
+    """Its value is its first input. Only gradients tell them apart."""
+    STORE = enum.auto()
 
 
-@contextmanager
-def originating(*origin: Any) -> Iterator[None]:
-    """Nodes built in the block record these fields of an `Origin`."""
-    previous, _building.origin = _building.origin, Origin(*origin)
-    try:
-        yield
-    finally:
-        _building.origin = previous
+@dataclasses.dataclass(frozen=True)
+class Primitive:
+    """An operation: its attributes are fields, its rules are methods, and a call makes a node.
 
+    A primitive trusts its inputs. The function beside it, such as `views.reshape`, checks them.
+    """
 
-def current_origin() -> Origin:
-    return _building.origin
+    kind: ClassVar[Kind]
+    size_fields: ClassVar[tuple[str, ...]] = ()
+    """The fields that may hold named sizes."""
+    passes_gradient: ClassVar[bool] = True
+    keeps_places: ClassVar[bool] = False
+    """Whether it reads its inputs once, and in the order in which they lie."""
+    cost: ClassVar[int] = 1
+    """Of computing one element again, rather than storing it."""
 
+    def __call__(self, *inputs: Node) -> Node:
+        return Node(self, inputs, *self.result(inputs))
 
-def scoped(*names: str) -> AbstractContextManager[None]:
-    """Nodes built in the block lie in these further scopes."""
-    origin = _building.origin
-    return originating(*origin._replace(scope=(*origin.scope, *names)))
+    @property
+    def name(self) -> str:
+        """Such as `conv_input_gradient`."""
+        return "".join(f"_{x.lower()}" if x.isupper() else x for x in type(self).__name__)[1:]
+
+    def result(self, inputs: Sequence[Node]) -> Type:
+        """The shape rule."""
+        return inputs[0].shape, inputs[0].dtype
+
+    def evaluate(self, node: Node, arrays: Arrays) -> Any:
+        """The NumPy form, which kernels are tested against."""
+        raise NotImplementedError
+
+    def run(self, node: Node, arrays: Arrays, interpret: Interpret) -> Any:
+        """The NumPy form of a primitive that has graphs inside."""
+        return self.evaluate(node, arrays)
+
+    def gradient(self, node: Node, upstream: Node) -> Gradients:
+        """One for each input, or None where there is none."""
+        raise NotImplementedError
+
+    def gradient_of_several(
+        self, node: Node, upstream: Mapping[int, Node], needed: Sequence[bool]
+    ) -> Gradients:
+        """Like `gradient`, from those of some of its results, for the inputs that are `needed`."""
+        raise NotImplementedError
+
+    def batched(self, node: Node, inputs: Sequence[Node], count: int) -> Node | None:
+        """`node` for `count` examples, or None. Inputs that have gained a first axis vary."""
+        return None
+
+    def simplified(self, node: Node) -> Node:
+        return node
+
+    def without_empty_inputs(self, node: Node) -> Node:
+        """For a node that has elements although an input has none. Kernels know no such input."""
+        return node
+
+    def repeats(self, node: Node, place: int) -> bool:
+        """Whether it asks for the elements of its input at `place` many times each."""
+        return False
+
+    def work(self, node: Node) -> int:
+        """About how long NumPy takes, in elements of a map."""
+        return node.size
+
+    @property
+    def bodies(self) -> tuple[ClosedGraph, ...]:
+        return ()
+
+    def with_bodies(self, bodies: Sequence[ClosedGraph]) -> Self:
+        return self
+
+    def with_sizes(
+        self,
+        change: Callable[[Any], Any],
+        change_graph: Callable[[ClosedGraph], ClosedGraph] | None = None,
+    ) -> Self:
+        """With `change` of each number in the `size_fields`, and of those in graphs there."""
+
+        def changed(value: Any) -> Any:
+            if change_graph and hasattr(value, "parameters"):
+                return change_graph(value)
+            if hasattr(value, "with_sizes"):
+                return value.with_sizes(change)
+            return tuple(map(changed, value)) if type(value) is tuple else change(value)
+
+        fields = {name: changed(getattr(self, name)) for name in self.size_fields}
+        return dataclasses.replace(self, **fields) if fields else self
 
 
 class Node:
     """One primitive applied to its inputs.
 
-    `op`, `inputs`, `attrs`, `shape` and `dtype` say what is computed. A primitive with several
-    results has the dtype `"tuple"`, and an `item` node picks each one. The rest is not hashed:
+    `primitive`, `inputs`, `shape` and `dtype` say what is computed. The rest is not hashed:
 
     - `serial`: the order of creation.
     - `identity`: what a gradient's source is matched by. All reads of a variable share one, and a
       computed tensor keeps the one it had.
-    - `payload`: the stored value of a `data` node.
+    - `payload`: the stored value of a `Data` node.
     - `history`: for a computed tensor, the identities that it was derived from.
     - `origin`: the layer and the user's line.
     """
 
     __slots__ = (
         "__weakref__",
-        "attrs",
+        "_size",
         "dtype",
         "history",
         "identity",
         "inputs",
-        "op",
         "origin",
         "payload",
+        "primitive",
         "serial",
         "shape",
     )
 
     def __init__(
-        self, op: str, inputs: Sequence[Node], shape: Shape, dtype: str, attrs: Any = None
+        self, primitive: Primitive, inputs: Sequence[Node], shape: Shape, dtype: str
     ) -> None:
-        self.op = op
+        self.primitive = primitive
         self.inputs = tuple(inputs)
         self.shape = shape
         self.dtype = dtype
-        self.attrs = attrs
         self.serial = self.identity = next_serial()
         self.payload: Any = None
         self.history: frozenset[int] | None = None
-        self.origin = _building.origin
+        self.origin = building.origin
+        self._size: int | None = None
 
     @property
     def size(self) -> int:
-        return math.prod(self.shape)
+        if self._size is None:
+            self._size = math.prod(self.shape)
+        return self._size
 
     @property
     def rank(self) -> int:
         return len(self.shape)
 
-    def with_inputs(self, inputs: Sequence[Node]) -> Node:
-        if tuple(inputs) == self.inputs:
-            return self
-        copy = Node(self.op, inputs, self.shape, self.dtype, self.attrs)
+    @property
+    def kind(self) -> Kind:
+        return self.primitive.kind
+
+    def is_a(self, *primitives: type[Primitive]) -> bool:
+        return isinstance(self.primitive, primitives)
+
+    def copy(self, inputs: Sequence[Node], primitive: Primitive | None = None) -> Node:
+        """A new node of the same shape, dtype and origin."""
+        copy = Node(primitive or self.primitive, inputs, self.shape, self.dtype)
         copy.origin = self.origin
         return copy
 
+    def with_inputs(self, inputs: Sequence[Node]) -> Node:
+        return self if tuple(inputs) == self.inputs else self.copy(inputs)
+
     def __repr__(self) -> str:
-        return f"<{self.op} {'' if self.attrs is None else self.attrs} {self.dtype}{self.shape}>"
+        return f"<{self.primitive} {self.dtype}{self.shape}>"
 
 
 def topological(

@@ -1,13 +1,51 @@
-"""Matrix products, sliding windows and convolution. Images are `(batch, *space, channels)`."""
+"""Matrix products and convolution. Images are `(batch, *space, channels)`."""
 
 import math
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
 
 from ceras.common import dtypes
 from ceras.graph import views
-from ceras.graph.elementwise import cast
-from ceras.graph.node import Node
-from ceras.graph.shapes import UNKNOWN, Shape, broadcast_shapes, sizes_differ
+from ceras.graph.casts import cast
+from ceras.graph.node import Arrays, Gradients, Kind, Node, Primitive, Type
+from ceras.graph.shapes import Shape, broadcast_shapes, is_one, sizes_differ
+from ceras.graph.windows import Window
+
+
+@dataclass(frozen=True)
+class Product(Primitive):
+    kind = Kind.PRODUCT
+
+    def without_empty_inputs(self, node: Node) -> Node:
+        return views.zeros_like(node)
+
+    def work(self, node: Node) -> int:
+        return int((node.size * node.inputs[0].size * node.inputs[1].size) ** 0.5) // 8
+
+
+@dataclass(frozen=True)
+class Matmul(Product):
+    """`(batch, rows, depth)` times `(batch, depth, columns)`."""
+
+    def result(self, inputs: Sequence[Node]) -> Type:
+        a, b = inputs
+        return (*a.shape[:2], b.shape[2]), a.dtype
+
+    def evaluate(self, node: Node, arrays: Arrays) -> np.ndarray:
+        return arrays[0] @ arrays[1]
+
+    def gradient(self, node: Node, upstream: Node) -> Gradients:
+        a, b = node.inputs
+        return matmul(upstream, views.swap_last_axes(b)), matmul(views.swap_last_axes(a), upstream)
+
+    def batched(self, node: Node, inputs: Sequence[Node], count: int) -> Node:
+        a, b = inputs
+        if b.rank == 3 and is_one(b.shape[0]):  # A weight must not be copied for each example.
+            return matmul(a, views.reshape(b, b.shape[1:]))
+        return views.batched_along_first_axis(node, views.for_each(node, inputs, count), count)
 
 
 def matmul(a: Node, b: Node) -> Node:
@@ -30,61 +68,57 @@ def matmul(a: Node, b: Node) -> Node:
         a = views.broadcast(a, (*batch, math.prod(rows), depth))
         a = views.reshape(a, (count, math.prod(rows), depth))
         b = views.reshape(views.broadcast(b, (*batch, depth, width)), (count, depth, width))
-    product = Node("matmul", (a, b), (*a.shape[:2], width), dtype)
-    return views.reshape(product, (*batch, *rows, *columns))
+    return views.reshape(Matmul()(a, b), (*batch, *rows, *columns))
 
 
-class Window(NamedTuple):
-    """How a window slides over the spatial axes. Each field has one entry an axis."""
+def _by_group(x: np.ndarray, groups: int) -> np.ndarray:
+    return x.reshape(math.prod(x.shape[:-1]), groups, x.shape[-1] // groups).transpose(1, 0, 2)
 
-    size: tuple[int, ...]
-    strides: tuple[int, ...]
-    dilations: tuple[int, ...]
-    padding: tuple[tuple[int, int], ...]
 
-    @property
-    def spans(self) -> tuple[int, ...]:
-        return tuple((size - 1) * gap + 1 for size, gap in zip(self.size, self.dilations))
+@dataclass(frozen=True)
+class Convolution(Product):
+    size_fields: ClassVar[tuple[str, ...]] = ("window",)
+    window: Window
+    groups: int
 
-    def positions(self, space: Shape) -> Shape:
-        """How many times the window fits along each axis."""
-        counts = tuple(
-            (length + low + high - span) // stride + 1
-            for length, (low, high), span, stride in zip(
-                space, self.padding, self.spans, self.strides
-            )
+    def _patch_matrix(self, x: np.ndarray) -> np.ndarray:
+        """`(groups, positions, taps * channels of a group)`."""
+        patches = self.window.slid_over(x)
+        rows, taps = math.prod(patches.shape[: x.ndim - 1]), math.prod(self.window.size)
+        grouped = patches.reshape(rows, taps, self.groups, x.shape[-1] // self.groups)
+        return grouped.transpose(2, 0, 1, 3).reshape(self.groups, rows, taps * grouped.shape[-1])
+
+    def _for_one_kernel(self, node: Node, inputs: Sequence[Node], count: int) -> Node | None:
+        image, kernel = inputs
+        if kernel.rank > node.rank:
+            return None
+        return views.batched_along_first_axis(node.with_inputs([image, kernel]), [image], count)
+
+
+@dataclass(frozen=True)
+class Conv(Convolution):
+    """Correlates an image with a kernel of shape `(*window.size, channels / groups, filters)`."""
+
+    def result(self, inputs: Sequence[Node]) -> Type:
+        x, kernel = inputs
+        return (x.shape[0], *self.window.positions(x.shape[1:-1]), kernel.shape[-1]), x.dtype
+
+    def evaluate(self, node: Node, arrays: Arrays) -> np.ndarray:
+        result = self._patch_matrix(arrays[0]) @ _by_group(arrays[1], self.groups)
+        return result.transpose(1, 0, 2).reshape(node.shape)
+
+    def gradient(self, node: Node, upstream: Node) -> Gradients:
+        x, kernel = node.inputs
+        return (
+            conv_input_gradient(upstream, kernel, self.window, self.groups, x.shape[1:-1]),
+            conv_kernel_gradient(x, upstream, self.window, self.groups),
         )
-        if any(count < 1 for count in counts):
-            raise ValueError(
-                f"A window spanning {self.spans} does not fit in an input of size {space}. Use "
-                "padding='same', a smaller window, or a larger input."
-            )
-        return counts
 
-    def padded_to_same(self, space: Shape) -> "Window":
-        """With the padding that gives `ceil(length / stride)` positions."""
-        padding = []
-        for length, span, stride in zip(space, self.spans, self.strides):
-            covered = 1 if length is UNKNOWN else (length - 1) % stride + 1
-            total = max(span - covered, 0)
-            padding.append((total // 2, total - total // 2))
-        return self._replace(padding=tuple(padding))
-
-
-def windows(x: Node, window: Window, fill: Any = 0) -> Node:
-    """Every window of `x`, as a view of shape `(batch, *positions, *window.size, channels)`."""
-    shape = (x.shape[0], *window.positions(x.shape[1:-1]), *window.size, x.shape[-1])
-    return Node("windows", (x,), shape, x.dtype, (window, dtypes.cast_array(fill, x.dtype).item()))
-
-
-def fold(patches: Node, window: Window, space: Shape) -> Node:
-    """The transpose of `windows`: adds every window back where it came from."""
-    shape = (patches.shape[0], *space, patches.shape[-1])
-    return Node("fold", (patches,), shape, patches.dtype, window)
+    def batched(self, node: Node, inputs: Sequence[Node], count: int) -> Node | None:
+        return self._for_one_kernel(node, inputs, count)
 
 
 def conv(x: Node, kernel: Node, window: Window, groups: int = 1) -> Node:
-    """Correlates `x` with a kernel of shape `(*window.size, channels / groups, filters)`."""
     if x.rank != kernel.rank or sizes_differ(x.shape[-1], kernel.shape[-2] * groups):
         raise ValueError(
             f"A kernel of shape {kernel.shape} in {groups} group(s) needs an input with "
@@ -93,24 +127,67 @@ def conv(x: Node, kernel: Node, window: Window, groups: int = 1) -> Node:
     if kernel.shape[-1] % groups > 0:
         raise ValueError(f"{kernel.shape[-1]} filters cannot be divided into {groups} groups.")
     dtype = dtypes.promote(x.dtype, kernel.dtype)
-    shape = (x.shape[0], *window.positions(x.shape[1:-1]), kernel.shape[-1])
-    return Node("conv", (cast(x, dtype), cast(kernel, dtype)), shape, dtype, (window, groups))
+    return Conv(window, groups)(cast(x, dtype), cast(kernel, dtype))
+
+
+@dataclass(frozen=True)
+class ConvInputGradient(Convolution):
+    """The transpose of `Conv` in its image, which has the spatial shape `space`."""
+
+    size_fields = ("window", "space")
+    space: Shape
+
+    def result(self, inputs: Sequence[Node]) -> Type:
+        y, kernel = inputs
+        return (y.shape[0], *self.space, kernel.shape[-2] * self.groups), y.dtype
+
+    def evaluate(self, node: Node, arrays: Arrays) -> np.ndarray:
+        (y, kernel), size = arrays, self.window.size
+        product = _by_group(y, self.groups) @ _by_group(kernel, self.groups).mT
+        grouped = product.reshape(*product.shape[:2], math.prod(size), kernel.shape[-2])
+        patches = grouped.transpose(1, 2, 0, 3).reshape(*y.shape[:-1], *size, node.shape[-1])
+        return self.window.folded(patches, node.shape)
+
+    def gradient(self, node: Node, upstream: Node) -> Gradients:
+        y, kernel = node.inputs
+        return (
+            conv(upstream, kernel, self.window, self.groups),
+            conv_kernel_gradient(upstream, y, self.window, self.groups),
+        )
+
+    def batched(self, node: Node, inputs: Sequence[Node], count: int) -> Node | None:
+        return self._for_one_kernel(node, inputs, count)
 
 
 def conv_input_gradient(y: Node, kernel: Node, window: Window, groups: int, space: Shape) -> Node:
-    """The transpose of `conv` in its input, which has the spatial shape `space`."""
     if y.rank != kernel.rank or sizes_differ(y.shape[-1], kernel.shape[-1]):
         raise ValueError(
             f"A transposed convolution by a kernel of shape {kernel.shape} needs an input with "
             f"{kernel.rank} axes and {kernel.shape[-1]} channels, but got {y.shape}."
         )
     dtype = dtypes.promote(y.dtype, kernel.dtype)
-    shape = (y.shape[0], *space, kernel.shape[-2] * groups)
-    inputs = (cast(y, dtype), cast(kernel, dtype))
-    return Node("conv_input_gradient", inputs, shape, dtype, (window, groups))
+    return ConvInputGradient(window, groups, tuple(space))(cast(y, dtype), cast(kernel, dtype))
+
+
+@dataclass(frozen=True)
+class ConvKernelGradient(Convolution):
+    """The transpose of `Conv` in its kernel."""
+
+    def result(self, inputs: Sequence[Node]) -> Type:
+        x, y = inputs
+        return (*self.window.size, x.shape[-1] // self.groups, y.shape[-1]), x.dtype
+
+    def evaluate(self, node: Node, arrays: Arrays) -> np.ndarray:
+        result = self._patch_matrix(arrays[0]).mT @ _by_group(arrays[1], self.groups)
+        return result.transpose(1, 0, 2).reshape(node.shape)
+
+    def gradient(self, node: Node, upstream: Node) -> Gradients:
+        x, y = node.inputs
+        return (
+            conv_input_gradient(y, upstream, self.window, self.groups, x.shape[1:-1]),
+            conv(x, upstream, self.window, self.groups),
+        )
 
 
 def conv_kernel_gradient(x: Node, y: Node, window: Window, groups: int) -> Node:
-    """The transpose of `conv` in its kernel."""
-    shape = (*window.size, x.shape[-1] // groups, y.shape[-1])
-    return Node("conv_kernel_gradient", (x, y), shape, x.dtype, (window, groups))
+    return ConvKernelGradient(window, groups)(x, y)

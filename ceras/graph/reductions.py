@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -9,9 +10,13 @@ import numpy as np
 from ceras.common import dtypes
 from ceras.common.settings import settings
 from ceras.graph import views
-from ceras.graph.elementwise import apply, cast, div, iota, where
-from ceras.graph.node import Node
-from ceras.graph.shapes import normalize_axes, normalize_axis
+from ceras.graph.casts import cast
+from ceras.graph.elementwise import MAPS, apply, div, mul, sub, where
+from ceras.graph.indexing import scatter
+from ceras.graph.node import Arrays, Gradients, Kind, Node, Primitive, Type
+from ceras.graph.shapes import is_one, normalize_axes, normalize_axis
+from ceras.graph.sizes import exceeds
+from ceras.graph.views import constant, iota, zeros_like
 
 
 def neutral_element(kind: str, dtype: str) -> Any:
@@ -33,24 +38,70 @@ def _widened(kind: str, x: Node) -> Node:
     return x
 
 
-def reduce(kind: str, x: Node, axes: Any = None, keepdims: bool = False) -> Node:
-    """Combines values along `axes`. `kind` is `add`, `mul`, `max` or `min`."""
+def _in_float64(x: np.ndarray) -> np.ndarray:
+    """For long sums, as NumPy adds along most axes one element at a time."""
+    return x.astype(np.float64) if x.dtype.kind == "f" else x
+
+
+@dataclass(frozen=True)
+class Reduce(Primitive):
+    """Combines values along `axes`, which stay with a size of 1."""
+
+    kind, keeps_places = Kind.REDUCTION, True
+    combiner: str
+    """`add`, `mul`, `max` or `min`."""
+    axes: tuple[int, ...]
+
+    def result(self, inputs: Sequence[Node]) -> Type:
+        (x,) = inputs
+        return tuple(1 if axis in self.axes else n for axis, n in enumerate(x.shape)), x.dtype
+
+    def evaluate(self, node: Node, arrays: Arrays) -> np.ndarray:
+        function: Any = MAPS[self.combiner].numpy
+        return function.reduce(_in_float64(arrays[0]), axis=self.axes, keepdims=True)
+
+    def gradient(self, node: Node, upstream: Node) -> Gradients:
+        (x,) = node.inputs
+        if self.combiner == "add":
+            return (views.broadcast(upstream, x.shape),)
+        if self.combiner == "mul":
+            # The product of the other elements, without dividing by a zero.
+            zero = apply("eq", x, 0)
+            safe = where(zero, 1, x)
+            other_zeros = sub(total(zero, self.axes), zero)
+            others = div(reduce("mul", safe, self.axes, keepdims=True), safe)
+            return (mul(upstream, where(apply("eq", other_zeros, 0), others, 0)),)
+        winners = apply("eq", x, node)
+        return (where(winners, div(upstream, total(winners, self.axes)), 0),)
+
+    def batched(self, node: Node, inputs: Sequence[Node], count: int) -> Node:
+        return Reduce(self.combiner, views.shifted(self.axes))(*inputs)
+
+    def without_empty_inputs(self, node: Node) -> Node:
+        return constant(neutral_element(self.combiner, node.dtype), node.dtype, node.shape)
+
+
+def reduce(combiner: str, x: Node, axes: Any = None, keepdims: bool = False) -> Node:
     axes = tuple(sorted(normalize_axes(axes, x.rank)))
-    x = _widened(kind, x)
-    if kind in ("max", "min") and any(x.shape[axis] == 0 for axis in axes):
-        raise ValueError(f"Cannot take the {kind} over an empty axis of shape {x.shape}.")
-    kept = tuple(1 if axis in axes else size for axis, size in enumerate(x.shape))
-    result = x if kept == x.shape else Node("reduce", (x,), kept, x.dtype, (kind, axes))
+    x = _widened(combiner, x)
+    if combiner in ("max", "min") and any(exceeds(1, x.shape[axis]) for axis in axes):
+        raise ValueError(f"Cannot take the {combiner} over an empty axis of shape {x.shape}.")
+    result = x if all(is_one(x.shape[axis]) for axis in axes) else Reduce(combiner, axes)(x)
     if keepdims:
         return result
     return views.reshape(result, tuple(n for axis, n in enumerate(x.shape) if axis not in axes))
 
 
+def total(x: Node, axes: Any) -> Node:
+    """The sum over `axes`, which are kept."""
+    return reduce("add", x, axes, keepdims=True)
+
+
 def mean(x: Node, axes: Any = None, keepdims: bool = False) -> Node:
     dtype = x.dtype if dtypes.is_float(x.dtype) else settings.floatx
     count = math.prod(x.shape[axis] for axis in normalize_axes(axes, x.rank))
-    total = reduce("add", cast(x, dtypes.promote(dtype, "float32")), axes, keepdims)
-    return cast(div(total, count), dtype)
+    summed = reduce("add", cast(x, dtypes.promote(dtype, "float32")), axes, keepdims)
+    return cast(div(summed, count), dtype)
 
 
 def arg_extreme(kind: str, x: Node, axis: int) -> Node:
@@ -65,16 +116,67 @@ def arg_extreme(kind: str, x: Node, axis: int) -> Node:
 def sum_to_shape(x: Node, shape: Sequence[int]) -> Node:
     """The transpose of broadcasting from `shape`."""
     aligned = (1,) * (x.rank - len(shape)) + tuple(shape)
-    axes = [axis for axis, size in enumerate(aligned) if size == 1]
+    axes = [axis for axis, size in enumerate(aligned) if is_one(size)]
     return views.reshape(reduce("add", x, axes, keepdims=True), tuple(shape))
 
 
-def accumulate(kind: str, x: Node, axis: int) -> Node:
+@dataclass(frozen=True)
+class Accumulate(Primitive):
     """The running `add`, `mul`, `max` or `min` along `axis`."""
-    x = _widened(kind, x)
-    return Node("accumulate", (x,), x.shape, x.dtype, (kind, normalize_axis(axis, x.rank)))
+
+    kind = Kind.SEQUENTIAL
+    combiner: str
+    axis: int
+
+    def evaluate(self, node: Node, arrays: Arrays) -> np.ndarray:
+        function: Any = MAPS[self.combiner].numpy
+        return function.accumulate(_in_float64(arrays[0]), axis=self.axis)
+
+    def gradient(self, node: Node, upstream: Node) -> Gradients:
+        (x,), axis = node.inputs, self.axis
+
+        def sum_from_end(values: Node) -> Node:
+            return views.flip(accumulate("add", views.flip(values, [axis]), axis), [axis])
+
+        if self.combiner == "add":
+            return (sum_from_end(upstream),)
+        if self.combiner == "mul":
+            zero = apply("eq", x, 0)
+            first_zero = apply("and", zero, apply("eq", accumulate("add", zero, axis), 1))
+            skipping_it = accumulate("mul", where(first_zero, 1, x), axis)
+            elsewhere = div(sum_from_end(mul(upstream, node)), where(zero, 1, x))
+            return (where(first_zero, sum_from_end(mul(upstream, skipping_it)), elsewhere),)
+        holder = accumulate("max", where(apply("eq", x, node), iota(x.shape, axis), 0), axis)
+        order = [*(other for other in range(x.rank) if other != axis), axis]
+        holder, moved = views.permute(holder, order), views.permute(upstream, order)
+        rows = views.reshape(moved, (-1, x.shape[axis], 1))
+        spread = scatter("add", zeros_like(rows), views.reshape(holder, rows.shape[:2]), rows)
+        back = views.inverse_permutation(order)
+        return (views.permute(views.reshape(spread, moved.shape), back),)
+
+    def batched(self, node: Node, inputs: Sequence[Node], count: int) -> Node:
+        return Accumulate(self.combiner, self.axis + 1)(*inputs)
+
+
+def accumulate(combiner: str, x: Node, axis: int) -> Node:
+    return Accumulate(combiner, normalize_axis(axis, x.rank))(_widened(combiner, x))
+
+
+@dataclass(frozen=True)
+class Argsort(Primitive):
+    """The stable ascending order along the last axis, with NaN last."""
+
+    kind = Kind.SEQUENTIAL
+
+    def result(self, inputs: Sequence[Node]) -> Type:
+        return inputs[0].shape, "int32"
+
+    def evaluate(self, node: Node, arrays: Arrays) -> np.ndarray:
+        return np.argsort(arrays[0], kind="stable")
+
+    def batched(self, node: Node, inputs: Sequence[Node], count: int) -> Node:
+        return self(*inputs)
 
 
 def argsort(x: Node) -> Node:
-    """The stable ascending order along the last axis, with NaN last."""
-    return Node("argsort", (x,), x.shape, "int32")
+    return Argsort()(x)

@@ -5,11 +5,14 @@ from collections.abc import Iterable
 from itertools import zip_longest
 from typing import Any
 
+from ceras.graph.sizes import Size, differ, present_value, surely_equal
+
 Shape = tuple[Any, ...]
+"""Its sizes are integers, `Size`s, or while a layer's shapes are inferred `UNKNOWN`."""
 
 
 class _UnknownSize:
-    """A size that spreads through arithmetic, passes every check and shows as `None`."""
+    """Keras's `None`. It has no value, spreads through arithmetic and passes every check."""
 
     def _spread(self, other: Any = 0) -> Any:
         return self if other is self or isinstance(other, (int, float)) else NotImplemented
@@ -40,7 +43,18 @@ UNKNOWN: Any = _UnknownSize()
 
 def as_size(size: Any) -> Any:
     size = size.item() if hasattr(size, "item") else size
-    return UNKNOWN if size is None or size is UNKNOWN else operator.index(size)
+    if size is None or size is UNKNOWN:
+        return UNKNOWN
+    return size if type(size) is Size else operator.index(size)
+
+
+def has_unknown(shape: Iterable[Any]) -> bool:
+    return any(size is UNKNOWN for size in shape)
+
+
+def is_one(size: Any) -> bool:
+    """At every value. An axis that merely has one element now is treated like a longer one."""
+    return type(size) is not Size and size == 1
 
 
 def as_shape(shape: Any) -> Shape:
@@ -56,6 +70,9 @@ def public_shape(shape: Shape) -> Shape:
 
 
 def sizes_differ(first: Any, second: Any) -> bool:
+    """For a check that raises if so."""
+    if type(first) is Size or type(second) is Size:
+        return first is not UNKNOWN and second is not UNKNOWN and differ(first, second)
     return first is not UNKNOWN and second is not UNKNOWN and first != second
 
 
@@ -63,16 +80,28 @@ def shapes_differ(first: Shape, second: Shape) -> bool:
     return len(first) != len(second) or any(map(sizes_differ, first, second))
 
 
+def is_repeated(size: Any, wanted: Any) -> bool:
+    """Whether an axis broadcasts to the size `wanted`, rather than having it."""
+    if type(size) is Size:
+        return size.value == 1 != present_value(wanted) and size == 1
+    return size == 1 and not is_one(wanted)
+
+
 def broadcast_shapes(*shapes: Shape) -> Shape:
     result = []
     for sizes in zip_longest(*(shape[::-1] for shape in shapes), fillvalue=1):
-        known = {size for size in sizes if size is not UNKNOWN and size != 1}
-        if len(known) > 1:
-            raise ValueError(
-                f"Cannot broadcast shapes {' and '.join(map(str, shapes))} together. Counting "
-                "from the last axis, sizes must be equal or 1."
-            )
-        result.append(known.pop() if known else UNKNOWN if UNKNOWN in sizes else 1)
+        found: Any = 1
+        for size in sizes:
+            if is_one(size) or surely_equal(size, found) or is_repeated(size, found):
+                continue
+            if is_one(found) or found is UNKNOWN or is_repeated(found, size):
+                found = size
+            elif sizes_differ(size, found):
+                raise ValueError(
+                    f"Cannot broadcast shapes {' and '.join(map(str, shapes))} together. Counting "
+                    "from the last axis, sizes must be equal or 1."
+                )
+        result.append(found)
     return tuple(result[::-1])
 
 

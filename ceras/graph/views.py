@@ -2,50 +2,159 @@
 
 import math
 from collections.abc import Sequence
-from functools import reduce
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, ClassVar
 
-from ceras.common import dtypes
-from ceras.graph.node import Node
+import numpy as np
+
+from ceras.graph.leaves import Iota, Literal, UnknownNumber
+from ceras.graph.node import Arrays, Gradients, Kind, Node, Primitive, Type
 from ceras.graph.shapes import (
     UNKNOWN,
     Shape,
+    is_one,
+    is_repeated,
     normalize_axes,
-    normalize_axis,
-    shapes_differ,
     sizes_differ,
     with_size,
 )
+from ceras.graph.sizes import (
+    exceeds,
+    is_named,
+    maximum,
+    minimum,
+    pinned,
+    present_value,
+    surely_equal,
+)
+
+
+@dataclass(frozen=True)
+class View(Primitive):
+    kind, cost = Kind.VIEW, 0
+    has_one_origin: ClassVar[bool] = True
+    """Whether an element is in one place or is 0, so that a product can read through it."""
+
+    def simplified(self, node: Node) -> Node:
+        """A view of one element is that element, repeated."""
+        source = node.inputs[0]
+        if source.is_a(Broadcast) and source.inputs[0].size == 1:
+            source = source.inputs[0]
+        if source.size != 1:
+            return self.joined(node, source)
+        scalar = source.inputs[0] if source.is_a(Reshape) else source
+        if node.size != 1 or scalar.is_a(Literal):
+            return broadcast(reshape(scalar, ()), node.shape)
+        return reshape(scalar, node.shape)
+
+    def joined(self, node: Node, source: Node) -> Node:
+        """One view for two."""
+        return node
+
+
+def for_each(node: Node, inputs: Sequence[Node], count: int) -> list[Node]:
+    """For a batching rule: the inputs, each repeated unless it has gained a first axis."""
+    pairs = zip(inputs, node.inputs)
+    return [x if x.rank > old.rank else broadcast(x, (count, *old.shape)) for x, old in pairs]
+
+
+def shifted(axes: Sequence[int]) -> tuple[int, ...]:
+    return tuple(axis + 1 for axis in axes)
+
+
+def batched_along_first_axis(node: Node, inputs: Sequence[Node], count: int) -> Node:
+    """The batching rule of a primitive whose first axis is a batch already."""
+    merged = [reshape(x, (x.shape[0] * x.shape[1], *x.shape[2:])) for x in inputs]
+    result = node.primitive(*merged, *node.inputs[len(merged) :])
+    return reshape(result, (count, *node.shape))
+
+
+@dataclass(frozen=True)
+class Reshape(View):
+    size_fields, keeps_places = ("shape",), True
+    shape: Shape
+
+    def result(self, inputs: Sequence[Node]) -> Type:
+        return self.shape, inputs[0].dtype
+
+    def evaluate(self, node: Node, arrays: Arrays) -> np.ndarray:
+        return arrays[0].reshape(self.shape)
+
+    def gradient(self, node: Node, upstream: Node) -> Gradients:
+        return (reshape(upstream, node.inputs[0].shape),)
+
+    def batched(self, node: Node, inputs: Sequence[Node], count: int) -> Node:
+        return Reshape((count, *self.shape))(*inputs)
+
+    def joined(self, node: Node, source: Node) -> Node:
+        return reshape(source.inputs[0], self.shape) if source.is_a(Reshape) else node
 
 
 def reshape(x: Node, shape: Shape) -> Node:
     """One size may be -1."""
     wanted = shape = tuple(shape)
-    if shape.count(-1) == 1:
-        rest = math.prod(size for size in shape if size != -1)
-        shape = with_size(shape, shape.index(-1), _missing_size(x.shape, shape) if rest else 0)
-    if sizes_differ(math.prod(shape), x.size) or any(size < 0 for size in shape):
+    missing = [axis for axis, size in enumerate(shape) if present_value(size) == -1]
+    if len(missing) == 1:
+        shape = with_size(shape, missing[0], _missing_size(x.shape, shape, missing[0]))
+    if sizes_differ(math.prod(shape), x.size) or any(exceeds(0, size) for size in shape):
         raise ValueError(
             f"Cannot reshape a tensor of shape {x.shape} to {wanted}. The number of elements must "
             "stay the same, and at most one size may be -1."
         )
-    return x if shape == x.shape else Node("reshape", (x,), shape, x.dtype)
+    return x if surely_equal(shape, x.shape) else Node(Reshape(shape), (x,), shape, x.dtype)
 
 
-def _missing_size(old: Shape, new: Shape) -> Any:
+def _missing_size(old: Shape, new: Shape, axis: int) -> Any:
+    others = with_size(new, axis, 1)
     # In `reshape(x, (batch, -1))` the unknown size on each side is the same one, and cancels.
-    if old.count(UNKNOWN) == new.count(UNKNOWN) == 1 and old[0] is new[0] is UNKNOWN:
-        old, new = old[1:], new[1:]
-    return math.prod(old) // math.prod(size for size in new if size != -1)
+    unknown = [[size is UNKNOWN for size in shape] for shape in (old, others)]
+    if all(flags[:1] == [True] and sum(flags) == 1 for flags in unknown):
+        old, others = old[1:], others[1:]
+    rest = math.prod(others)
+    return math.prod(old) // rest if present_value(rest) else 0
+
+
+def unshaped(node: Node) -> Node:
+    """What the reshapes that end in `node` begin with."""
+    while node.is_a(Reshape):
+        node = node.inputs[0]
+    return node
+
+
+@dataclass(frozen=True)
+class Permute(View):
+    axes: tuple[int, ...]
+
+    def result(self, inputs: Sequence[Node]) -> Type:
+        return tuple(inputs[0].shape[axis] for axis in self.axes), inputs[0].dtype
+
+    def evaluate(self, node: Node, arrays: Arrays) -> np.ndarray:
+        return arrays[0].transpose(self.axes)
+
+    def gradient(self, node: Node, upstream: Node) -> Gradients:
+        return (permute(upstream, inverse_permutation(self.axes)),)
+
+    def batched(self, node: Node, inputs: Sequence[Node], count: int) -> Node:
+        return Permute((0, *shifted(self.axes)))(*inputs)
+
+    def keeps_order(self, shape: Shape) -> bool:
+        """Whether it moves only axes of size 1 in an input of this shape."""
+        moved = [axis for axis in self.axes if not is_one(shape[axis])]
+        return moved == sorted(moved)
+
+    def joined(self, node: Node, source: Node) -> Node:
+        if self.keeps_order(source.shape):
+            return reshape(source, node.shape)
+        if isinstance(inner := source.primitive, Permute):
+            return permute(source.inputs[0], [inner.axes[axis] for axis in self.axes])
+        return node
 
 
 def permute(x: Node, axes: Sequence[int]) -> Node:
     order = normalize_axes(axes, x.rank)
     if len(order) != x.rank:
         raise ValueError(f"To transpose shape {x.shape}, list all {x.rank} axes, not {axes}.")
-    if order == tuple(range(x.rank)):
-        return x
-    return Node("permute", (x,), tuple(x.shape[axis] for axis in order), x.dtype, order)
+    return x if order == tuple(range(x.rank)) else Permute(order)(x)
 
 
 def inverse_permutation(order: Sequence[int]) -> list[int]:
@@ -56,26 +165,111 @@ def swap_last_axes(x: Node) -> Node:
     return permute(x, (*range(x.rank - 2), x.rank - 1, x.rank - 2))
 
 
+@dataclass(frozen=True)
+class Broadcast(View):
+    """Its input is a scalar, or has all its axes.
+
+    Its gradient is a sum, which is itself made of views. So `gradients` has that rule.
+    """
+
+    size_fields = ("shape",)
+    shape: Shape
+
+    def result(self, inputs: Sequence[Node]) -> Type:
+        return self.shape, inputs[0].dtype
+
+    def evaluate(self, node: Node, arrays: Arrays) -> np.ndarray:
+        return np.broadcast_to(arrays[0], self.shape)
+
+    def batched(self, node: Node, inputs: Sequence[Node], count: int) -> Node:
+        added = (1,) * (node.rank - node.inputs[0].rank)
+        return broadcast(reshape(inputs[0], (*inputs[0].shape, *added)), (count, *self.shape))
+
+    def joined(self, node: Node, source: Node) -> Node:
+        return broadcast(source.inputs[0], self.shape) if source.is_a(Broadcast) else node
+
+    def repeats(self, node: Node, place: int) -> bool:
+        return node.size != node.inputs[0].size
+
+
 def broadcast(x: Node, shape: Shape) -> Node:
-    if x.shape == shape:
+    if surely_equal(x.shape, shape):
         return x
-    aligned = (1,) * (len(shape) - x.rank) + x.shape
+    padded = (1,) * (len(shape) - x.rank) + x.shape
+    aligned = tuple(1 if is_repeated(old, new) else old for old, new in zip(padded, shape))
     if x.rank > len(shape) or any(
-        old != 1 and sizes_differ(old, new) for old, new in zip(aligned, shape)
+        not is_one(old) and sizes_differ(old, new) for old, new in zip(aligned, shape)
     ):
         raise ValueError(
             f"Cannot broadcast shape {x.shape} to {shape}. Only axes of size 1 can be repeated."
         )
-    if any(size < 0 for size in shape):
+    if any(exceeds(0, size) for size in shape):
         raise ValueError(f"The shape {shape} has a negative size. Sizes must be 0 or more.")
-    return Node("broadcast", (reshape(x, aligned) if x.rank else x,), shape, x.dtype)
+    if any(map(is_named, (*aligned, *shape))):  # Equal sizes may have other formulas.
+        aligned = tuple(old if is_one(old) else new for old, new in zip(aligned, shape))
+        if x.rank and surely_equal(aligned, shape):
+            return reshape(x, shape)
+    return Node(Broadcast(shape), (reshape(x, aligned) if x.rank else x,), shape, x.dtype)
+
+
+def constant(value: Any, dtype: str, shape: Shape = ()) -> Node:
+    if value is UNKNOWN:
+        return Node(UnknownNumber(), (), shape, dtype)
+    return broadcast(Literal.of(value, dtype)(), shape)
+
+
+def zeros_like(node: Node) -> Node:
+    return constant(0, node.dtype, node.shape)
+
+
+def uniform_value(node: Node) -> Any:
+    """The value of every element of a constant tensor, or None."""
+    scalar = (node.inputs[0] if node.is_a(Broadcast) else node).primitive
+    return scalar.value if isinstance(scalar, Literal) and not is_named(scalar.value) else None
+
+
+def iota(shape: Shape, axis: int = 0) -> Node:
+    """An int32 tensor that counts along `axis`."""
+    trailing = (1,) * (len(shape) - axis % len(shape) - 1)
+    return broadcast(reshape(Iota(shape[axis])(), (shape[axis], *trailing)), shape)
+
+
+def region(starts: Sequence[int], steps: Sequence[int], shape: Shape) -> tuple[slice, ...]:
+    """NumPy's index for `shape` elements from `starts`."""
+    return tuple(
+        slice(start, stop if (stop := start + size * step) >= 0 else None, step)
+        if size
+        else slice(0)
+        for start, step, size in zip(starts, steps, shape)
+    )
+
+
+@dataclass(frozen=True)
+class Slice(View):
+    """Takes `shape[i]` elements along each axis, from `starts[i]`. Steps may be negative."""
+
+    size_fields = ("starts", "shape")
+    starts: tuple[int, ...]
+    steps: tuple[int, ...]
+    shape: Shape
+
+    def result(self, inputs: Sequence[Node]) -> Type:
+        return self.shape, inputs[0].dtype
+
+    def evaluate(self, node: Node, arrays: Arrays) -> np.ndarray:
+        return arrays[0][region(self.starts, self.steps, self.shape)]
+
+    def gradient(self, node: Node, upstream: Node) -> Gradients:
+        return (embed(upstream, self.starts, self.steps, node.inputs[0].shape),)
+
+    def batched(self, node: Node, inputs: Sequence[Node], count: int) -> Node:
+        return Slice((0, *self.starts), (1, *self.steps), (count, *self.shape))(*inputs)
 
 
 def strided_slice(x: Node, starts: Sequence[int], steps: Sequence[int], shape: Shape) -> Node:
-    """Takes `shape[i]` elements along each axis, from `starts[i]`. Steps may be negative."""
-    if shape == x.shape and all(step == 1 for step in steps):
+    if surely_equal(shape, x.shape) and all(step == 1 for step in steps):
         return x
-    return Node("slice", (x,), tuple(shape), x.dtype, (tuple(starts), tuple(steps)))
+    return Slice(tuple(starts), tuple(map(int, steps)), tuple(shape))(x)
 
 
 def slice_axis(x: Node, axis: int, start: int, size: int, step: int = 1) -> Node:
@@ -88,47 +282,56 @@ def flip(x: Node, axes: Sequence[int]) -> Node:
     return strided_slice(x, starts, [-1 if axis in axes else 1 for axis in range(x.rank)], x.shape)
 
 
+@dataclass(frozen=True)
+class Pad(View):
+    """The transpose of `Slice`: places its input in a tensor that holds `fill` elsewhere."""
+
+    size_fields, has_one_origin = ("starts", "shape"), False
+    starts: tuple[int, ...]
+    steps: tuple[int, ...]
+    shape: Shape
+    fill: Literal
+
+    def result(self, inputs: Sequence[Node]) -> Type:
+        return self.shape, inputs[0].dtype
+
+    def evaluate(self, node: Node, arrays: Arrays) -> np.ndarray:
+        result = np.full(self.shape, self.fill.value, arrays[0].dtype)
+        result[region(self.starts, self.steps, arrays[0].shape)] = arrays[0]
+        return result
+
+    def gradient(self, node: Node, upstream: Node) -> Gradients:
+        return (strided_slice(upstream, self.starts, self.steps, node.inputs[0].shape),)
+
+    def batched(self, node: Node, inputs: Sequence[Node], count: int) -> Node:
+        return Pad((0, *self.starts), (1, *self.steps), (count, *self.shape), self.fill)(*inputs)
+
+    def simplified(self, node: Node) -> Node:
+        return node
+
+    def without_empty_inputs(self, node: Node) -> Node:
+        return broadcast(self.fill(), self.shape)
+
+
+def fill_literal(value: Any, dtype: str) -> Literal:
+    """What a view holds where it has no element. It is never named."""
+    return Literal.of(pinned(value), dtype)
+
+
 def embed(
     x: Node, starts: Sequence[int], steps: Sequence[int], shape: Shape, fill: Any = 0
 ) -> Node:
-    """The transpose of `strided_slice`: places `x` in a tensor that holds `fill` elsewhere."""
-    if shape == x.shape and all(step == 1 for step in steps):
+    if surely_equal(shape, x.shape) and all(step == 1 for step in steps):
         return x
-    number = dtypes.cast_array(fill, x.dtype).item()
-    return Node("pad", (x,), tuple(shape), x.dtype, (tuple(starts), tuple(steps), number))
+    return Pad(tuple(starts), tuple(steps), tuple(shape), fill_literal(fill, x.dtype))(x)
 
 
 def pad(x: Node, widths: Sequence[tuple[int, int]], fill: Any = 0) -> Node:
     """Adds `(before, after)` elements along each axis. A negative width crops."""
-    kept = tuple(n + min(low, 0) + min(high, 0) for n, (low, high) in zip(x.shape, widths))
-    ones = (1,) * x.rank
-    shape = tuple(n + low + high for n, (low, high) in zip(x.shape, widths))
-    if any(size < 0 for size in kept):  # Everything is cropped away.
+    pairs = list(zip(x.shape, widths))
+    kept = tuple(n + minimum(low, 0) + minimum(high, 0) for n, (low, high) in pairs)
+    ones, shape = (1,) * x.rank, tuple(n + low + high for n, (low, high) in pairs)
+    if any(exceeds(0, size) for size in kept):  # Everything is cropped away.
         return embed(strided_slice(x, (0,) * x.rank, ones, (0,) * x.rank), ones, ones, shape, fill)
-    cropped = strided_slice(x, [max(-low, 0) for low, _ in widths], ones, kept)
-    return embed(cropped, [max(low, 0) for low, _ in widths], ones, shape, fill)
-
-
-def concatenate(parts: Sequence[Node], axis: int) -> Node:
-    if not parts:
-        raise ValueError("Cannot concatenate an empty list. Pass at least one tensor.")
-    axis = normalize_axis(axis, parts[0].rank)
-    first = parts[0]
-    if any(
-        part.rank != first.rank or shapes_differ(with_size(first.shape, axis, UNKNOWN), part.shape)
-        for part in parts
-    ):
-        raise ValueError(
-            f"Cannot concatenate shapes {[part.shape for part in parts]} along axis {axis}. All "
-            "other axes must have equal sizes."
-        )
-    if len(parts) == 1:
-        return first
-    dtype = reduce(dtypes.promote, (part.dtype for part in parts))
-    inputs = [p if p.dtype == dtype else Node("map", (p,), p.shape, dtype, "cast") for p in parts]
-    known = tuple(
-        next((size for size in sizes if size is not UNKNOWN), UNKNOWN)
-        for sizes in zip(*(part.shape for part in parts))
-    )
-    shape = with_size(known, axis, sum(part.shape[axis] for part in parts))
-    return Node("concatenate", inputs, shape, dtype, axis)
+    cropped = strided_slice(x, [maximum(-low, 0) for low, _ in widths], ones, kept)
+    return embed(cropped, [maximum(low, 0) for low, _ in widths], ones, shape, fill)

@@ -6,11 +6,12 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from ceras.common import tree
-from ceras.graph.graph import Graph
+from ceras.graph.graph import ClosedGraph
 from ceras.graph.node import Node, in_creation_order
-from ceras.session import Tensor, Variable, get_default_session
-from ceras.session.session import check_ids
+from ceras.session import Tensor, Variable, as_node
+from ceras.session.engine import check_ids, engine
 from ceras.session.storage import Value, data_node
+from ceras.session.variable import cell_of
 
 
 class Check(NamedTuple):
@@ -57,18 +58,17 @@ class Contents:
 
     def replay(self, inputs: Sequence[Tensor]) -> Any:
         """The outputs for a tensor for each placeholder. It assigns the variables."""
-        session = get_default_session()
         arguments = [
-            *(x._read() for x in inputs),
-            *(session._read_cell(x._cell) for x in self.variables.values()),
+            *(as_node(x) for x in inputs),
+            *(engine.read(cell_of(x)) for x in self.variables.values()),
             *map(data_node, self.constants.values()),
         ]
         results = self.results
-        values = dict(zip(results, Graph(list(self.leaves), results).apply(arguments)))
+        values = dict(zip(results, ClosedGraph(list(self.leaves), results).apply(arguments)))
         for culprit, what, advice in self.checks:
             check_ids(values[culprit], 1, what, advice)
         for leaf, node in self.updates.items():
-            session._write_cell(self.variables[leaf]._cell, values[node])
+            engine.write(cell_of(self.variables[leaf]), values[node])
         return tree.map_structure(lambda x: x if x is None else Tensor(values[x]), self.outputs)
 
 

@@ -8,11 +8,14 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any
 
 from ceras.common import dtypes, tree
-from ceras.graph.graph import Graph, parameter
-from ceras.graph.node import Node, in_creation_order, originating, topological
+from ceras.graph.graph import ClosedGraph
+from ceras.graph.leaves import Parameter, parameter
+from ceras.graph.node import Node, in_creation_order, topological
+from ceras.graph.origin import originating
 from ceras.inspection import fields, operators
 from ceras.inspection.contents import Check, Contents, variable_with
 from ceras.inspection.fields import integer, of_type, record, require
+from ceras.inspection.notation import BODIES, attributes_of, operator_of
 from ceras.session.storage import Value
 
 LEAVES = ("placeholder", "variable", "constant")
@@ -26,20 +29,20 @@ def rows_of(
     ids = {node: place for place, node in enumerate(nodes)}
     return [
         {
-            "op": leaves.get(node) or operators.operator_of(node),
+            "op": leaves.get(node) or operator_of(node),
             "inputs": [ids[source] for source in node.inputs],
             "shape": [*map(int, node.shape)],
             "dtype": node.dtype,
             "attributes": {
-                name: _describe_body(value, order) if isinstance(value, Graph) else value
-                for name, value in operators.attributes_of(node).items()
+                name: _describe_body(value, order) if isinstance(value, ClosedGraph) else value
+                for name, value in attributes_of(node).items()
             },
         }
         for node in nodes
     ]
 
 
-def _describe_body(body: Graph, order: Order) -> dict[str, Any]:
+def _describe_body(body: ClosedGraph, order: Order) -> dict[str, Any]:
     nodes = list(dict.fromkeys([*body.parameters, *order(body.outputs)]))
     ids = {node: place for place, node in enumerate(nodes)}
     rows = rows_of(nodes, dict.fromkeys(body.parameters, "placeholder"), order)
@@ -109,7 +112,7 @@ def _rebuild_node(
         require(not inputs and dtype != "tuple", f"a {op} is one tensor, and has no inputs")
         return parameter(shape, dtype)
     attributes = {
-        name: _rebuild_body(value) if name in operators.BODIES else value
+        name: _rebuild_body(value) if name in BODIES else value
         for name, value in of_type(dict, attributes).items()
     }
     return builder.build(op, inputs, attributes, parameter(shape, dtype))
@@ -137,11 +140,11 @@ def _tensor(nodes: list[Node], place: Any) -> Node:
     return node
 
 
-def _rebuild_body(description: Any) -> Graph:
+def _rebuild_body(description: Any) -> ClosedGraph:
     rows, outputs = record(description, "nodes", "outputs")
     nodes = _rebuild_nodes(rows, ["placeholder"])
-    parameters = [node for node in nodes if node.op == "parameter"]
-    return Graph(parameters, [_tensor(nodes, place) for place in of_type(list, outputs)])
+    parameters = [node for node in nodes if node.is_a(Parameter)]
+    return ClosedGraph(parameters, [_tensor(nodes, place) for place in of_type(list, outputs)])
 
 
 def _updates(nodes: list[Node], pairs: Any, variables: Collection[Node]) -> dict[Node, Node]:

@@ -6,8 +6,8 @@ from collections.abc import Callable, Collection
 from typing import Any, TypeVar
 
 from ceras.common import dtypes
-from ceras.graph.products import Window
 from ceras.graph.shapes import Shape
+from ceras.graph.windows import Window
 from ceras.kernels.source import LARGEST_INDEX
 from ceras.saving import limits
 

@@ -3,20 +3,23 @@
 from typing import Any
 
 from ceras.common import dtypes
+from ceras.graph.control import HostCall
 from ceras.graph.node import Node
 from ceras.inspection.contents import Contents
 from ceras.inspection.description import describe, rebuild
 from ceras.saving.array_archive import Format, read_archive, write_archive
-from ceras.session import Tensor, get_default_session
+from ceras.session import Tensor
+from ceras.session.engine import engine
 from ceras.session.storage import Value
 from ceras.session.tensor import to_numpy
+from ceras.session.variable import cell_of
 
 FORMAT = Format("ceras_graph.json", version=1, writer="`Graph.save`", ending=".graph")
 
 
 def checked_description(contents: Contents) -> dict[str, Any]:
     """Raises what loading it would."""
-    if any(node.op == "host_call" for node in contents.nodes):
+    if any(node.is_a(HostCall) for node in contents.nodes):
         raise ValueError(
             "The graph calls the host, to combine the processes of a distributed run, so it "
             "cannot be checked or saved. Take the graph outside that run."
@@ -30,8 +33,7 @@ def checked_description(contents: Contents) -> dict[str, Any]:
 
 def values_of(contents: Contents) -> dict[Node, Value]:
     """The present value of each variable."""
-    session = get_default_session()
-    tensors = [Tensor(session._read_cell(x._cell)) for x in contents.variables.values()]
+    tensors = [Tensor(engine.read(cell_of(x))) for x in contents.variables.values()]
     arrays = to_numpy(tensors)
     return {x: Value(x.shape, x.dtype, array) for x, array in zip(contents.variables, arrays)}
 

@@ -10,17 +10,19 @@ from functools import cached_property
 from typing import Any
 
 from ceras.common import dtypes, tree
-from ceras.graph.elementwise import constant
 from ceras.graph.gradients import gradients as differentiate
-from ceras.graph.node import Node, originating
+from ceras.graph.node import Node
+from ceras.graph.origin import originating
+from ceras.graph.views import constant
 from ceras.inspection import files, views
 from ceras.inspection.contents import Contents, variable_with
 from ceras.inspection.description import structural_hash
 from ceras.inspection.in_place import updated_in_place
 from ceras.inspection.tracing import trace_expressions
 from ceras.inspection.views import GraphNode
-from ceras.session import SymbolicTensor, Tensor, Variable, convert_to_tensor, get_default_session
+from ceras.session import SymbolicTensor, Tensor, Variable, convert_to_tensor
 from ceras.session.function import Function
+from ceras.session.session import bound_arrays
 from ceras.session.tensor import to_numpy
 
 Key = int | str | GraphNode
@@ -204,9 +206,9 @@ class Graph:
         return connected
 
     def _arguments(self, inputs: Any) -> list[Tensor]:
-        placeholders, session = self.placeholders, get_default_session()
+        placeholders = self.placeholders
         sources = dict(zip(self._sources, placeholders))
-        given = {node: session._bound[x] for x, node in sources.items() if x in session._bound}
+        given = {node: bound_arrays[x] for x, node in sources.items() if x in bound_arrays}
         names = [node.name for node in placeholders]
         if isinstance(inputs, Mapping):
             for key, array in inputs.items():

@@ -9,7 +9,7 @@ from ceras.common import tree
 from ceras.data import unpack_x_y_sample_weight
 from ceras.data.opening import require_count
 from ceras.inspection.graph import Graph
-from ceras.inspection.tracing import trace
+from ceras.inspection.tracing import contents_of
 from ceras.session import Tensor
 from ceras.session.symbolic import name_tensor
 
@@ -65,4 +65,4 @@ def graph_of(model: Any, batch_size: int, training: bool, x: Any, y: Any) -> Gra
         )
 
     with _naming_the_loss(model):
-        return Graph._of(trace(step, inputs, outer=model.name))
+        return Graph._of(contents_of(step, inputs, outer=model.name))

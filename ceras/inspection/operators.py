@@ -1,4 +1,4 @@
-"""The public form of each primitive, and the way back from it through the engine's builders.
+"""From the operators in a graph's file to nodes, through the engine's builders.
 
 Kernels trust shapes and attributes, and the builders trust the ops that call them. So what a
 builder takes for granted is checked here.
@@ -9,63 +9,33 @@ from collections.abc import Callable, Sequence
 from functools import cache, partial
 from typing import Any
 
-from ceras.common import dtypes
-from ceras.graph import composites, control, elementwise, indexing, products, reductions, views
-from ceras.graph.graph import Graph, parameter, parameter_like
-from ceras.graph.node import Node
+from ceras.graph import (
+    casts,
+    composites,
+    control,
+    elementwise,
+    indexing,
+    products,
+    reductions,
+    views,
+)
+from ceras.graph.composite import WithResult
+from ceras.graph.elementwise import MAPS
+from ceras.graph.graph import ClosedGraph
+from ceras.graph.joining import concatenate
+from ceras.graph.leaves import parameter, parameter_like
+from ceras.graph.marks import CustomGradient, StopGradient, VariableRead
+from ceras.graph.node import SEVERAL, Node
+from ceras.graph.results import Item, results_of
 from ceras.graph.shapes import Shape, normalize_axes
+from ceras.graph.windows import fold, windows
 from ceras.inspection import fields
 from ceras.inspection.fields import integer, integers, per_axis, require
+from ceras.inspection.marks import Standardized
+from ceras.inspection.notation import operator_of
 from ceras.kernels.source import LARGEST_INDEX
 
-BODIES = ("body", "condition", "if_true", "if_false", "rule")
-"""The attributes that are graphs."""
 _KINDS = ("add", "mul", "max", "min")
-_RENAMED = {"constant": "literal", "variable": "assigned"}
-_CONVOLUTIONS = ("conv", "conv_input_gradient", "conv_kernel_gradient")
-_ATTRIBUTES: dict[str, str | tuple[str, ...]] = {
-    "literal": "value",
-    "permute": "axes",
-    "slice": ("starts", "steps"),
-    "pad": ("starts", "steps", "fill"),
-    "concatenate": "axis",
-    "reduce": ("kind", "axes"),
-    "accumulate": ("kind", "axis"),
-    "scatter": "kind",
-    "windows": ("window", "fill"),
-    **dict.fromkeys(("fold", "max_pool"), "window"),
-    **dict.fromkeys(_CONVOLUTIONS, ("window", "groups")),
-    **dict.fromkeys(("softmax", "log_softmax", "standardize"), "axes"),
-    "custom_gradient": "rule",
-    "scan": control.Scan._fields,
-    "cond": ("if_true", "if_false"),
-    "while": ("condition", "body"),
-    "item": "index",
-}
-
-
-def operator_of(node: Node) -> str:
-    if node.op == "map":
-        return node.attrs
-    return node.attrs[0] if node.op == "composite" else _RENAMED.get(node.op, node.op)
-
-
-def _plain(value: Any) -> Any:
-    if isinstance(value, products.Window):
-        return {name: _plain(part) for name, part in value._asdict().items()}
-    if isinstance(value, (tuple, list)):
-        return [*map(_plain, value)]
-    return value.item() if hasattr(value, "item") else value
-
-
-def attributes_of(node: Node) -> dict[str, Any]:
-    """In JSON's types, except for the `BODIES`."""
-    names = _ATTRIBUTES.get(operator_of(node), ())
-    attrs = node.attrs[1] if node.op == "composite" else node.attrs
-    found = {names: attrs} if isinstance(names, str) else dict(zip(names, attrs if names else ()))
-    if "fill" in found:
-        found["fill"] = repr(found["fill"] if dtypes.is_float(node.dtype) else int(found["fill"]))
-    return {name: _plain(value) for name, value in found.items()}
 
 
 def types_of(nodes: Sequence[Node]) -> list[str]:
@@ -91,7 +61,7 @@ def _region(starts: Any, steps: Any, part: Shape, whole: Shape) -> tuple[Any, An
 def _broadcast(y: Node, x: Node) -> Node:
     # The engine leaves one that repeats nothing after a reshape that adds axes.
     is_idle = x.shape == y.shape
-    return Node("broadcast", (x,), x.shape, x.dtype) if is_idle else views.broadcast(x, y.shape)
+    return views.Broadcast(x.shape)(x) if is_idle else views.broadcast(x, y.shape)
 
 
 def _slice(y: Node, x: Node, *, starts: Any, steps: Any) -> Node:
@@ -115,13 +85,13 @@ def _scatter(y: Node, base: Node, indices: Node, updates: Node, *, kind: Any) ->
 
 
 def _windows(y: Node, x: Node, *, window: Any, fill: Any) -> Node:
-    return products.windows(x, fields.window(window, x.shape), fields.number(fill, x.dtype))
+    return windows(x, fields.window(window, x.shape), fields.number(fill, x.dtype))
 
 
 def _fold(y: Node, patches: Node, *, window: Any) -> Node:
     window = fields.window(window, y.shape)
-    require_alike("the windows", [patches], [products.windows(y, window)])
-    return products.fold(patches, window, y.shape[1:-1])
+    require_alike("the windows", [patches], [windows(y, window)])
+    return fold(patches, window, y.shape[1:-1])
 
 
 def _conv(y: Node | None, x: Node, kernel: Node, *, window: Any, groups: Any) -> Node:
@@ -134,14 +104,15 @@ def _conv(y: Node | None, x: Node, kernel: Node, *, window: Any, groups: Any) ->
 def _conv_input_gradient(x: Node, y: Node, kernel: Node, *, window: Any, groups: Any) -> Node:
     forward = _conv(None, x, kernel, window=window, groups=groups)
     require_alike("the gradient", [y], [forward])
-    window, groups = forward.attrs
-    return products.conv_input_gradient(y, kernel, window, groups, x.shape[1:-1])
+    return products.conv_input_gradient(
+        y, kernel, fields.window(window, x.shape), groups, x.shape[1:-1]
+    )
 
 
 def _conv_kernel_gradient(kernel: Node, x: Node, y: Node, *, window: Any, groups: Any) -> Node:
     forward = _conv(None, x, kernel, window=window, groups=groups)
     require_alike("the gradient", [y], [forward])
-    return products.conv_kernel_gradient(x, y, *forward.attrs)
+    return products.conv_kernel_gradient(x, y, fields.window(window, x.shape), groups)
 
 
 def _argsort(y: Node, x: Node) -> Node:
@@ -154,56 +125,64 @@ def _philox(y: Node, left: Node, right: Node, key: Node) -> Node:
     return elementwise.apply("philox", left, right, key)
 
 
-def _softmax(name: str, y: Node, result: Node, x: Node, *, axes: Any) -> Node:
+def _softmax(
+    composite: type[composites.OverAxes], y: Node, result: Node, x: Node, *, axes: Any
+) -> Node:
     require_alike("the result", [result], [x])
-    return composites.composite(name, result, [x], normalize_axes(integers(axes), x.rank))
+    return WithResult(composite(normalize_axes(integers(axes), x.rank)))(result, x)
 
 
 def _standardize(y: Node, result: Node, x: Node, scale: Node, *, axes: Any) -> Node:
     axes = normalize_axes(integers(axes), x.rank)
     total = reductions.reduce("add", x, axes, keepdims=True)
     require_alike("the result and the scale", [result, scale], [x, total])
-    return composites.composite("standardize", result, [x, scale], axes)
+    return Standardized(axes)(result, x, scale)
 
 
 def _max_pool(y: Node, result: Node, x: Node, *, window: Any) -> Node:
     window = fields.window(window, x.shape)
     require_alike("the result", [result], [composites.max_pool(x, window)])
-    return composites.composite("max_pool", result, [x], window)
+    return WithResult(composites.MaxPool(window))(result, x)
 
 
-def _custom_gradient(y: Node, result: Node, *inputs: Node, rule: Graph) -> Node:
+def _custom_gradient(y: Node, result: Node, *inputs: Node, rule: ClosedGraph) -> Node:
     count = len(rule.outputs)
     require_alike("the rule's parameters", rule.parameters, [result, *inputs[count:]])
     require_alike("the rule's results", rule.outputs, inputs[:count])
-    return composites.composite("custom_gradient", result, inputs, rule)
+    return CustomGradient(rule)(result, *inputs)
 
 
 def _scan(
-    y: Node, *inputs: Node, body: Graph, carries: Any, sequences: Any, length: Any, reverse: Any
+    y: Node,
+    *inputs: Node,
+    body: ClosedGraph,
+    carries: Any,
+    sequences: Any,
+    length: Any,
+    reverse: Any,
 ) -> Node:
     stop = integer(carries, most=len(inputs)) + integer(sequences, most=len(inputs) - carries)
-    attrs = control.Scan(body, carries, sequences, integer(length), fields.of_type(bool, reverse))
+    scan = control.Scan(body, carries, sequences, integer(length), fields.of_type(bool, reverse))
     whole = [parameter((length, *x.shape), x.dtype) for x in body.parameters[carries:stop]]
     taken = [*body.parameters[:carries], *whole, *body.parameters[stop:]]
     require_alike("the inputs", inputs, taken)
     require_alike("the new state", body.outputs[:carries], inputs[:carries])
-    return Node("scan", inputs, (), "tuple", attrs)
+    return scan(*inputs)
 
 
-def _cond(y: Node, *inputs: Node, if_true: Graph, if_false: Graph) -> Node:
+def _cond(y: Node, *inputs: Node, if_true: ClosedGraph, if_false: ClosedGraph) -> Node:
     for branch in (if_true, if_false):
         require_alike("the inputs", inputs, [*branch.parameters, parameter((), "bool")])
     require_alike("the second branch's results", if_false.outputs, if_true.outputs)
-    return Node("cond", inputs, (), "tuple", (if_true, if_false))
+    return control.Cond(if_true, if_false)(*inputs)
 
 
-def _while(y: Node, *inputs: Node, condition: Graph, body: Graph) -> Node:
+def _while(y: Node, *inputs: Node, condition: ClosedGraph, body: ClosedGraph) -> Node:
     for part in (condition, body):
         require_alike("the inputs", inputs, part.parameters)
     require_alike("the condition", condition.outputs, [parameter((), "bool")])
     require_alike("the new state", body.outputs, inputs[: len(body.outputs)])
-    return Node("while", inputs, (), "tuple", (condition, body))
+    return control.While(condition, body)(*inputs)
 
 
 def _unary(name: str, y: Node, x: Node) -> Node:
@@ -214,25 +193,22 @@ def _binary(name: str, y: Node, a: Node, b: Node) -> Node:
     return elementwise.apply(name, a, b)
 
 
-_BINARY = {"add", "sub", "mul", "div", "floordiv", "mod", "pow", "atan2", "nextafter", "max", "min"}
-_BINARY |= {"and", "or", "xor", "shl", "shr", *elementwise.COMPARISONS}
-
 # Each takes a stand-in with the declared shape and dtype, the inputs, and the attributes.
 _BUILDERS: dict[str, Callable[..., Node]] = {
-    **{x: partial(_binary if x in _BINARY else _unary, x) for x in elementwise.FUNCTIONS},
+    **{x: partial(_binary if MAPS[x].arity == 2 else _unary, x) for x in MAPS},
     "philox": _philox,
     "where": lambda y, mask, a, b: elementwise.where(mask, a, b),
-    "cast": lambda y, x: elementwise.cast(x, y.dtype),
-    "bitcast": lambda y, x: elementwise.bitcast(x, y.dtype),
+    "cast": lambda y, x: casts.cast(x, y.dtype),
+    "bitcast": lambda y, x: casts.bitcast(x, y.dtype),
     "copy": lambda y, x: elementwise.copy(x),
-    "literal": lambda y, *, value: elementwise.constant(fields.number(value, y.dtype), y.dtype),
-    "iota": lambda y: elementwise.iota((y.size,)),
+    "literal": lambda y, *, value: views.constant(fields.number(value, y.dtype), y.dtype),
+    "iota": lambda y: views.iota((y.size,)),
     "reshape": lambda y, x: views.reshape(x, y.shape),
     "permute": lambda y, x, *, axes: views.permute(x, integers(axes)),
     "broadcast": _broadcast,
     "slice": _slice,
     "pad": _pad,
-    "concatenate": lambda y, *parts, axis: views.concatenate(parts, integer(axis)),
+    "concatenate": lambda y, *parts, axis: concatenate(parts, integer(axis)),
     "reduce": lambda y, x, *, kind, axes: reductions.reduce(
         fields.choice(kind, _KINDS), x, integers(axes), keepdims=True
     ),
@@ -248,10 +224,10 @@ _BUILDERS: dict[str, Callable[..., Node]] = {
     "conv": _conv,
     "conv_input_gradient": _conv_input_gradient,
     "conv_kernel_gradient": _conv_kernel_gradient,
-    "stop_gradient": lambda y, x: composites.stop_gradient(x),
-    "assigned": lambda y, x: Node("variable", (x,), x.shape, x.dtype),
-    "softmax": partial(_softmax, "softmax"),
-    "log_softmax": partial(_softmax, "log_softmax"),
+    "stop_gradient": lambda y, x: StopGradient()(x),
+    "assigned": lambda y, x: VariableRead()(x),
+    "softmax": partial(_softmax, composites.Softmax),
+    "log_softmax": partial(_softmax, composites.LogSoftmax),
     "standardize": _standardize,
     "max_pool": _max_pool,
     "custom_gradient": _custom_gradient,
@@ -270,26 +246,28 @@ class Builder:
         self._results: dict[Node, list[Node]] = {}
 
     def _item(self, y: Node, source: Node, *, index: Any) -> Node:
-        require(source.dtype == "tuple", "only a `scan`, `cond` or `while` has items")
+        require(source.dtype == SEVERAL, "only a `scan`, `cond` or `while` has items")
         if source not in self._results:
-            self._results[source] = control.results_of(source)
+            self._results[source] = results_of(source)
         results = self._results[source]
         result = results[integer(index, most=len(results) - 1)]
-        return Node("item", (source,), result.shape, result.dtype, index)
+        return Node(Item(index), (source,), result.shape, result.dtype)
 
     def build(self, op: str, inputs: list[Node], attributes: Any, declared: Node) -> Node:
         """A node that the engine itself would have made of these, and that is like `declared`."""
-        builder: Any = Builder._item if op == "item" else _BUILDERS[op]
-        arguments = [*([self] if op == "item" else []), parameter_like(declared), *inputs]
+        builder: Any = self._item if op == "item" else _BUILDERS[op]
+        arguments = [parameter_like(declared), *inputs]
         try:
-            _signature(builder).bind(*arguments, **attributes)
+            (inspect.signature if op == "item" else _signature)(builder).bind(
+                *arguments, **attributes
+            )
         except TypeError:
             raise ValueError(
                 f"it cannot have {len(inputs)} inputs and the attributes {list(attributes)}"
             ) from None
         is_control = op in ("scan", "cond", "while")
-        require(is_control == (declared.dtype == "tuple"), f"its dtype is not {declared.dtype}")
-        require(op == "item" or all(x.dtype != "tuple" for x in inputs), "it must read an `item`")
+        require(is_control == (declared.dtype == SEVERAL), f"its dtype is not {declared.dtype}")
+        require(op == "item" or all(x.dtype != SEVERAL for x in inputs), "it must read an `item`")
         node = builder(*arguments, **attributes)
         # A builder casts and broadcasts what does not fit, and leaves out what does nothing.
         is_direct = node.inputs == tuple(inputs) and operator_of(node) == op

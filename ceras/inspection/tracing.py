@@ -5,34 +5,42 @@ from typing import Any
 
 from ceras.common import tree
 from ceras.data.opening import require_count
-from ceras.graph.elementwise import apply, constant, where
-from ceras.graph.graph import built_before, close, parameter
-from ceras.graph.node import Node, originating, topological
+from ceras.graph.composite import expanded
+from ceras.graph.elementwise import apply, where
+from ceras.graph.graph import ClosedGraph
+from ceras.graph.leaves import Data, Parameter
+from ceras.graph.marks import VariableRead
+from ceras.graph.node import Node, topological
+from ceras.graph.origin import originating
 from ceras.graph.shapes import UNKNOWN, Shape, as_shape, shapes_differ
+from ceras.graph.views import constant
 from ceras.inspection.contents import Check, Contents, variable_with
+from ceras.inspection.marks import shown
 from ceras.inspection.naming import Names
-from ceras.session import SymbolicTensor, Tensor, Variable, as_node, get_default_session
+from ceras.session import SymbolicTensor, Tensor, Variable, as_node, convert_to_tensor
+from ceras.session.engine import engine
 from ceras.session.faults import Faults
 from ceras.session.names import lazy_names, name_node
 from ceras.session.recording import Recording
-from ceras.session.scopes import Scope, changed_context, is_tracing
+from ceras.session.scopes import changed_context, is_tracing
+from ceras.session.session import bound_arrays
 from ceras.session.storage import Cell, cells
+from ceras.session.tracing import Trace, filled, trace
 from ceras.session.variable import variables
 
-_session = get_default_session()
 Input = tuple[str, Shape, str]
 """A placeholder's name, shape and dtype."""
 
 
-def _as_nodes(results: Any) -> Any:
+def _as_tensors(results: Any) -> Any:
     """Nested as JSON can hold it, so that a saved graph gives what this one does."""
     if isinstance(results, dict):
         if not all(isinstance(key, str) for key in results):
             raise TypeError(f"The keys of a graph's outputs must be strings, not {list(results)}.")
-        return {key: _as_nodes(item) for key, item in results.items()}
+        return {key: _as_tensors(item) for key, item in results.items()}
     if tree.is_nested(results):
-        return [*map(_as_nodes, results)]
-    return None if results is None else as_node(results)
+        return [*map(_as_tensors, results)]
+    return None if results is None else convert_to_tensor(results)
 
 
 def _variable_of(cell: Cell) -> Variable:
@@ -41,19 +49,18 @@ def _variable_of(cell: Cell) -> Variable:
     return variable
 
 
-def _checks(scope: Scope, faults: Faults) -> list[Check]:
-    """Takes the flag out of the scope's variables."""
-    code, culprit = (scope.assigned.pop(x, None) for x in (faults.code, faults.culprit))
-    del scope.parameters[faults.code], scope.parameters[faults.culprit]
+def _checks(traced: Trace, faults: Faults) -> list[Check]:
+    """Takes the flag out of the assignments."""
+    code, culprit = (traced.assignments.pop(x, None) for x in (faults.code, faults.culprit))
     if code is None or culprit is None:
         return []
     return [
         Check(where(apply("eq", code, number), culprit, 0), *words)
-        for words, number in faults._codes.items()
+        for number, words in enumerate(faults.messages, 1)
     ]
 
 
-def trace(
+def contents_of(
     function: Callable[[list[Tensor]], Any], inputs: Sequence[Input], outer: str | None = None
 ) -> Contents:
     """What `function` does to a tensor for each input. Names leave out the scope `outer`."""
@@ -61,40 +68,45 @@ def trace(
         raise RuntimeError("A graph cannot be made inside a compiled step. Make it outside.")
     # A flag of its own numbers its errors in the same way in every process.
     faults = Faults()
-    with originating(), changed_context(faults=faults), Scope() as scope:
-        scope.parameters |= dict.fromkeys((faults.code, faults.culprit), constant(0, "int32"))
-        placeholders = [parameter(shape, dtype) for _, shape, dtype in inputs]
-        outputs = _as_nodes(function([*map(Tensor, placeholders)]))
-        checks = _checks(scope, faults)
-    if not (roots := [node for node in tree.flatten(outputs) if node is not None]):
+    with originating(), changed_context(faults=faults):
+        clear = constant(0, "int32")
+        traced = trace(lambda tensors: _as_tensors(function(tensors)), [x[1:] for x in inputs])
+        checks = _checks(traced, faults)
+    if not traced.outputs:
         raise ValueError("A graph needs an output. Pass a tensor, or a list or dict of them.")
-    roots += [*scope.assigned.values(), *(x.culprit for x in checks), *(x for _, x in scope.named)]
-    own = [*placeholders, *scope.parameters.values()]
-    closed, outside = close(own, roots, built_before(scope.start))
-    copies = dict(zip(roots, closed.outputs))
-    read = {*closed.nodes, *(scope.parameters[cell] for cell in scope.assigned)}
-    used = {node: _variable_of(cell) for cell, node in scope.parameters.items() if node in read}
-    values = [x.payload if x.op == "data" else _session._evaluate([x])[0] for x in outside]
+    flag = [traced.variables.pop(x) for x in (faults.code, faults.culprit) if x in traced.variables]
+    ends = [*traced.outputs, *traced.assignments.values(), *(x.culprit for x in checks)]
+    ends += [node for _, node in traced.named]
+    leaves = [*traced.arguments, *traced.variables.values(), *traced.constants]
 
     def within(path: Sequence[str]) -> tuple[str, ...]:
         return tuple(path[1:] if path and path[0] == outer else path)
 
-    for node in closed.nodes:
+    def rescoped(node: Node) -> Node:
         node.origin = node.origin._replace(scope=within(node.origin.scope))
+        return clear if node.is_a(Parameter) else node
+
+    graph = ClosedGraph([*leaves, *flag], ends)
+    graph = ClosedGraph(leaves, expanded(graph, shown).outputs).rewrite(rescoped)
+    copies = dict(zip(ends, graph.outputs))
+    read = {*graph.nodes, *(traced.variables[cell] for cell in traced.assignments)}
+    used = {node: _variable_of(cell) for cell, node in traced.variables.items() if node in read}
+    for node in leaves:
+        rescoped(node)
     names = Names()
-    for (name, *_), node in zip(inputs, placeholders):
+    for (name, *_), node in zip(inputs, traced.arguments):
         names.add(name, node)
     for node, variable in used.items():
         names.add("/".join(within(variable.path.split("/"))) or variable.path, node)
-    for path, node in scope.named:
+    for path, node in traced.named:
         if within(path):
             names.add("/".join(within(path)), copies[node])
     return Contents(
-        placeholders,
+        traced.arguments,
         used,
-        dict(zip(closed.parameters[len(own) :], values)),
-        tree.map_structure(copies.get, outputs),
-        {scope.parameters[cell]: copies[node] for cell, node in scope.assigned.items()},
+        traced.constants,
+        filled(traced.outline, [copies[node] for node in traced.outputs]),
+        {traced.variables[cell]: copies[node] for cell, node in traced.assignments.items()},
         [check._replace(culprit=copies[check.culprit]) for check in checks],
         dict(names),
     )
@@ -102,18 +114,16 @@ def trace(
 
 def _rebuilt(tensors: Sequence[Tensor]) -> dict[Node, Node]:
     """The nodes of lazy tensors, built again in the present trace with their names."""
-    nodes = topological((x._read() for x in tensors), lambda node: node.op != "variable")
+    nodes = topological((as_node(x) for x in tensors), lambda node: not node.is_a(VariableRead))
     copies: dict[Node, Node] = {}
     for node in sorted(nodes, key=lambda node: node.serial):
-        cell = cells.get(node.identity) if node.op == "variable" else None
+        cell = cells.get(node.identity) if node.is_a(VariableRead) else None
         if cell is not None and node.inputs[0] is cell.current():
-            copies[node] = _session._read_cell(cell)
-        elif node.op in ("variable", "data", "parameter"):  # An old value is a constant.
+            copies[node] = engine.read(cell)
+        elif node.is_a(VariableRead, Data, Parameter):  # An old value is a constant.
             copies[node] = node
         else:
-            inputs = [copies[source] for source in node.inputs]
-            copies[node] = Node(node.op, inputs, node.shape, node.dtype, node.attrs)
-            copies[node].origin = node.origin
+            copies[node] = node.copy([copies[source] for source in node.inputs])
         for path in lazy_names.get(node) or ():
             name_node(copies[node], path)
     return copies
@@ -129,8 +139,8 @@ def _fixed_shape(x: SymbolicTensor, given: Any, batch_size: int | None) -> Shape
         shape = (batch_size, *shape[1:])
     if shapes_differ(shape, declared) or any(size < 0 for size in shape):
         raise ValueError(f"The placeholder {x.name!r} has shape {x.shape}, not {given}.")
-    if x in _session._bound:
-        bound = _session._bound[x].shape
+    if x in bound_arrays:
+        bound = bound_arrays[x].shape
         shape = tuple(other if size is UNKNOWN else size for size, other in zip(shape, bound))
     if UNKNOWN in shape:
         raise ValueError(
@@ -171,9 +181,11 @@ def trace_expressions(
 
     def replay(tensors: list[Tensor]) -> Any:
         copies = _rebuilt([x for x in leaves if isinstance(x, Tensor)])
-        own = Recording([Tensor(copies[x._node]) if isinstance(x, Tensor) else x for x in leaves])
+        own = Recording(
+            [Tensor(copies[as_node(x)]) if isinstance(x, Tensor) else x for x in leaves]
+        )
         given = dict(zip(placeholders, tensors))
         results = iter(own.replay([given[x] for x in own.placeholders], training))
         return tree.map_structure(lambda x: x if x is None else next(results), outputs)
 
-    return trace(replay, _inputs(placeholders, batch_size, shapes)), placeholders
+    return contents_of(replay, _inputs(placeholders, batch_size, shapes)), placeholders

@@ -9,7 +9,7 @@ from ceras.graph.node import Node
 from ceras.inspection.contents import Contents
 from ceras.inspection.description import rows_of
 from ceras.inspection.naming import Names
-from ceras.inspection.operators import BODIES
+from ceras.inspection.notation import BODIES
 
 _SHAPES = {"placeholder": "invhouse", "variable": "cylinder", "constant": "note"}
 

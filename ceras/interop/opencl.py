@@ -6,31 +6,31 @@ from typing import Any
 from ceras.common import dtypes
 from ceras.graph import views
 from ceras.graph.node import Node
-from ceras.session import Tensor, as_node, get_default_session
+from ceras.session import Tensor, as_node
+from ceras.session.engine import engine
+from ceras.session.handles import Handle
 from ceras.session.storage import Value, data_node
-
-_session = get_default_session()
+from ceras.session.tensor import handle_of
 
 
 def opencl_queue() -> Any:
     """The `pyopencl.CommandQueue` of the device in use. Work on it is in order with ceras's."""
-    if (queue := getattr(_session.device, "queue", None)) is None:
+    if (queue := getattr(engine.device, "queue", None)) is None:
         raise RuntimeError("ceras is running on NumPy. Install an OpenCL driver.")
     return queue
 
 
-def _is_run_of_rows(node: Node) -> bool:
-    starts, steps = node.attrs
-    whole = node.inputs[0].shape[1:] == node.shape[1:] and not any(starts[1:])
-    return whole and all(step == 1 or size == 1 for step, size in zip(steps, node.shape))
+def _is_run_of_rows(view: views.Slice, node: Node) -> bool:
+    whole = node.inputs[0].shape[1:] == node.shape[1:] and not any(view.starts[1:])
+    return whole and all(step == 1 or size == 1 for step, size in zip(view.steps, node.shape))
 
 
 def _viewed(node: Node) -> tuple[Node, int]:
     """The node that `node` is a contiguous part of, and the number of its first element there."""
-    first = 0
-    while node.op == "reshape" or (node.op == "slice" and _is_run_of_rows(node)):
-        first += node.attrs[0][0] * math.prod(node.shape[1:]) if node.op == "slice" else 0
-        node = node.inputs[0]
+    first, node = 0, views.unshaped(node)
+    while isinstance(view := node.primitive, views.Slice) and _is_run_of_rows(view, node):
+        first += view.starts[0] * math.prod(node.shape[1:])
+        node = views.unshaped(node.inputs[0])
     return node, first
 
 
@@ -44,15 +44,15 @@ def to_pyopencl(tensor: Any) -> Any:
     from ceras.runtime.arrays import as_array
 
     tensor = tensor if isinstance(tensor, Tensor) else Tensor(as_node(tensor))
-    with _session._lock:
-        _session.flush()
-        base, first = _viewed(tensor._node)
-        if (value := Tensor(base)._stored()) is None:
-            value, first = tensor._computed(), 0
-        buffer = value.on(_session.device)
+    with engine.exclusive():
+        engine.flush()
+        base, first = _viewed(as_node(tensor))
+        if (value := Handle(base).stored) is None:
+            value, first = engine.computed(handle_of(tensor)), 0
+        buffer = value.on(engine.device)
         value.array, value.download, value.is_shared = None, None, True
     array = as_array(queue, buffer, tensor.shape, tensor.dtype, first)
-    array._tensor = tensor  # While it lives, training leaves the buffer of a variable alone.
+    array.tensor = tensor  # While it lives, training leaves the buffer of a variable alone.
     return array
 
 
@@ -71,7 +71,7 @@ def from_pyopencl(array: Any) -> Tensor:
         return Tensor(as_node(array.get(), dtype))
     first = array.offset // array.dtype.itemsize
     value = Value(
-        (first + array.size,) if first else array.shape, dtype, None, _session.device, buffer
+        (first + array.size,) if first else array.shape, dtype, None, engine.device, buffer
     )
     value.is_shared, node = True, data_node(value)
     if first:

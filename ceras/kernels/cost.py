@@ -1,7 +1,13 @@
 """The least work that a group takes, for profiles."""
 
 from ceras.common.dtypes import itemsize
+from ceras.graph.node import Kind
+from ceras.graph.sizes import typical
 from ceras.kernels.group import Group
+
+
+def _smaller(first: int, second: int) -> int:
+    return min(first, second, key=typical)
 
 
 def count_operations(group: Group) -> int:
@@ -10,17 +16,17 @@ def count_operations(group: Group) -> int:
     for node in group.nodes:
         if node in group.inputs:
             continue
-        if node.op == "product":
+        if node.kind is Kind.PRODUCT:
             total += 2 * node.inputs[0].size * node.shape[3]
-        elif node.op in ("map", "reduce"):
-            total += min(node.inputs[0].size, group.domain.size)
+        elif node.kind in (Kind.MAP, Kind.REDUCTION):
+            total += _smaller(node.inputs[0].size, group.domain.size)
     return total
 
 
 def count_bytes(group: Group) -> int:
     """Each buffer once. Outside products, no more of one than there are elements to compute."""
-    is_product = group.members[0].op == "product"
+    is_product = group.members[0].kind is Kind.PRODUCT
     return sum(
-        itemsize(node.dtype) * (node.size if is_product else min(node.size, group.domain.size))
+        itemsize(node.dtype) * (node.size if is_product else _smaller(node.size, group.domain.size))
         for node in (*group.inputs, *group.outputs)
     )

@@ -1,17 +1,20 @@
 """C for one element, or one vector of elements, of any inlined node."""
 
-from collections.abc import Generator, Iterable
-from typing import Any, NamedTuple
+from collections.abc import Callable, Generator, Iterable
+from typing import Any, ClassVar, NamedTuple
 
-from ceras.graph.elementwise import literal_value
-from ceras.graph.node import Node
+from ceras.graph.casts import Bitcast, Cast
+from ceras.graph.elementwise import Map
+from ceras.graph.indexing import Gather
+from ceras.graph.leaves import Iota, Literal
+from ceras.graph.node import Kind, Node
+from ceras.graph.sizes import is_multiple, is_named
 from ceras.kernels import views
 from ceras.kernels.formulas import literal, register_type
 from ceras.kernels.group import Group
 from ceras.kernels.index import LANE, Index, Position, variable
+from ceras.kernels.primitives import LoopStep, Store, Write, WriteRow
 from ceras.kernels.source import Source
-
-_EXACT = frozenset({"copy", "where", "max", "min", "relu"})
 
 
 class Register(NamedTuple):
@@ -58,8 +61,8 @@ class Emitter:
         """Computes all before it stores any, because a store may overwrite an input."""
         for node, code in [(node, self.full(node, position)) for node in outputs]:
             index = self.first_lane(position.flat)
-            if node.op == "write_row":
-                index += f" + {self._step()} * {node.size}"
+            if node.is_a(WriteRow):
+                index += f" + {self._step()} * {self.source.number(node.size)}"
             pointer = self.source.pointer(self.group.outputs[node], node.dtype, written=True)
             is_aligned = self._is_aligned(position.flat)
             self.source.line(
@@ -99,20 +102,17 @@ class Emitter:
         return self.source.known[key]
 
     def _compute(self, node: Node, position: Position) -> Steps:
-        if node in self.group.inputs or node.op == "iota":
+        if node in self.group.inputs:
             return (yield from self._leaf(node, position))
-        if node.op in views.VIEWS:
+        if node.kind is Kind.VIEW:
             return (yield from self._view(node, position))
-        match node.op:
-            case "constant":
-                return Register(literal(literal_value(node), node.dtype), 1)
-            case "step":
-                return Register(self._step(), 1)
-            case "map":
-                return (yield from self._map(node, position))
-            case "gather":
-                return (yield from self._gather(node, position))
-        assert node.op in ("store", "write", "write_row"), node
+        if isinstance(primitive := node.primitive, Literal):
+            return Register(self.source.number(primitive.value, node.dtype), 1)
+        if isinstance(primitive, LoopStep):
+            return Register(self._step(), 1)
+        return (yield from self.FORMS[type(primitive)](self, node, position))
+
+    def _stored(self, node: Node, position: Position) -> Steps:
         return (yield node.inputs[0], position)
 
     def _lane_by_lane(self, node: Node, position: Position) -> Steps:
@@ -131,7 +131,7 @@ class Emitter:
         is_stored = node in self.group.inputs
         if self._varies(index):
             linear = index.by_lane()
-            if linear is None or (is_stored and linear[1] != 1):
+            if linear is None or is_named(linear[1]) or (is_stored and linear[1] != 1):
                 return (yield from self._lane_by_lane(node, position))
             (index, step), width = linear, self.width
         code = self.source.text(index)
@@ -151,13 +151,15 @@ class Emitter:
         width = max(register.width for register in registers)
         codes = [self.widened(r, x.dtype, width) for r, x in zip(registers, node.inputs)]
         operand_dtype = node.inputs[-1].dtype
-        if node.attrs == "cast":
-            code = self.source.formulas.cast(codes[0], operand_dtype, node.dtype, width)
-        elif node.attrs == "bitcast":
-            code = f"as_{register_type(node.dtype, width)}({codes[0]})"
-        else:
-            code = self.source.formulas.apply(node.attrs, codes, operand_dtype, width)
-        return (self._let if node.attrs in _EXACT else self.result)(code, node.dtype, width)
+        if isinstance(function := node.primitive, Map):
+            code = self.source.formulas.apply(function.name, codes, operand_dtype, width)
+            return (self._let if function.is_exact else self.result)(code, node.dtype, width)
+        if isinstance(function, Bitcast):
+            return self._let(
+                f"as_{register_type(node.dtype, width)}({codes[0]})", node.dtype, width
+            )
+        code = self.source.formulas.cast(codes[0], operand_dtype, node.dtype, width)
+        return self.result(code, node.dtype, width)
 
     def _otherwise(self, fill: Any, node: Node, position: Position) -> Register:
         width = self.width if self._varies(position.flat) else 1
@@ -182,7 +184,7 @@ class Emitter:
 
     def _for_all_lanes(self, index: Index, size: int) -> tuple[Index, int]:
         """A bound that falls between vectors is one test for the whole vector."""
-        if self._varies(index) and size % self.width == 0:
+        if self._varies(index) and is_multiple(size, self.width):
             return index // self.width, size // self.width
         return index, size
 
@@ -193,8 +195,18 @@ class Emitter:
             return (yield from self._lane_by_lane(node, position))
         row = yield indices, Position(indices.shape, [batch, place])
         result = self._otherwise(0, node, position)
-        with self.source.only_if(f"(uint){row.code} < {table.shape[1]}u"):
+        with self.source.only_if(
+            f"(uint){row.code} < {self.source.number(table.shape[1], 'uint32')}"
+        ):
             checked = self.source.let_index(row.code, table.shape[1])
             value = yield table, Position(table.shape, [batch, checked, column])
             self._assign(result, value, node.dtype)
         return result
+
+    FORMS: ClassVar[dict[type, Callable[..., Steps]]] = {
+        Iota: _leaf,
+        Gather: _gather,
+        **dict.fromkeys((Map, Cast, Bitcast), _map),
+        **dict.fromkeys((Store, Write, WriteRow), _stored),
+    }
+    """The primitives that a kernel computes on its way, besides views and single numbers."""

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from ceras.common import dtypes
-from ceras.graph.numpy_forms import PHILOX_KEY_STEP, PHILOX_MULTIPLIER, PHILOX_ROUNDS
+from ceras.graph.functions import PHILOX_KEY_STEP, PHILOX_MULTIPLIER, PHILOX_ROUNDS
 from ceras.kernels import approximations
 
 STORAGE = {

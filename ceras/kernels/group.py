@@ -2,10 +2,12 @@
 
 from collections.abc import Hashable
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 
+from ceras.graph.assumptions import Values
 from ceras.graph.node import Node, topological
+from ceras.graph.sizes import value_at
 
 
 class Domain(NamedTuple):
@@ -18,23 +20,6 @@ class Domain(NamedTuple):
     @property
     def size(self) -> int:
         return self.outer * self.depth * self.inner
-
-
-class Product(NamedTuple):
-    """The `attrs` of a `product` node, whose shape is `(splits, batch, rows, columns)`.
-
-    Its inputs are `(batch, rows, depth)` and `(batch, depth, columns)`, where the latter may be
-    padded with more columns. Each split sums its own part of the depth.
-    """
-
-    tile_rows: int
-    tile_columns: int
-    run: int
-    """The depth is made of runs of this length, along which addresses advance evenly."""
-
-
-Tiling = tuple[Product, int]
-"""A tile, and the number of splits."""
 
 
 @dataclass(eq=False)
@@ -52,3 +37,18 @@ class Group:
     def nodes(self) -> list[Node]:
         """The members, the inputs and all between them."""
         return topological(self.members, lambda node: node not in self.inputs)
+
+    def at(self, values: Values) -> "Group":
+        """With numbers for its named sizes."""
+        number = partial(value_at, values=values)
+        copies: dict[Node, Node] = {}
+        for node in self.nodes:
+            inputs = [] if node in self.inputs else [copies[source] for source in node.inputs]
+            shape = tuple(map(number, node.shape))
+            copies[node] = Node(node.primitive.with_sizes(number), inputs, shape, node.dtype)
+        loaded, stored = (
+            {copies[x]: y for x, y in part.items()} for part in (self.inputs, self.outputs)
+        )
+        return Group(
+            Domain(*map(number, self.domain)), [copies[x] for x in self.members], loaded, stored
+        )

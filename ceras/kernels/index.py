@@ -8,15 +8,24 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from ceras.graph.shapes import Shape
+from ceras.graph.sizes import (
+    divided,
+    is_multiple,
+    is_named,
+    known_multiple,
+    surely_at_most,
+    surely_less,
+    typical,
+)
 
 
-@dataclass(frozen=True, order=True)
+@dataclass(frozen=True)
 class Atom:
     """A C variable, or the quotient or remainder of an index that is never negative."""
 
     text: str
-    low: int
-    high: int
+    low: int = field(compare=False)
+    high: int = field(compare=False)
     has_lane: bool = field(default=False, compare=False)
     operator: str = field(default="", compare=False)
     operand: Index | None = field(default=None, compare=False)
@@ -24,7 +33,7 @@ class Atom:
 
 
 class Index:
-    """A sum of atoms with integer factors, plus an offset. Division rounds down."""
+    """A sum of atoms with factors, plus an offset. These may be named. Division rounds down."""
 
     __slots__ = ("high", "low", "offset", "terms")
 
@@ -32,12 +41,13 @@ class Index:
         self.terms = {atom: factor for atom, factor in (terms or {}).items() if factor}
         self.offset = self.low = self.high = offset
         for atom, factor in self.terms.items():
-            self.low += factor * (atom.low if factor > 0 else atom.high)
-            self.high += factor * (atom.high if factor > 0 else atom.low)
+            low, high = (atom.low, atom.high) if factor > 0 else (atom.high, atom.low)
+            self.low += factor * low
+            self.high += factor * high
 
     def __repr__(self) -> str:
-        terms = sorted((atom.text, factor) for atom, factor in self.terms.items())
-        return "".join(f"{text}*{factor}+" for text, factor in terms) + str(self.offset)
+        terms = sorted(f"{atom.text}*({factor})+" for atom, factor in self.terms.items())
+        return "".join(terms) + str(self.offset)
 
     def __add__(self, other: Index | int) -> Index:
         if isinstance(other, int):
@@ -55,35 +65,36 @@ class Index:
         return Index(terms, self.offset * scale)
 
     def _split(self, divisor: int) -> tuple[Index, Index]:
-        """`whole * divisor + rest`, where the least `rest` lies in `[0, divisor)`."""
-        rest = Index({a: n for a, n in self.terms.items() if n % divisor}, self.offset)
-        shift = rest.low // divisor
-        whole = Index({a: n // divisor for a, n in self.terms.items() if not n % divisor}, shift)
-        return whole, rest - shift * divisor
+        """`whole * divisor + rest`, where the least `rest` is small, and not negative."""
+        whole = {a: n // divisor for a, n in self.terms.items() if is_multiple(n, divisor)}
+        rest = Index({a: n for a, n in self.terms.items() if a not in whole}, self.offset)
+        shift, least = divided(rest.low, divisor)
+        if not surely_at_most(0, least):
+            shift = rest.low // divisor
+        return Index(whole, shift), rest - shift * divisor
 
     def __divmod__(self, divisor: int) -> tuple[Index, Index]:
         whole, rest = self._split(divisor)
-        if rest.high < divisor:
+        if surely_less(rest.high, divisor):
             return whole, rest
         # In `(16 * i + lane) // 64`, the lane is too small to matter.
-        for common in sorted(
-            {math.gcd(n, divisor) for n in rest.terms.values()} - {1}, reverse=True
-        ):
+        commons = dict.fromkeys(_common_divisor(n, divisor) for n in rest.terms.values())
+        for common in sorted((x for x in commons if x != 1), key=typical, reverse=True):
             coarse, fine = rest._split(common)
-            if fine.high < common:
+            if surely_less(fine.high, common):
                 quotient, remainder = divmod(coarse, divisor // common)
                 return whole + quotient, remainder * common + fine
         return whole + rest._quotient(divisor), rest._atom("%", divisor, 0, divisor - 1)
 
     def _quotient(self, divisor: int) -> Index:
-        (atom, factor), *others = self.terms.items()
-        if not others and factor == 1 and atom.operator == "/":
-            assert atom.operand is not None
-            return (atom.operand + self.offset * atom.divisor) // (atom.divisor * divisor)
-        return self._atom("/", divisor, self.low // divisor, self.high // divisor)
+        for atom, factor in self.terms.items() if len(self.terms) == 1 else ():
+            if factor == 1 and atom.operator == "/":
+                assert atom.operand is not None
+                return (atom.operand + self.offset * atom.divisor) // (atom.divisor * divisor)
+        return self._atom("/", divisor, 0, self.high // divisor)
 
     def _atom(self, operator: str, divisor: int, low: int, high: int) -> Index:
-        text = f"({self}){operator}{divisor}"
+        text = f"({self}){operator}({divisor})"
         return Index({Atom(text, low, high, self.has_lane, operator, self, divisor): 1})
 
     def __floordiv__(self, divisor: int) -> Index:
@@ -113,10 +124,23 @@ class Index:
         step = sum(factor for atom, factor in self.terms.items() if atom.text == LANE)
         return None if first.has_lane else (first, step)
 
+    def is_multiple(self, divisor: int) -> bool:
+        return all(is_multiple(n, divisor) for n in (self.offset, *self.terms.values()))
+
+    def lies_within(self, size: int) -> bool:
+        """Whether `0 <= self < size` is settled by its bounds."""
+        return surely_at_most(0, self.low) and surely_less(self.high, size)
+
     def is_aligned(self, width: int) -> bool:
         """Whether the lanes are neighbours that start at a multiple of `width`."""
         linear = self.by_lane()
-        return linear is not None and linear[1] == 1 and (linear[0] % width).high == 0
+        return linear is not None and linear[1] == 1 and linear[0].is_multiple(width)
+
+
+def _common_divisor(factor: int, divisor: int) -> int:
+    if is_named(factor) and is_multiple(divisor, factor):
+        return abs(factor)
+    return math.gcd(known_multiple(factor), known_multiple(divisor))
 
 
 LANE = "lane"
@@ -126,7 +150,7 @@ ZERO = Index()
 
 def variable(name: str, count: int) -> Index:
     """A C variable that lies in `[0, count)`."""
-    return Index({Atom(name, 0, count - 1, name == LANE): 1}) if count > 1 else ZERO
+    return ZERO if surely_at_most(count, 1) else Index({Atom(name, 0, count - 1, name == LANE): 1})
 
 
 def _flatten(coordinates: Sequence[Index], shape: Shape) -> Index:
@@ -157,15 +181,21 @@ class Position:
     def coordinates(self, shape: Shape) -> list[Index]:
         """Only axes that a reshape merges or splits are flattened together."""
         result: list[Index] = []
-        axes = iter(self._axes)
+        axes = self._axes[::-1]
         while len(result) < len(shape):
-            wanted = [shape[len(result)]]
-            flat, size = ZERO, 1
-            while size != math.prod(wanted):
-                if size < math.prod(wanted):
-                    extent, index = next(axes)
+            first = stop = len(result)
+            flat, size, wanted = ZERO, 1, 1
+            while stop == first or (size != wanted and (axes or stop < len(shape))):
+                if stop > first and axes and (stop == len(shape) or _falls_short(size, wanted)):
+                    extent, index = axes.pop()
                     flat, size = flat * extent + index, size * extent
                 else:
-                    wanted.append(shape[len(result) + len(wanted)])
-            result += unflatten(flat.recombined(), tuple(wanted))
+                    wanted, stop = wanted * shape[stop], stop + 1
+            result += unflatten(flat.recombined(), shape[first:stop])
         return result
+
+
+def _falls_short(size: int, wanted: int) -> bool:
+    if is_multiple(wanted, size) or is_multiple(size, wanted):
+        return is_multiple(wanted, size)
+    return typical(size) < typical(wanted)

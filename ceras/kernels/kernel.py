@@ -2,27 +2,28 @@
 
 import hashlib
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from types import ModuleType
 
+from ceras.graph.indexing import Scatter
 from ceras.graph.node import Node
+from ceras.graph.reductions import Accumulate
+from ceras.graph.sizes import surely_at_most, typical
 from ceras.kernels import local_product, loops, register_product, scatter, serial, tensor_product
 from ceras.kernels.group import Group
 from ceras.kernels.index import variable
 from ceras.kernels.part import Part
-from ceras.kernels.source import Source
+from ceras.kernels.primitives import MergeRuns, TiledProduct
+from ceras.kernels.source import Argument, Source
 from ceras.kernels.target import Target
 
-_SERIAL_PARTS = {
-    "scatter": scatter.scatter_part,
-    "accumulate": serial.accumulate_part,
-    "merge_runs": serial.merge_part,
+SEQUENTIAL_PARTS: dict[type, Callable[[Target, Group], Part]] = {
+    Scatter: scatter.scatter_part,
+    Accumulate: serial.accumulate_part,
+    MergeRuns: serial.merge_part,
 }
-SERIAL_OPS = frozenset(_SERIAL_PARTS)
-
-
 OWN_NAME = "KERNEL"
 
 
@@ -37,8 +38,8 @@ class Kernel:
     group_size: int
     uses_step: bool
     """Whether its buffers are followed by the step of the loop around it."""
-    sizes: tuple[int, ...] = ()
-    """If any, its last argument is a buffer of these."""
+    sizes: Sequence[Argument]
+    """If any, its last arguments are a buffer that holds their values, and where they begin."""
 
     @property
     def uses_tensor_cores(self) -> bool:
@@ -57,7 +58,7 @@ Known = dict[Hashable, tuple[tuple[Source, str, int], list[Hashable]]]
 
 def product_family(target: Target, dtype: str, shape: tuple[int, ...]) -> ModuleType:
     """The generator for a product of `(batch, rows, depth, columns)`."""
-    if tensor_product.is_usable(target, dtype, shape):
+    if tensor_product.is_usable(target, dtype, tuple(map(typical, shape))):
         return tensor_product
     return local_product if local_product.is_usable(target, dtype) else register_product
 
@@ -69,18 +70,18 @@ def _family_of(target: Target, product: Node) -> ModuleType:
 
 def group_size_for(target: Target, first: Node) -> int:
     """The work-group size of a group that begins with `first`."""
-    if first.op == "product" and _family_of(target, first) is tensor_product:
+    if first.is_a(TiledProduct) and _family_of(target, first) is tensor_product:
         return tensor_product.THREADS
     return target.group_size
 
 
 def _part(target: Target, group: Group) -> tuple[str, Part]:
     first = group.members[0]
-    if first.op == "product":
-        return first.op, _family_of(target, first).product_part(target, group)
-    if first.op in _SERIAL_PARTS:
-        return first.op, _SERIAL_PARTS[first.op](target, group)
-    if group.domain.depth > 1:
+    if first.is_a(TiledProduct):
+        return "product", _family_of(target, first).product_part(target, group)
+    if sequential := SEQUENTIAL_PARTS.get(type(first.primitive)):
+        return first.primitive.name, sequential(target, group)
+    if group.domain.depth != 1:
         return "reduce", loops.reduction_part(target, group)
     return "map", loops.map_part(target, group)
 
@@ -93,27 +94,29 @@ def _finish(
         for name, (c_type, size) in source.local_arrays.items()
     ]
     declared = f" __attribute__((reqd_work_group_size({group_size}, 1, 1)))"
+    parameters = source.parameters() + ["int first_size"] * bool(source.sizes)
     lines = [
         *parts,
         "__kernel" + declared * source.target.declares_group_size,
-        f"void {OWN_NAME}({', '.join(source.parameters())}) {{",
+        f"void {OWN_NAME}({', '.join(parameters)}) {{",
         *arrays,
         # A long launch is cut into pieces, each with an offset.
         f"  const int group = get_group_id(0) + (uint)get_global_offset(0) / {group_size};",
         "  const int thread = get_local_id(0);",
+        *["  sizes += first_size;"] * bool(source.sizes),
+        *source.prologue,
         *source.lines,
         "}",
     ]
-    functions = source.formulas.functions
-    kernel = Kernel(kind, "\n".join(lines), functions, work_groups, group_size, source.uses_step)
+    text, functions = "\n".join(lines), source.formulas.functions
+    kernel = Kernel(kind, text, functions, work_groups, group_size, source.uses_step, source.sizes)
     return kernel, list(source.buffers)
 
 
 def _written(target: Target, group: Group) -> tuple[Source, str, int]:
     source = Source(target)
     kind, part = _part(target, group)
-    # A variable that can only be 0 would vanish from the text.
-    part.write(source, variable("group", max(part.work_groups, 1 + target.sizes_vary)))
+    part.write(source, variable("group", part.work_groups))
     return source, kind, part.work_groups
 
 
@@ -123,7 +126,7 @@ def _structure(group: Group, buffers: dict[Hashable, int]) -> Hashable:
     rows = (
         (node.shape, node.dtype, buffers[group.inputs[node]])
         if node in group.inputs
-        else (node.shape, node.dtype, node.op, repr(node.attrs), *map(numbers.get, node.inputs))
+        else (node.primitive, *map(numbers.get, node.inputs))
         for node in numbers
     )
     outputs = tuple((numbers[node], buffers[buffer]) for node, buffer in group.outputs.items())
@@ -145,7 +148,7 @@ def _as_function(source: Source) -> str:
     # The kernel's own `restrict` is enough, and Oclgrind cannot run an inlined one.
     pointers = [parameter.replace(" restrict", "") for parameter in source.parameters()]
     parameters = ", ".join(["int group", "int thread", *arrays, *pointers])
-    return "\n".join([f"({parameters}) {{", *source.lines, "}"])
+    return "\n".join([f"({parameters}) {{", *source.prologue, *source.lines, "}"])
 
 
 def generate(target: Target, groups: Sequence[Group], known: Known) -> Generated:
@@ -168,13 +171,10 @@ def generate(target: Target, groups: Sequence[Group], known: Known) -> Generated
         # PoCL miscompiles a branch with barriers that ends in a test of the thread, or whose last
         # barrier it can merge with another branch's.
         fence = ["  barrier(CLK_LOCAL_MEM_FENCE);"] * bool(sources[0].local_arrays)
-        with whole.only_if(f"group >= {start} && group < {stop}"):
-            whole.line(f"const int which = (group - {start}) / {work_groups};")
-            arguments = [
-                f"(group - {start}) % {work_groups}",
-                "thread",
-                *whole.arguments_for(sources),
-            ]
+        first, last, each = map(whole.number, (start, stop, work_groups))
+        with whole.only_if(f"group >= {first} && group < {last}"):
+            whole.line(f"const int which = (group - {first}) / {each};")
+            arguments = [f"(group - {first}) % {each}", "thread", *whole.arguments_for(sources)]
             whole.line(f"{name}({', '.join(arguments)});")
             whole.lines += fence
         whole.lines += fence
@@ -186,23 +186,25 @@ def generate(target: Target, groups: Sequence[Group], known: Known) -> Generated
 def generate_loop(
     target: Target,
     stages: Sequence[Sequence[Group]],
-    steps: range,
+    length: int,
+    reverse: bool,
     chunks: int,
     chunk_sizes: dict[Hashable, int],
 ) -> Generated:
     """One kernel whose work-groups each run all steps, on their own chunks of some buffers."""
     source = Source(target)
-    with source.loop(len(steps)) as count:
-        step = source.text((count * steps.step + steps.start) * chunks)
+    with source.loop(length) as count:
+        step = source.text((count * -1 + (length - 1) if reverse else count) * chunks)
         source.line(f"const int loop_step = {step} + group;")
         for groups in stages:
             for _, part in (_part(target, group) for group in groups):
-                with source.loop(part.work_groups, unroll=part.work_groups <= 4) as number:
+                is_short = surely_at_most(part.work_groups, 4)
+                with source.loop(part.work_groups, unroll=is_short) as number:
                     part.write(source, number)
             if target.group_size > 1:
                 source.line("barrier(CLK_GLOBAL_MEM_FENCE);")
     source.lines[:0] = [
-        f"  {name} += group * {chunk_sizes[buffer]};"
+        f"  {name} += group * {source.number(chunk_sizes[buffer])};"
         for buffer, (name, _) in source.buffers.items()
         if buffer in chunk_sizes
     ]

@@ -7,10 +7,11 @@ from typing import NamedTuple
 from ceras.common.dtypes import itemsize
 from ceras.kernels.emitter import Emitter
 from ceras.kernels.formulas import register_type
-from ceras.kernels.group import Group, Tiling
+from ceras.kernels.group import Group
 from ceras.kernels.index import ZERO, Index, Position, unflatten, variable
 from ceras.kernels.operands import Operand
 from ceras.kernels.part import Part, vector_width
+from ceras.kernels.primitives import Tiling, tiled_product
 from ceras.kernels.source import Source
 from ceras.kernels.target import Target, ceil_div
 from ceras.kernels.tiling import cheapest_tilings
@@ -120,7 +121,7 @@ class _Side:
 def product_part(target: Target, group: Group) -> Part:
     node = group.members[0]
     splits, batches, rows, columns = node.shape
-    height, breadth, _ = node.attrs
+    height, breadth, _ = tiled_product(node).tiling
     own_rows, own_columns, depth, *_ = TILES[height, breadth]
     stages = ceil_div(node.inputs[0].shape[2], depth * splits)
     grid = (splits, batches, ceil_div(rows, height), ceil_div(columns, breadth))
@@ -143,8 +144,8 @@ def product_part(target: Target, group: Group) -> Part:
             a.put(stage % 2)
             b.put(stage % 2)
             source.line(_BARRIER)
-            if stages > 1:  # The next stage's loads overlap with this one's arithmetic.
-                with source.only_if(f"{source.text(stage)} < {stages - 1}"):
+            if stages != 1:  # The next stage's loads overlap with this one's arithmetic.
+                with source.only_if(f"{source.text(stage)} < {source.number(stages - 1)}"):
                     fetch(source.let_index(source.text(stage), stages - 1) + 1)
             with source.loop(depth, unroll=True) as along:
                 source.line("#pragma OPENCL FP_CONTRACT ON")

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from ceras.graph.node import Node
-from ceras.graph.reductions import neutral_element
+from ceras.graph.reductions import Reduce, neutral_element
+from ceras.graph.sizes import is_multiple, is_named, typical
 from ceras.kernels.emitter import Emitter, Register
 from ceras.kernels.formulas import literal, register_type
 from ceras.kernels.group import Group
@@ -30,6 +31,7 @@ def map_part(target: Target, group: Group) -> Part:
 
 def _team_size(target: Target, outer: int, depth: int, inner: int) -> int:
     """How many GPU threads share one reduction. Sizes are in vectors."""
+    outer, depth, inner = map(typical, (outer, depth, inner))
     if target.is_cpu or depth <= 16:
         return 1
     # Neighbouring threads should read neighbouring elements.
@@ -49,16 +51,16 @@ class _Reduction:
     def __init__(self, target: Target, group: Group) -> None:
         self.target, self.group = target, group
         outer, depth, inner = group.domain
-        self.width = vector_width(target, group, inner if inner > 1 else depth)
-        self.inner_width, self.depth_width = (self.width, 1) if inner > 1 else (1, self.width)
+        self.width = vector_width(target, group, inner if inner != 1 else depth)
+        self.inner_width, self.depth_width = (self.width, 1) if inner != 1 else (1, self.width)
         self.team = _team_size(target, outer, depth // self.depth_width, inner // self.inner_width)
         self.items = outer * inner // self.inner_width
         self.levels: dict[Node, int] = {}
         for node in group.nodes:
             below = [] if node in group.inputs else [self.levels[x] for x in node.inputs]
-            self.levels[node] = max(below, default=0) + (bool(below) and node.op == "reduce")
+            self.levels[node] = max(below, default=0) + (bool(below) and node.is_a(Reduce))
         self.full_outputs = [node for node in group.outputs if node.size == group.domain.size]
-        passes = [self.levels[node] - 1 for node in group.members if node.op == "reduce"]
+        passes = [self.levels[node] - 1 for node in group.members if node.is_a(Reduce)]
         self.last_pass = max(passes + [self.levels[node] for node in self.full_outputs])
 
     def part(self) -> Part:
@@ -75,8 +77,9 @@ class _Reduction:
             (rank, team), spacing = divmod(thread, teams), teams
         number = source.text(work_group * teams + team)
         # Spare teams cannot leave, because every thread must reach every barrier.
-        item = source.let_index(f"min({number}, {self.items - 1})", self.items)
-        self._write_item(source, item, source.text(rank), spacing, f"{number} < {self.items}")
+        items = source.number(self.items)
+        item = source.let_index(f"min({number}, {items} - 1)", self.items)
+        self._write_item(source, item, source.text(rank), spacing, f"{number} < {items}")
 
     def _write_item(
         self, source: Source, item: Index, rank: str = "0", spacing: int = 0, active: str = ""
@@ -93,7 +96,7 @@ class _Reduction:
             totals = {
                 node: self._start(source, node)
                 for node in reduced
-                if node.op == "reduce" and self.levels[node] == level + 1
+                if node.is_a(Reduce) and self.levels[node] == level + 1
             }
             with source.only_if(active), self._steps(source, rank) as step:
                 along = step * self.depth_width + lines.lane if self.depth_width > 1 else step
@@ -125,14 +128,16 @@ class _Reduction:
             return
         # Many loads in flight hide a GPU's latency, but long bodies compile slowly.
         turns = ceil_div(count, self.team)
-        source.line(f"#pragma unroll {min(turns, 32 if len(self.levels) <= 12 else 4)}")
+        most = 32 if len(self.levels) <= 12 else 4
+        source.line(f"#pragma unroll {4 if is_named(turns) else min(turns, most)}")
         with source.loop(turns) as turn:
             step = turn * self.team + source.let_index(rank, self.team)
             with source.only_if(*source.within(step, count)):
-                yield source.let_index(source.text(step), count) if count % self.team else step
+                is_whole = is_multiple(count, self.team)
+                yield step if is_whole else source.let_index(source.text(step), count)
 
     def _start(self, source: Source, node: Node) -> str:
-        neutral = literal(neutral_element(node.attrs[0], node.dtype), node.dtype)
+        neutral = literal(neutral_element(_combiner(node), node.dtype), node.dtype)
         return source.let(register_type(node.dtype, self.width), neutral)
 
     def _fold_lanes(self, source: Source, node: Node, total: str) -> str:
@@ -179,8 +184,13 @@ class _Reduction:
         source.line(barrier)
 
 
+def _combiner(node: Node) -> str:
+    assert isinstance(node.primitive, Reduce)
+    return node.primitive.combiner
+
+
 def _combined(source: Source, node: Node, first: str, second: str, width: int) -> str:
-    return source.formulas.apply(node.attrs[0], [first, second], node.dtype, width)
+    return source.formulas.apply(_combiner(node), [first, second], node.dtype, width)
 
 
 def reduction_part(target: Target, group: Group) -> Part:

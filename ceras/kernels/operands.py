@@ -3,6 +3,7 @@
 import math
 
 from ceras.graph.node import Node
+from ceras.graph.sizes import is_multiple, present_value, typical
 from ceras.kernels import views
 from ceras.kernels.group import Group
 from ceras.kernels.index import LANE, ZERO, Index, Position, variable
@@ -42,11 +43,12 @@ class Operand:
         at = (any_one, lanes) if self.is_deep else (lanes, any_one)
         _, index, bounds = self.address(batch, *at)
         return index.is_aligned(width) and all(
-            size % width == 0 and not (bound // width).has_lane
+            is_multiple(size, width) and not (bound // width).has_lane
             for bound, size in bounds
             if bound.has_lane
         )
 
     def _stride(self, across: int, along: int) -> float:
         first, second = (self.address(ZERO, ZERO + across * n, ZERO + along * n)[1] for n in (0, 1))
-        return abs(second.offset - first.offset) or math.inf
+        distance = second.offset - first.offset
+        return typical(distance if present_value(distance) > 0 else -distance) or math.inf

@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable
 from typing import NamedTuple
 
+from ceras.graph.sizes import is_named, known_multiple, typical
 from ceras.kernels.group import Group
 from ceras.kernels.index import Index
 from ceras.kernels.source import Source
@@ -24,19 +25,21 @@ class Part(NamedTuple):
 def each_item(target: Target, items: int, work: int, body: Body) -> Part:
     """Runs `body` for each item. A CPU takes long runs of items, and a GPU one for each thread."""
     if target.is_cpu:
-        shares = 1 if target.is_one_group else min(work // _LEAST_SHARE, 4 * target.busy_threads)
-        run = ceil_div(items, max(shares, 1))
+        most = 1 if target.is_one_group else 4 * target.busy_threads
+        shares = most if is_named(work) else max(min(work // _LEAST_SHARE, most), 1)
+        run = ceil_div(items, shares)
 
         def write_run(source: Source, group: Index) -> None:
             start, stop = source.text(group * run), source.text(group * run + run)
-            with source.loop(items, start, f"min({stop}, {items})", unroll=False) as item:
+            stop = f"min({stop}, {source.number(items)})"
+            with source.loop(items, start, stop, unroll=False) as item:
                 body(source, item)
 
-        return Part(ceil_div(items, run), write_run)
+        return Part(shares if is_named(run) else ceil_div(items, run), write_run)
 
     def write_thread(source: Source, group: Index) -> None:
         number = f"{source.text(group * target.group_size)} + thread"
-        with source.only_if(f"{number} < {items}"):
+        with source.only_if(f"{number} < {source.number(items)}"):
             body(source, source.let_index(number, items))
 
     return Part(ceil_div(items, target.group_size), write_thread)
@@ -47,6 +50,5 @@ def vector_width(target: Target, group: Group, extent: int) -> int:
     if any(node.dtype == "float64" for node in group.nodes):
         return 1
     # Vectors must not leave a GPU's threads idle.
-    is_sparse = not target.is_cpu and group.domain.size < 2 * target.busy_threads
-    width = 1 if is_sparse else math.gcd(target.vector_width, extent)
-    return 1 if target.sizes_vary and width < target.vector_width else width
+    is_sparse = not target.is_cpu and typical(group.domain.size) < 2 * target.busy_threads
+    return 1 if is_sparse else math.gcd(target.vector_width, known_multiple(extent))

@@ -4,11 +4,13 @@ import math
 from functools import partial
 
 from ceras.common.dtypes import itemsize
+from ceras.graph.sizes import is_multiple, is_named, known_multiple, typical
 from ceras.kernels.emitter import Emitter
 from ceras.kernels.formulas import register_type
-from ceras.kernels.group import Group, Product, Tiling
+from ceras.kernels.group import Group
 from ceras.kernels.index import Index, Position, unflatten
 from ceras.kernels.part import Part, each_item, vector_width
+from ceras.kernels.primitives import Tiling, tiled_product
 from ceras.kernels.source import Source
 from ceras.kernels.target import Target, ceil_div
 
@@ -16,6 +18,8 @@ from ceras.kernels.target import Target, ceil_div
 _CACHED_FLOATS = 1 << 16
 _FUSED_MULTIPLY_ADDS = 8
 """How many independent sums hide the latency of a multiply-add."""
+_MOST_POINTERS = 6
+"""More do not fit in registers."""
 
 
 def _lanes(target: Target, dtype: str) -> int:
@@ -29,7 +33,8 @@ def tilings(
 
     Rows come in runs of `row_run` that are evenly spaced in memory.
     """
-    batch, rows, depth, columns = shape
+    batch, rows, depth, columns = map(typical, shape)
+    runs = typical(shape[2] // run)
     lanes = _lanes(target, dtype)
     sums = {16: 24, 8: 12}.get(lanes, 8) if target.is_cpu else 4
     needed = ceil_div(columns, lanes)
@@ -40,22 +45,19 @@ def tilings(
 
     def cost(height: int, vectors: int) -> float:
         cycles = max(height * vectors, height + vectors, _FUSED_MULTIPLY_ADDS) + 1
-        # Rows that straddle runs each need a pointer, and more than six do not fit in registers.
-        scattered = height if row_run % height and height > 6 else 0
+        # Rows that straddle runs each need a pointer.
+        scattered = height if not is_multiple(row_run, height) and height > _MOST_POINTERS else 0
         return ceil_div(rows, height) * (cycles + scattered)
 
     def tiling(height: int, breadth: int) -> Tiling:
         tiles = batch * ceil_div(rows, height) * ceil_div(columns, breadth)
         for_cache = depth * breadth // _CACHED_FLOATS if depth > 4 * rows else 1
         for_threads = min(target.busy_threads // tiles, depth // 512)
-        share = ceil_div(depth // run, max(for_cache, for_threads, 1))
-        return Product(height, breadth, run), ceil_div(depth // run, share)
+        share = ceil_div(runs, max(for_cache, for_threads, 1))
+        return Tiling(height, breadth, ceil_div(runs, share))
 
-    if target.sizes_vary:
-        height = min(sums // widest, 4)
-        return [
-            tiling(height if rows >= height else 1, lanes * (widest if needed >= widest else 1))
-        ]
+    if is_named(shape[1]):
+        return [tiling(min(sums // widths[0], _MOST_POINTERS), widths[0] * lanes)]
     return [
         tiling(height, vectors * lanes)
         for vectors in widths[:2]
@@ -69,13 +71,13 @@ def product_part(target: Target, group: Group) -> Part:
     node = group.members[0]
     a, b = node.inputs
     splits, batches, rows, columns = node.shape
-    height, breadth, run = node.attrs
+    (height, breadth, _), run = tiled_product(node).tiling, tiled_product(node).run_length
     lanes = _lanes(target, node.dtype)
     runs = a.shape[2] // run
     share = ceil_div(runs, splits)
     row_tiles, panels = ceil_div(rows, height), ceil_div(columns, breadth)
     # Whichever operand is reused from tile to tile should be the one that fits in the cache.
-    rows_first = b.size // (batches * splits) > _CACHED_FLOATS
+    rows_first = typical(b.size // batches) // splits > _CACHED_FLOATS
     grid = (
         (splits, batches, panels, row_tiles) if rows_first else (splits, batches, row_tiles, panels)
     )
@@ -84,15 +86,20 @@ def product_part(target: Target, group: Group) -> Part:
         split, batch, *tile = unflatten(item, grid)
         panel, row_tile = tile if rows_first else tile[::-1]
         top = row_tile * height
-        if (
-            rows % height or target.sizes_vary
-        ):  # The last tile moves up, and skips the rows that it shares.
+        is_ragged = not is_multiple(rows, height)
+        if is_ragged and not is_named(
+            rows
+        ):  # The last tile moves up, and skips the rows it shares.
             top = source.let_index(f"min({source.text(top)}, {rows - height})", rows - height + 1)
+        own_rows = [top + i for i in range(height)]
+        if is_ragged and is_named(rows):  # There may be fewer than a tile, so the last one repeats.
+            last = source.number(rows - 1)
+            own_rows = [source.let_index(f"min({source.text(x)}, {last})", rows) for x in own_rows]
         vector = register_type(node.dtype, lanes)
         sums = [[source.let(vector, "0") for _ in range(breadth // lanes)] for _ in range(height)]
         start, stop = source.text(split * share), source.text(split * share + share)
         with (
-            source.loop(runs, start, f"min({stop}, {runs})", unroll=False) as outer,
+            source.loop(runs, start, f"min({stop}, {source.number(runs)})", unroll=False) as outer,
             source.loop(run, unroll=False) as inner,
         ):
             source.line("#pragma OPENCL FP_CONTRACT ON")
@@ -104,8 +111,8 @@ def product_part(target: Target, group: Group) -> Part:
                 )
                 for j in range(0, breadth, lanes)
             ]
-            for i, row in enumerate(sums):
-                scale = emitter.full(a, Position(a.shape, [batch, top + i, depth]))
+            for own_row, row in zip(own_rows, sums):
+                scale = emitter.full(a, Position(a.shape, [batch, own_row, depth]))
                 for total, factor in zip(row, factors):
                     source.line(f"{total} += {scale} * {factor};")
         source.line(f"{vector} tile[] = {{{', '.join(total for row in sums for total in row)}}};")
@@ -113,15 +120,15 @@ def product_part(target: Target, group: Group) -> Part:
 
     def finish(source: Source, corner: list[Index], first_row: str) -> None:
         split, batch, top, left = corner
-        width = vector_width(target, group, math.gcd(columns, lanes))
-        steps = min(breadth, columns) // width
-        stop = (
-            f"min({steps}, ({columns} - ({source.text(left)})) / {width})"
-            if columns % breadth or target.sizes_vary
-            else None
-        )
+        width = vector_width(target, group, math.gcd(known_multiple(columns), lanes))
+        steps = (breadth if is_named(columns) else min(breadth, columns)) // width
+        stop = last_row = None
+        if not is_multiple(columns, breadth):
+            stop = f"min({steps}, ({source.number(columns)} - ({source.text(left)})) / {width})"
+        if is_named(rows):
+            last_row = f"min({height}, {source.number(rows)} - ({source.text(top)}))"
         with (
-            source.loop(height, first_row, unroll=False) as i,
+            source.loop(height, first_row, last_row, unroll=False) as i,
             source.loop(steps, stop=stop, unroll=False) as j,
         ):
             emitter = Emitter(source, group, width)

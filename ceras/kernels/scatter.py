@@ -4,6 +4,8 @@ import math
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
+from ceras.graph.indexing import Scatter
+from ceras.graph.sizes import is_named, minimum, typical
 from ceras.kernels.emitter import Emitter
 from ceras.kernels.group import Group
 from ceras.kernels.index import Index, Position, unflatten, variable
@@ -19,6 +21,8 @@ _BARRIER = "barrier(CLK_LOCAL_MEM_FENCE);"
 class _Scatter:
     def __init__(self, target: Target, group: Group) -> None:
         self.target, self.group, (self.node,) = target, group, group.members
+        assert isinstance(self.node.primitive, Scatter)
+        self.combiner = self.node.primitive.combiner
         self.base, self.indices, self.updates = self.node.inputs
         batches, self.rows, columns = self.node.shape
         self.count = self.indices.shape[1]
@@ -26,15 +30,13 @@ class _Scatter:
         # A CPU item takes whole rows, and a GPU item one vector.
         self.own_columns = columns // self.width if target.is_cpu else 1
         self.column_items = columns // self.width // self.own_columns
-        self.has_teams = (
-            batches == 1 and target.group_size >= _BITS and self.count >= _FEWEST_FOR_A_TEAM
-        ) and not target.is_one_group
+        is_long = batches == 1 and typical(self.count) >= _FEWEST_FOR_A_TEAM
+        self.has_teams = is_long and target.group_size >= _BITS and not target.is_one_group
         spare = 2 if target.is_cpu else 1 if self.has_teams else 4
-        wanted = target.busy_threads // (spare * batches * self.column_items)
+        wanted = target.busy_threads // (spare * typical(batches * self.column_items))
         # Every `bands`-th row, because the commonest ids of a vocabulary are neighbours.
-        self.bands = floor_power_of_two(
-            min(wanted, self.rows, self.rows if self.has_teams else 1024)
-        )
+        most = min(wanted, typical(self.rows))
+        self.bands = floor_power_of_two(most if self.has_teams else min(most, 1024))
         self.grid = batches, self.bands, self.column_items
 
     def _at(self, emitter: Emitter, item: Index, row: Index, column: Index, rows: int) -> Position:
@@ -71,11 +73,13 @@ class _Scatter:
         """A bit for each of 32 updates, set if its band is wanted."""
         source = emitter.source
         hits = source.let("uint", "0")
-        with source.loop(min(self.count, _BITS), unroll=not self.target.is_cpu) as bit:
+        bits = _BITS if is_named(self.count) else min(self.count, _BITS)
+        with source.loop(bits, unroll=not self.target.is_cpu) as bit:
             update = word * _BITS + bit
             with source.only_if(*source.within(update, self.count)):
                 row = self._row(emitter, item, update)
-                test = f"((uint){row} < {self.rows}u & {is_wanted(f'({row} & {self.bands - 1})')})"
+                rows = source.number(self.rows, "uint32")
+                test = f"((uint){row} < {rows} & {is_wanted(f'({row} & {self.bands - 1})')})"
                 source.line(f"{hits} |= {test} ? 0x80000000u >> ({source.text(bit)}) : 0u;")
         return hits
 
@@ -89,7 +93,7 @@ class _Scatter:
         with emitter.source.loop(self.own_columns) as column:
             value = emitter.full(self.updates, self._at(emitter, item, update, column, self.count))
             position = self._at(emitter, item, row, column, self.rows)
-            self._store(emitter, position, value, self.node.attrs)
+            self._store(emitter, position, value, self.combiner)
 
     def write_item(self, source: Source, item: Index) -> None:
         """The item reads every index."""
@@ -107,8 +111,8 @@ class _Scatter:
         thread, items = variable("thread", size), math.prod(self.grid)
         number = source.text(work_group * size + thread)
         item, is_active = (
-            source.let_index(f"min({number}, {items - 1})", items),
-            f"{number} < {items}",
+            source.let_index(f"min({number}, {source.number(items)} - 1)", items),
+            f"{number} < {source.number(items)}",
         )
         band = source.let("int", source.text(item // self.column_items))
         low, high = (
@@ -124,7 +128,7 @@ class _Scatter:
             )
             source.line(f"{found}[thread] = {hits};")
             source.line(_BARRIER)
-            with source.loop(min(words, size)) as place:
+            with source.loop(minimum(words, size)) as place:
                 hits = source.let("uint", f"{found}[{source.text(place)}]")
                 with (
                     self._each_hit(source, hits, turn * size + place) as update,

@@ -2,22 +2,22 @@
 
 import math
 
-from ceras.graph.reductions import neutral_element
+from ceras.graph.reductions import Accumulate, neutral_element
+from ceras.graph.sizes import is_named
 from ceras.kernels.emitter import Emitter
 from ceras.kernels.formulas import literal, register_type
 from ceras.kernels.group import Group
 from ceras.kernels.index import Index, Position
 from ceras.kernels.part import Part, each_item, vector_width
+from ceras.kernels.primitives import MERGED_RUNS, MergeRuns
 from ceras.kernels.source import Source
 from ceras.kernels.target import Target
-
-MERGED_RUNS = 16
-"""How many sorted runs one `merge_runs` pass joins."""
 
 
 def accumulate_part(target: Target, group: Group) -> Part:
     (node,) = group.members
-    kind, axis = node.attrs
+    assert isinstance(node.primitive, Accumulate)
+    kind, axis = node.primitive.combiner, node.primitive.axis
     shape = math.prod(node.shape[:axis]), node.shape[axis], math.prod(node.shape[axis + 1 :])
     width = vector_width(target, group, shape[2])
 
@@ -37,10 +37,11 @@ def accumulate_part(target: Target, group: Group) -> Part:
 
 
 def merge_part(target: Target, group: Group) -> Part:
-    """One pass of a merge sort. Each element finds its place by bisecting the other runs."""
+    """Each element finds its place by bisecting the other runs."""
     (node,) = group.members
     keys, order = node.inputs
-    (rows, length), run = node.shape, node.attrs
+    assert isinstance(node.primitive, MergeRuns)
+    (rows, length), run = node.shape, node.primitive.run_length
 
     def body(source: Source, item: Index) -> None:
         emitter = Emitter(source, group)
@@ -52,14 +53,15 @@ def merge_part(target: Target, group: Group) -> Part:
             return number, emitter.value(keys, at).code
 
         number, key = entry(place)
-        span = min(run * MERGED_RUNS, length)
+        span = run * MERGED_RUNS if is_named(length) else min(run * MERGED_RUNS, length)
+        end = source.number(length)
         first = source.let("int", source.text(place // span * span))
         rank = source.let("int", first)
-        with source.loop(length, first, f"min({first} + {span}, {length})", run) as start:
+        with source.loop(length, first, f"min({first} + {span}, {end})", run) as start:
             begin = source.text(start)
             low, high = (
                 source.let("int", begin),
-                source.let("int", f"min({begin} + {run}, {length})"),
+                source.let("int", f"min({begin} + {run}, {end})"),
             )
             with source.block(f"while ({low} < {high})"):
                 middle = source.let("int", f"{low} + ({high} - {low}) / 2")

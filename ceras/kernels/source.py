@@ -2,21 +2,26 @@
 
 import copy
 import itertools
-import re
 from collections import ChainMap
 from collections.abc import Hashable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from ceras.kernels.formulas import STORAGE, Formulas
+from ceras.common.dtypes import itemsize
+from ceras.graph.sizes import Number, is_named, known_multiple, surely_at_most, surely_less
+from ceras.kernels.formulas import STORAGE, Formulas, literal, register_type
 from ceras.kernels.index import ZERO, Atom, Index, variable
 from ceras.kernels.target import Target
 
 LARGEST_INDEX = 2**31 - 1
 
 
-def _names_in(text: str) -> str:
-    return re.sub(r"\b\d+", "", text)
+Argument = tuple[Number, str]
+"""A number that a kernel reads from its `sizes`, and its dtype."""
+
+
+def words_of(dtype: str) -> int:
+    return max(itemsize(dtype) // 4, 1)
 
 
 class TooLargeError(ValueError):
@@ -33,6 +38,10 @@ class Source:
         self.written: set[Hashable] = set()
         self.local_arrays: dict[str, tuple[str, int]] = {}
         self.uses_step = False
+        self.sizes: list[Argument] = []
+        self._size_names: dict[tuple[str, str], str] = {}
+        self.prologue: list[str] = []
+        """The lines that read `sizes`."""
         self.known: ChainMap[Hashable, Any] = ChainMap()
         """What has been computed in the blocks that are open."""
         self._numbers = itertools.count()
@@ -50,6 +59,25 @@ class Source:
     def name(self, prefix: str) -> str:
         return f"{prefix}{next(self._numbers)}"
 
+    def number(self, value: Any, dtype: str = "int32") -> str:
+        """A literal; or for a named number a variable, so that the text holds for all values."""
+        if not is_named(value):
+            return str(value) if dtype == "int32" and value >= 0 else literal(value, dtype)
+        if (key := (value.text, dtype)) not in self._size_names:
+            name = self._size_names[key] = f"size{len(self._size_names)}"
+            c_type, at = register_type(dtype), self.add_sizes([(value, dtype)])
+            words = (
+                f"(int2)(sizes[{at}], sizes[{at + 1}])" if words_of(dtype) > 1 else f"sizes[{at}]"
+            )
+            self.prologue.append(f"  const {c_type} {name} = as_{c_type}({words});")
+        return self._size_names[key]
+
+    def add_sizes(self, arguments: list[Argument]) -> int:
+        """Returns the word at which they begin."""
+        first = sum(words_of(dtype) for _, dtype in self.sizes)
+        self.sizes += arguments
+        return first
+
     def let(self, c_type: str, code: str) -> str:
         name = self.name("v")
         self.line(f"{c_type} {name} = {code};")
@@ -57,7 +85,7 @@ class Source:
 
     def let_index(self, code: str, count: int) -> Index:
         """An index that the algebra cannot see into, known to lie in `[0, count)`."""
-        return variable(self.let("int", code), count) if count > 1 else ZERO
+        return ZERO if surely_at_most(count, 1) else variable(self.let("int", code), count)
 
     @contextmanager
     def block(self, header: str = "") -> Iterator[None]:
@@ -84,7 +112,7 @@ class Source:
         name = self.name("i")
         if unroll is not None:
             self.line("#pragma unroll" if unroll else "#pragma unroll 1")
-        limit = count if stop is None else stop
+        limit = self.number(count) if stop is None else stop
         with self.block(f"for (int {name} = {start}; {name} < {limit}; {name} += {step})"):
             yield variable(name, count)
 
@@ -100,10 +128,14 @@ class Source:
         # In a loop kernel, threads read what others wrote, which `restrict` would rule out.
         written = "{}* {}" if self.target.is_one_group else "{}* restrict {}"
         read = "const {}* restrict {}"
-        return [
-            "__global " + (written if buffer in self.written else read).format(c_type, name)
-            for buffer, (name, c_type) in self.buffers.items()
-        ] + ["int loop_step"] * self.uses_step
+        return (
+            [
+                "__global " + (written if buffer in self.written else read).format(c_type, name)
+                for buffer, (name, c_type) in self.buffers.items()
+            ]
+            + ["int loop_step"] * self.uses_step
+            + [read.format("__global int", "sizes")] * bool(self.sizes)
+        )
 
     def arguments_for(self, callees: list["Source"]) -> list[str]:
         """The arrays and parameters of callees with equal code, chosen by the variable `which`."""
@@ -116,7 +148,12 @@ class Source:
             tests = (f"which == {n} ? {name} : " for n, name in enumerate(others) if name != last)
             arguments.append("".join(tests) + last)
         self.uses_step |= callees[0].uses_step
-        return arguments + ["loop_step"] * callees[0].uses_step
+        arguments += ["loop_step"] * callees[0].uses_step
+        if callees[0].sizes:
+            first = self.add_sizes([x for callee in callees for x in callee.sizes])
+            each = sum(words_of(dtype) for _, dtype in callees[0].sizes)
+            arguments.append(f"sizes + {first} + which * {each}")
+        return arguments
 
     def local_array(self, name: str, c_type: str, size: int) -> str:
         self.local_arrays[name] = c_type, max(size, self.local_arrays.get(name, ("", 0))[1])
@@ -124,30 +161,37 @@ class Source:
 
     def text(self, index: Index) -> str:
         """An index as C."""
-        if index.high > LARGEST_INDEX:
+        if not is_named(index.high) and index.high > LARGEST_INDEX:
             raise TooLargeError(
                 f"A tensor here has more than {LARGEST_INDEX:,} elements, which is the most that "
                 "a kernel can index. Use a smaller batch."
             )
-        if self.target.sizes_vary:
-            terms = sorted(index.terms.items(), key=lambda term: _names_in(term[0].text))
-            return " + ".join([*(f"{self._atom(x)} * {n}" for x, n in terms), str(index.offset)])
-        terms = sorted(index.terms.items(), key=lambda term: (-abs(term[1]), term[0]))
-        parts = [self._atom(atom) + (f" * {n}" if n != 1 else "") for atom, n in terms]
-        return " + ".join([*parts, str(index.offset)] if index.offset or not parts else parts)
+        terms = sorted(index.terms.items(), key=_by_weight)
+        parts = [self._atom(atom) + (f" * {self.number(n)}" if n != 1 else "") for atom, n in terms]
+        return " + ".join(
+            [*parts, self.number(index.offset)] if index.offset or not parts else parts
+        )
 
     def _atom(self, atom: Atom) -> str:
         if atom.operand is None:
             return atom.text
         if atom not in self.known:
-            code = f"(uint)({self.text(atom.operand)}) {atom.operator} {atom.divisor}u"
-            self.known[atom] = self.let("int", code)
+            divisor = self.number(atom.divisor, "uint32")
+            self.known[atom] = self.let(
+                "int", f"(uint)({self.text(atom.operand)}) {atom.operator} {divisor}"
+            )
         return self.known[atom]
 
     def within(self, index: Index, size: int) -> list[str]:
         """The conditions for `0 <= index < size` that its bounds do not already settle."""
-        if self.target.sizes_vary or (index.low < 0 and index.high >= size):
-            return [f"(uint)({self.text(index)}) < {size}u"]
-        if index.low < 0:
-            return [f"{self.text(index)} >= 0"]
-        return [f"{self.text(index)} < {size}"] if index.high >= size else []
+        may_be_negative = not surely_at_most(0, index.low)
+        if surely_less(index.high, size):
+            return [f"{self.text(index)} >= 0"] if may_be_negative else []
+        if may_be_negative:
+            return [f"(uint)({self.text(index)}) < {self.number(size, 'uint32')}"]
+        return [f"{self.text(index)} < {self.number(size)}"]
+
+
+def _by_weight(term: tuple[Atom, int]) -> tuple[bool, int, str]:
+    atom, factor = term
+    return not is_named(factor), -abs(known_multiple(factor)), atom.text

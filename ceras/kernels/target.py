@@ -28,8 +28,6 @@ class Target:
     declares_group_size: bool = True
     """Whether kernels state it. Adreno GPUs are slower if they do."""
     is_one_group: bool = False
-    sizes_vary: bool = False
-    """Whether a few forms of kernel should serve all sizes, at some cost in speed."""
     skipped: frozenset[str] = frozenset()
     """Some of `PASSES`, to find the one at fault."""
     fastest: Callable[[list[Node], list[Node]], int] | None = field(default=None, compare=False)
@@ -58,7 +56,7 @@ class Target:
 
 
 def ceil_div(dividend: int, divisor: int) -> int:
-    return -(-dividend // divisor)
+    return (dividend + divisor - 1) // divisor
 
 
 def floor_power_of_two(number: int) -> int:

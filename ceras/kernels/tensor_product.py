@@ -8,10 +8,11 @@ from typing import NamedTuple
 
 from ceras.kernels.emitter import Emitter
 from ceras.kernels.formulas import register_type
-from ceras.kernels.group import Group, Tiling
+from ceras.kernels.group import Group
 from ceras.kernels.index import Index, Position, unflatten, variable
 from ceras.kernels.operands import Operand
 from ceras.kernels.part import Part, vector_width
+from ceras.kernels.primitives import Tiling, tiled_product
 from ceras.kernels.source import Source
 from ceras.kernels.target import Target, ceil_div
 from ceras.kernels.tensor_stages import STAGE_FLOATS, THREADS, HalfSide, Side
@@ -67,7 +68,7 @@ def tilings(target: Target, dtype: str, shape: tuple[int, int, int, int]) -> lis
 def product_part(target: Target, group: Group) -> Part:
     node = group.members[0]
     splits, batches, rows, columns = node.shape
-    height, breadth, _ = node.attrs
+    height, breadth, _ = tiled_product(node).tiling
     warps_down = TILES[height, breadth].warps_down
     warps_across = THREADS // 32 // warps_down
     form, side_type = _FORMS[node.inputs[0].dtype]
@@ -95,7 +96,7 @@ def product_part(target: Target, group: Group) -> Part:
         def fetch(stage: Index) -> None:
             # The last turns ask for stages that do not exist, and get zeros.
             known = source.let_index(source.text(stage), stages)
-            where, wanted = ring(stage), f"{source.text(stage)} < {stages}"
+            where, wanted = ring(stage), f"{source.text(stage)} < {source.number(stages)}"
             for side, corner in ((a, top), (b, left)):
                 side.fetch(where, batch, corner, (split * stages + known) * depth, wanted)
             source.line('asm volatile("cp.async.commit_group;");')

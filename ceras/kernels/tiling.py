@@ -4,7 +4,8 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
-from ceras.kernels.group import Product, Tiling
+from ceras.graph.sizes import typical
+from ceras.kernels.primitives import Tiling
 from ceras.kernels.target import Target, ceil_div
 
 # Costs are in clock cycles of one compute unit. They, and the tiles' own, are fitted to an H100.
@@ -13,7 +14,6 @@ _WAVE = 5000
 _BYTES_A_CYCLE = 24
 _SPLITS = sorted({round(1.1**power) for power in range(67)})
 _MOST_TILES = 3
-_GENERAL_TILES = ((64, 64), (128, 128))
 
 
 def cheapest_tilings(
@@ -24,9 +24,7 @@ def cheapest_tilings(
     Each tile gives its stage's `depth`, the `cycles` of a stage on a busy unit, its `latency` on
     an idle one, and how many are `resident` at once.
     """
-    batch, rows, depth, columns = shape
-    if target.sizes_vary:
-        tiles = {size: tile for size, tile in tiles.items() if size in _GENERAL_TILES}
+    batch, rows, depth, columns = map(typical, shape)
 
     def cost(choice: tuple[tuple[int, int], int]) -> float:
         (height, breadth), splits = choice
@@ -49,5 +47,5 @@ def cheapest_tilings(
     for tile, splits in best[:_MOST_TILES]:
         stages = ceil_div(depth, tiles[tile].depth)
         for count in (splits, 2 * splits, ceil_div(splits, 2)):
-            found.append((Product(*tile, run=1), ceil_div(stages, ceil_div(stages, count))))
+            found.append(Tiling(*tile, ceil_div(stages, ceil_div(stages, count))))
     return list(dict.fromkeys(found))

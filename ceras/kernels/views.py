@@ -3,9 +3,13 @@
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+from ceras.graph.joining import Concatenate
 from ceras.graph.node import Node
-from ceras.graph.products import Window
+from ceras.graph.sizes import surely_at_most, surely_less
+from ceras.graph.views import Broadcast, Pad, Permute, Reshape, Slice
+from ceras.graph.windows import Windows
 from ceras.kernels.index import Index, Position
+from ceras.kernels.primitives import Overlaps
 
 
 class Origin(NamedTuple):
@@ -25,39 +29,39 @@ def _checked(source: Node, coordinates: list[Index], axes: Any, exact: Any = ())
     return _at(source, coordinates, [*bounds, *((remainder, 1) for remainder in exact)])
 
 
-def _permute(node: Node, at: list[Index]) -> list[Origin]:
-    return [_at(node.inputs[0], [at[node.attrs.index(axis)] for axis in range(node.rank)])]
+def _permute(view: Permute, node: Node, at: list[Index]) -> list[Origin]:
+    return [_at(node.inputs[0], [at[view.axes.index(axis)] for axis in range(node.rank)])]
 
 
-def _broadcast(node: Node, at: list[Index]) -> list[Origin]:
+def _broadcast(view: Broadcast, node: Node, at: list[Index]) -> list[Origin]:
     return [_at(node.inputs[0], at)]
 
 
-def _slice(node: Node, at: list[Index]) -> list[Origin]:
-    return [_at(node.inputs[0], [i * step + start for i, start, step in zip(at, *node.attrs)])]
+def _slice(view: Slice, node: Node, at: list[Index]) -> list[Origin]:
+    moves = zip(at, view.starts, view.steps)
+    return [_at(node.inputs[0], [i * step + start for i, start, step in moves])]
 
 
-def _pad(node: Node, at: list[Index]) -> list[Origin]:
+def _pad(view: Pad, node: Node, at: list[Index]) -> list[Origin]:
     source = node.inputs[0]
-    starts, steps, _ = node.attrs
     parts = [
         divmod((i - start) * (1 if step > 0 else -1), abs(step))
-        for i, start, step in zip(at, starts, steps)
+        for i, start, step in zip(at, view.starts, view.steps)
     ]
     axes = [axis for axis in range(node.rank) if node.shape[axis] != source.shape[axis]]
     return [_checked(source, [whole for whole, _ in parts], axes, [rest for _, rest in parts])]
 
 
-def _concatenate(node: Node, at: list[Index]) -> list[Origin]:
-    origins, axis = [], node.attrs
+def _concatenate(view: Concatenate, node: Node, at: list[Index]) -> list[Origin]:
+    origins, axis = [], view.axis
     for part in node.inputs:
         origins.append(_checked(part, at, [axis]))
         at = [*at[:axis], at[axis] - part.shape[axis], *at[axis + 1 :]]
     return origins
 
 
-def _windows(node: Node, at: list[Index]) -> list[Origin]:
-    window: Window = node.attrs[0]
+def _windows(view: Windows, node: Node, at: list[Index]) -> list[Origin]:
+    window = view.window
     rank = len(window.size)
     space = [
         at[1 + axis] * window.strides[axis]
@@ -69,17 +73,8 @@ def _windows(node: Node, at: list[Index]) -> list[Origin]:
     return [_checked(node.inputs[0], [at[0], *space, at[-1]], padded)]
 
 
-def overlap_counts(window: Window) -> tuple[int, ...]:
-    """Along each axis, the most windows that can hold one element."""
-    return tuple(
-        -(-size // stride) if gap == 1 else size
-        for size, stride, gap in zip(window.size, window.strides, window.dilations)
-    )
-
-
-def _overlaps(node: Node, at: list[Index]) -> list[Origin]:
-    """`(batch, *space, *overlap_counts, channels)`: what each window holds for an element."""
-    window: Window = node.attrs
+def _overlaps(view: Overlaps, node: Node, at: list[Index]) -> list[Origin]:
+    window = view.window
     rank = len(window.size)
     positions, taps, exact = [], [], []
     for axis, (stride, gap) in enumerate(zip(window.strides, window.dilations)):
@@ -97,32 +92,34 @@ def _overlaps(node: Node, at: list[Index]) -> list[Origin]:
     return [_checked(node.inputs[0], coordinates, range(1, 1 + 2 * rank), exact)]
 
 
-_ORIGINS: dict[str, Callable[[Node, list[Index]], list[Origin]]] = {
-    "permute": _permute,
-    "broadcast": _broadcast,
-    "slice": _slice,
-    "pad": _pad,
-    "concatenate": _concatenate,
-    "windows": _windows,
-    "overlaps": _overlaps,
+ORIGINS: dict[type, Callable[[Any, Node, list[Index]], list[Origin]]] = {
+    Permute: _permute,
+    Broadcast: _broadcast,
+    Slice: _slice,
+    Pad: _pad,
+    Concatenate: _concatenate,
+    Windows: _windows,
+    Overlaps: _overlaps,
 }
-VIEWS = frozenset({"reshape", *_ORIGINS})
+"""For each view but a reshape, which changes no `Position`."""
 
 
 def possible_origins(node: Node, position: Position) -> list[Origin]:
-    if node.op == "reshape":
+    if isinstance(view := node.primitive, Reshape):
         return [Origin(node.inputs[0], position, [])]
-    return _ORIGINS[node.op](node, position.coordinates(node.shape))
+    return ORIGINS[type(view)](view, node, position.coordinates(node.shape))
 
 
 def origins(node: Node, position: Position) -> list[Origin]:
     """Where an element may be, with the bounds that need a test. Elsewhere it is `fill(node)`."""
     return [
-        origin._replace(bounds=[(i, n) for i, n in origin.bounds if i.low < 0 or i.high >= n])
+        origin._replace(bounds=[(i, n) for i, n in origin.bounds if not i.lies_within(n)])
+        if origin.bounds
+        else origin
         for origin in possible_origins(node, position)
-        if all(i.high >= 0 and i.low < n for i, n in origin.bounds)
+        if not any(surely_less(i.high, 0) or surely_at_most(n, i.low) for i, n in origin.bounds)
     ]
 
 
 def fill(node: Node) -> Any:
-    return node.attrs[-1] if node.op in ("pad", "windows") else 0
+    return node.primitive.fill.value if isinstance(node.primitive, (Pad, Windows)) else 0

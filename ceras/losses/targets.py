@@ -4,10 +4,18 @@ from typing import Any
 
 from ceras import ops
 from ceras.common import dtypes
-from ceras.graph.elementwise import iota
-from ceras.graph.shapes import Shape, normalize_axis, shapes_differ, sizes_differ, with_size
+from ceras.graph.shapes import (
+    Shape,
+    is_one,
+    is_repeated,
+    normalize_axis,
+    shapes_differ,
+    sizes_differ,
+    with_size,
+)
+from ceras.graph.views import iota
 from ceras.session import Tensor, as_ids, as_node, convert_to_tensor
-from ceras.session.session import check_ids
+from ceras.session.engine import check_ids
 
 
 def mask_of(x: Any) -> Any:
@@ -19,14 +27,20 @@ def as_floats(x: Any) -> Tensor:
     return x if dtypes.is_float(x.dtype) else convert_to_tensor(x, float)
 
 
+def _clashes(size: int, wanted: int) -> bool:
+    return not is_one(size) and not is_repeated(size, wanted) and sizes_differ(size, wanted)
+
+
 def broadcasts_to(shape: Shape, target: Shape) -> bool:
     pairs = zip(shape[::-1], target[::-1])
-    return len(shape) <= len(target) and not any(a != 1 and sizes_differ(a, b) for a, b in pairs)
+    return len(shape) <= len(target) and not any(_clashes(a, b) for a, b in pairs)
 
 
 def can_broadcast(first: Shape, second: Shape) -> bool:
     """Whether two shapes of one rank broadcast together."""
-    return not any(1 not in sizes and sizes_differ(*sizes) for sizes in zip(first, second))
+    return not any(
+        not is_one(b) and not is_repeated(b, a) and _clashes(a, b) for a, b in zip(first, second)
+    )
 
 
 def match_ranks(first: Tensor, second: Tensor) -> tuple[Tensor, Tensor]:

@@ -10,6 +10,7 @@ from ceras.graph.shapes import as_shape, shapes_differ
 from ceras.layers import InputLayer
 from ceras.models.network import Network
 from ceras.models.tables import input_columns
+from ceras.session import as_node
 from ceras.session.host_data import HostData
 from ceras.session.tensor_like import TensorLike
 
@@ -83,6 +84,6 @@ def fitted_inputs(network: Network, data: Any, mask: Any, checks_sizes: bool) ->
         for place, given in enumerate(_in_order(network, mask)):
             if given is not None and given is not tensors[place]._keras_mask:
                 # A new handle, so that the caller's tensor does not gain a mask.
-                tensors[place] = type(tensors[place])(tensors[place]._node)
+                tensors[place] = type(tensors[place])(as_node(tensors[place]))
                 tensors[place]._keras_mask = ops.convert_to_tensor(given)
     return tensors

@@ -14,12 +14,14 @@ import numpy as np
 
 from ceras.common import dtypes
 from ceras.common.ranks import WHOLE, Ranks, Share, job
-from ceras.graph import views
-from ceras.graph.composites import stop_gradient
+from ceras.graph import joining, views
+from ceras.graph.casts import cast
 from ceras.graph.control import host_call
-from ceras.graph.elementwise import add, apply, cast, constant, div, mul, sub
+from ceras.graph.elementwise import add, apply, div, mul, sub
+from ceras.graph.marks import stop_gradient
 from ceras.graph.node import Node
 from ceras.graph.reductions import reduce
+from ceras.graph.views import constant
 from ceras.session.scopes import Revision, infers_shapes
 
 _BUCKET_SIZE = 1 << 23
@@ -101,7 +103,7 @@ def summed(nodes: Sequence[Node], purpose: str) -> list[Node]:
     wide = [stop_gradient(_widened(node)) for node in nodes]
     buckets = _buckets(wide)
     packed = [
-        views.concatenate([views.reshape(wide[i], (wide[i].size,)) for i in bucket], 0)
+        joining.concatenate([views.reshape(wide[i], (wide[i].size,)) for i in bucket], 0)
         for bucket in buckets
     ]
     function = _WeightedSum(min(current_share().count, 1), purpose)
@@ -122,7 +124,7 @@ def weighted(node: Node) -> Node:
 def _among_zeros(node: Node, start: int, length: int) -> Node:
     sizes = start, length - start - node.shape[0]
     before, after = (constant(0, node.dtype, (size, *node.shape[1:])) for size in sizes)
-    return views.concatenate([x for x in (before, node, after) if x.shape[0]], 0)
+    return joining.concatenate([x for x in (before, node, after) if x.shape[0]], 0)
 
 
 def joined(nodes: Sequence[Node], purpose: str) -> list[Node]:
@@ -144,7 +146,7 @@ def pooled_moments(count: Node, mean: Node, variance: Node) -> tuple[Node, Node]
     """The mean and the variance of all ranks' values, from those of this rank's `count` values."""
     share = current_share()
     parts = [views.broadcast(cast(x, mean.dtype), mean.shape) for x in (count, mean, variance)]
-    row = views.concatenate([views.reshape(x, (1, 1, mean.size)) for x in parts], 1)
+    row = joining.concatenate([views.reshape(x, (1, 1, mean.size)) for x in parts], 1)
     # Every rank gets every row. The weight cancels here, and is what the gradient needs.
     table = _among_zeros(div(row, share.fraction or 1.0), share.rank, len(share.counts))
     (table,) = host_call(_WeightedSum(share.fraction, "share batch statistics"), [table])

@@ -5,10 +5,10 @@ from collections.abc import Callable
 from typing import Any
 
 from ceras.common import dtypes, tree
-from ceras.graph import composites
-from ceras.graph.elementwise import zeros_like
+from ceras.graph import marks
 from ceras.graph.node import Node
 from ceras.graph.shapes import as_shape, shapes_differ
+from ceras.graph.views import zeros_like
 from ceras.ops import numpy as ops
 from ceras.session import GradientTape, Tensor, as_node, convert_to_tensor, operation
 
@@ -18,7 +18,7 @@ __all__ = ["custom_gradient", "grad", "jvp", "stop_gradient"]
 @operation
 def stop_gradient(variable: Any) -> Tensor:
     """The same values, as a constant to every gradient."""
-    return Tensor(composites.stop_gradient(as_node(variable)))
+    return Tensor(marks.stop_gradient(as_node(variable)))
 
 
 def _is_float(leaf: Any) -> bool:
@@ -84,7 +84,7 @@ def custom_gradient(f: Callable[..., Any]) -> Callable[..., Any]:
             parts = iter(_parted(joined, outputs))
             return tree.map_structure(lambda x: next(parts) if _is_float(x) else others(x), result)
 
-        joined = composites.with_custom_gradient(
+        joined = marks.with_custom_gradient(
             as_node(_joined(outputs)),
             [as_node(x) for x in arguments if _is_float(x)],
             lambda g: _checked_gradients(rule(like_result(g, lambda _: None)), arguments),

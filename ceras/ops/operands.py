@@ -8,9 +8,11 @@ import numpy as np
 from ceras.common import dtypes
 from ceras.common.settings import settings
 from ceras.graph import views
-from ceras.graph.elementwise import cast, common_dtype, constant
+from ceras.graph.casts import cast
+from ceras.graph.elementwise import common_dtype
 from ceras.graph.node import Node
 from ceras.graph.shapes import normalize_axes, normalize_axis
+from ceras.graph.views import constant
 from ceras.session import Tensor, as_node, as_operand
 
 _LARGEST_BFLOAT16 = (2 - 2**-7) * 2.0**127

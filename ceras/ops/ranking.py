@@ -5,6 +5,7 @@ from typing import Any
 
 from ceras.graph import indexing
 from ceras.graph.shapes import as_size
+from ceras.graph.sizes import exceeds
 from ceras.ops import numpy as ops
 from ceras.ops.operands import check_rank
 from ceras.session import Tensor, as_node, convert_to_tensor, operation
@@ -22,7 +23,7 @@ def top_k(x: Any, k: int, sorted: bool = True, is_stable: bool = True) -> tuple[
     x, k = convert_to_tensor(x), as_size(k)
     check_rank("top_k", x, 1)
     length = x.shape[-1]
-    if k < 0 or k > length:
+    if exceeds(0, k) or exceeds(k, length):
         raise ValueError(f"Cannot take the top {k} of {length} elements. Lower `k`.")
     if k == 1:
         indices = ops.argmax(x, -1, keepdims=True)

@@ -4,10 +4,19 @@ import math
 from typing import Any
 
 from ceras.graph import indexing, views
-from ceras.graph.elementwise import add, apply, constant, iota, mul, sub, where
+from ceras.graph.elementwise import add, apply, mul, sub, where
 from ceras.graph.node import Node
 from ceras.graph.reductions import neutral_element, reduce
-from ceras.graph.shapes import UNKNOWN, as_shape, as_size, shapes_differ, with_size
+from ceras.graph.shapes import (
+    as_shape,
+    as_size,
+    has_unknown,
+    is_one,
+    shapes_differ,
+    with_size,
+)
+from ceras.graph.sizes import exceeds, surely_equal, typical
+from ceras.graph.views import constant, iota
 from ceras.ops.operands import check_choice, check_rank
 from ceras.session import Tensor, as_node, operation
 from ceras.session.tensor_like import TensorLike
@@ -22,6 +31,8 @@ __all__ = [
     "slice",
     "slice_update",
 ]
+_MOST_SCATTERED_ROWS = 1024
+"""Every thread of a scatter reads all its indices."""
 
 
 def _scatter_rows(kind: str, base: Node, axes: int, places: Node, updates: Node) -> Tensor:
@@ -121,7 +132,7 @@ def segment_min(
 def _block_starts(x: Node, starts: Any, shape: Any) -> list[Any]:
     """A number or a node for each axis, moved as far as needed for the block to fit."""
     if not len(starts) == len(shape) == x.rank or any(
-        size < 0 or size > length for size, length in zip(shape, x.shape)
+        exceeds(0, size) or exceeds(size, length) for size, length in zip(shape, x.shape)
     ):
         raise ValueError(
             f"A block of shape {tuple(shape)} with {len(starts)} start indices does not fit in "
@@ -129,7 +140,8 @@ def _block_starts(x: Node, starts: Any, shape: Any) -> list[Any]:
         )
     result: list[Any] = []
     for start, size, length in zip(starts, shape, x.shape):
-        if size == length or UNKNOWN in (size, length):
+        is_first = type(start) is int and start == 0
+        if is_first or surely_equal(size, length) or has_unknown((size, length)):
             result.append(0)
         elif isinstance(start, TensorLike):
             place = indexing.wrap_negative(as_node(start), length)
@@ -158,20 +170,41 @@ def slice(inputs: Any, start_indices: Any, shape: Any) -> Tensor:
     return Tensor(node)
 
 
+def _scattered_block(base: Node, starts: list[Any], block: Node, first: int, stop: int) -> Tensor:
+    """It can be written in place. The block is whole along all axes but `first` to `stop`."""
+    places = constant(0, "int32")
+    for axis in range(first, stop):
+        own = add(iota(block.shape[first:stop], axis - first), starts[axis])
+        places = add(mul(places, base.shape[axis]), own)
+    outer, inner = math.prod(base.shape[:first]), math.prod(base.shape[stop:])
+    result = indexing.scatter(
+        "set",
+        views.reshape(base, (outer, math.prod(base.shape[first:stop]), inner)),
+        views.broadcast(views.reshape(places, (1, places.size)), (outer, places.size)),
+        views.reshape(block, (outer, places.size, inner)),
+    )
+    return Tensor(views.reshape(result, base.shape))
+
+
 @operation
 def slice_update(inputs: Any, start_indices: Any, updates: Any) -> Tensor:
     """`inputs` with the block `updates` at `start_indices`, or as near as fits."""
     node = as_node(inputs)
-    block, inside = as_node(updates, node.dtype), constant(True, "bool")
-    for axis, start in enumerate(_block_starts(node, start_indices, block.shape)):
-        size, length = block.shape[axis], node.shape[axis]
-        if size == length:
-            continue
+    block = as_node(updates, node.dtype)
+    starts = _block_starts(node, start_indices, block.shape)
+    partial = [x for x in range(node.rank) if not surely_equal(block.shape[x], node.shape[x])]
+    if partial and not has_unknown((*node.shape, *block.shape)):
+        rows = typical(math.prod(block.shape[partial[0] : partial[-1] + 1]))
+        if 0 < rows <= _MOST_SCATTERED_ROWS and 2 * typical(block.size) <= typical(node.size):
+            return _scattered_block(node, starts, block, partial[0], partial[-1] + 1)
+    inside = constant(True, "bool")
+    for axis in partial:
+        start, size, length = starts[axis], block.shape[axis], node.shape[axis]
         offsets = sub(iota((length,)), start)
         covered = apply("and", apply("le", 0, offsets), apply("lt", offsets, size))
         line = with_size((1,) * node.rank, axis, length)
         inside = apply("and", inside, views.reshape(covered, line))
-        if size == 1:
+        if is_one(size):
             continue
         if isinstance(start, Node):
             block = indexing.take(block, offsets, axis)

@@ -3,8 +3,8 @@
 import math
 from typing import Any
 
-from ceras.graph import products
 from ceras.graph.shapes import sizes_differ
+from ceras.graph.windows import Window, windows
 from ceras.ops import numpy as ops
 from ceras.ops.operands import as_floats, check_rank
 from ceras.session import Tensor, as_node, convert_to_tensor, operation
@@ -22,8 +22,8 @@ def extract_sequences(x: Any, sequence_length: int, sequence_stride: int) -> Ten
             f"Got length {sequence_length} and stride {sequence_stride}. Both must be at least 1."
         )
     *batch, length = x.shape
-    window = products.Window((sequence_length,), (sequence_stride,), (1,), ((0, 0),))
-    frames = products.windows(as_node(x.reshape([math.prod(batch), length, 1])), window)
+    window = Window((sequence_length,), (sequence_stride,), (1,), ((0, 0),))
+    frames = windows(as_node(x.reshape([math.prod(batch), length, 1])), window)
     return Tensor(frames).reshape([*batch, *frames.shape[1:3]])
 
 

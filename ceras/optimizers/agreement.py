@@ -8,12 +8,13 @@ from ceras.common.ranks import job
 from ceras.session import Variable
 from ceras.session.scopes import outside_traces
 from ceras.session.tensor import to_numpy
+from ceras.session.variable import cell_of
 
 
 def agree_on(variables: Sequence[Variable], facts: Sequence[str] = ()) -> None:
     """Gives the variables rank 0's values. Refuses ranks whose facts or variables differ."""
     ranks = job.ranks
-    facts = [*facts, *(f"a variable {x._cell.dtype}{x.shape}" for x in variables)]
+    facts = [*facts, *(f"a variable {cell_of(x).dtype}{x.shape}" for x in variables)]
     with outside_traces():
         values = to_numpy(list(variables))
         checksums = [zlib.crc32(value.tobytes()) for value in values]

@@ -6,6 +6,7 @@ from typing import Any
 from ceras.session import SymbolicTensor, Tensor, Variable, grad
 from ceras.session.recording import Recording
 from ceras.session.symbolic import Call
+from ceras.session.variable import cell_of
 
 
 class _Step:
@@ -32,7 +33,7 @@ def minimization(optimizer: Any, loss: Any, variables: Sequence[Variable] | None
         )
     if variables is None:
         variables = [x for x in Recording([loss]).variables if x.trainable]
-    if not (trained := sorted(variables, key=lambda x: x._cell.identity)):
+    if not (trained := sorted(variables, key=lambda x: cell_of(x).identity)):
         raise ValueError("The loss has no trainable variable. Make one with `ceras.variable`.")
     optimizer._ensure_built(trained)
     return Call(_Step(optimizer, trained), (loss,), {}, loss).outputs

@@ -17,7 +17,8 @@ from ceras.optimizers.gradients import Pairs, averaged_over_ranks, clip_by_norm,
 from ceras.optimizers.minimization import minimization
 from ceras.optimizers.schedules import LearningRateSchedule
 from ceras.optimizers.state import OptimizerState, kept_only_if
-from ceras.session import Tensor, Variable, get_default_session, outside_traces
+from ceras.session import Tensor, Variable, outside_traces
+from ceras.session.engine import engine
 
 LearningRate = float | LearningRateSchedule | Callable[[], Any]
 
@@ -191,7 +192,7 @@ class Optimizer(OptimizerState, configs.Configurable):
         self._ensure_built(variables)
         self._step(self._of_all_ranks(paired(grads, variables)))
         # No intermediate tensor is alive here, so the plan stores none.
-        get_default_session().flush()
+        engine.flush()
 
     def _of_all_ranks(self, pairs: Pairs) -> Pairs:
         if current_share().is_whole:

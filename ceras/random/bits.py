@@ -4,9 +4,11 @@ import math
 from typing import Any, NamedTuple
 
 from ceras.graph import views
-from ceras.graph.elementwise import Operand, add, apply, cast, iota, mul, sub, where
+from ceras.graph.casts import cast
+from ceras.graph.elementwise import Operand, add, apply, mul, sub, where
 from ceras.graph.node import Node
 from ceras.graph.shapes import Shape
+from ceras.graph.views import iota
 from ceras.ops.collectives import current_share, share_of_step
 from ceras.random.seed_generator import SeedGenerator, draw_seed
 from ceras.session import as_node, is_tracing

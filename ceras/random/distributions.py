@@ -4,10 +4,12 @@ from typing import Any
 
 from ceras.common import dtypes
 from ceras.graph import indexing, views
-from ceras.graph.elementwise import Operand, add, apply, cast, constant, div, iota, mul, sub, where
+from ceras.graph.casts import cast
+from ceras.graph.elementwise import Operand, add, apply, div, mul, sub, where
 from ceras.graph.node import Node
 from ceras.graph.reductions import arg_extreme, argsort, reduce
 from ceras.graph.shapes import Shape, as_shape, normalize_axis
+from ceras.graph.views import constant, iota
 from ceras.random.bits import Stream
 from ceras.session import Tensor, as_node, as_operand, operation
 from ceras.session.control_flow import while_loop

@@ -11,9 +11,12 @@ from ceras.common.configs import Configurable
 from ceras.common.naming import auto_name, named_scope
 from ceras.common.tracking import Trackable
 from ceras.common.weak import WeakKeys, WeakValues
-from ceras.graph.elementwise import add, cast, iota
+from ceras.graph.casts import cast
+from ceras.graph.elementwise import add
+from ceras.graph.views import iota
 from ceras.random.draws import Draws, current_draws, hashed
 from ceras.session import Tensor, Variable, as_node, is_tracing
+from ceras.session.variable import cell_of
 
 generators: "WeakValues[int, SeedGenerator]" = WeakValues()
 """Those that have been drawn from, by the identity of their state's cell."""
@@ -61,7 +64,7 @@ class SeedGenerator(Trackable, Configurable):
 
     def next(self) -> Tensor:
         """The seed and the counter for one draw, as two uint32."""
-        generators.setdefault(self.state._cell.identity, self)
+        generators.setdefault(cell_of(self.state).identity, self)
         draws = current_draws()
         if draws is not None and self not in draws.made and not is_tracing():
             return Tensor(as_node(seed_from(draws, self)))

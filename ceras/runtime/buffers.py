@@ -58,7 +58,7 @@ class Buffers:
         return buffer
 
     def scratch(self, sizes: Sequence[int]) -> list[DeviceBuffer]:
-        """Buffers of at least `sizes`, which descend. Plans take turns, so they can share them."""
+        """Buffers of at least `sizes`, largest first. Plans take turns, so they can share them."""
         held = [buffer.size for buffer in self._scratch]
         wanted = [*map(max, itertools.zip_longest(sizes, held, fillvalue=0))]
         if wanted != held:

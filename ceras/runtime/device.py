@@ -3,18 +3,33 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
+from types import MappingProxyType
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ceras.compiler.plan import Launch, Plan
-from ceras.graph.graph import Graph
+from ceras.graph.assumptions import Values
+from ceras.graph.graph import ClosedGraph
 from ceras.graph.shapes import Shape
 
-# Takes a buffer for each parameter, and returns a new buffer for each output that is no update.
-Executable = Callable[[Sequence[Any]], list[Any]]
+NO_NAMES: Values = MappingProxyType({})
 Download = Callable[[], np.ndarray]
 """Waits for a transfer that has begun."""
+
+
+class Executable(ABC):
+    """A graph that is ready to run on a device."""
+
+    @abstractmethod
+    def __call__(self, buffers: Sequence[Any], values: Values = NO_NAMES) -> list[Any]:
+        """Takes a buffer for each parameter, and a value for each named size.
+
+        Returns a new buffer for each output that is no update.
+        """
+
+    def holds_for(self, values: Values) -> bool:
+        return True
 
 
 class OutOfMemoryError(MemoryError):
@@ -70,7 +85,7 @@ class Device(ABC):
     def clear_memory(self) -> None: ...
 
     @abstractmethod
-    def plan(self, graph: Graph, updated: tuple[int, ...] = ()) -> Plan:
+    def plan(self, graph: ClosedGraph, updated: tuple[int, ...] = ()) -> Plan:
         """What running the graph would take. Nothing is built or allocated."""
 
     @abstractmethod
@@ -81,10 +96,5 @@ class Device(ABC):
         raise RuntimeError(f"{self.name} has no kernels to time. Install an OpenCL driver.")
 
     @abstractmethod
-    def compile(
-        self, graph: Graph, updated: tuple[int, ...] = (), varies: bool = False
-    ) -> Executable:
-        """The graph's first outputs overwrite the parameters numbered in `updated`.
-
-        `varies` says that the same computation keeps coming in new shapes.
-        """
+    def compile(self, graph: ClosedGraph, updated: tuple[int, ...] = ()) -> Executable:
+        """The graph's first outputs overwrite the parameters numbered in `updated`."""

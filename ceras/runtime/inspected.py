@@ -8,40 +8,49 @@ import numpy as np
 
 from ceras.common import dtypes
 from ceras.compiler.plan import Launch, Slot
-from ceras.graph.node import Node
+from ceras.graph.assumptions import Values
+from ceras.graph.casts import Cast
+from ceras.graph.elementwise import Map, applies
+from ceras.graph.node import Kind, Node
+from ceras.graph.sizes import value_at
 from ceras.kernels.kernel import program_source
 from ceras.runtime.buffers import DeviceBuffer
 from ceras.runtime.emulation import Emulation, largest_magnitude
-from ceras.runtime.replay import Action, Replay
+from ceras.runtime.replay import Action, Counters, Replay
 
 _JUMPS = ("eq", "ne", "lt", "le", "floor", "ceil", "round", "trunc", "sign", "mod", "floordiv")
-_ROUNDED_ALIKE = (*_JUMPS, "add", "sub", "mul", "neg", "abs", "relu", "max", "min", "where", "cast")
+_ROUNDED_ALIKE = (*_JUMPS, "add", "sub", "mul", "neg", "abs", "relu", "max", "min", "where")
 
 
 class TimedReplay(Replay):
     _REPEATS = 4
     _events: defaultdict[Launch, list[Any]]
 
-    def _pieces(self, step: Launch, counters: list[tuple[Any, int]]) -> list[Action]:
+    def _pieces(self, step: Launch, values: Values, counters: Counters) -> list[Action]:
         def recorded(function: Any, arguments: Any) -> None:
             self._events[step].append(function(*arguments))
 
-        return [(recorded, piece) for piece in super()._pieces(step, counters)]
+        return [(recorded, piece) for piece in super()._pieces(step, values, counters)]
 
     def measure(
-        self, arguments: Sequence[DeviceBuffer], timings: list[tuple[Launch, int, float]]
+        self,
+        arguments: Sequence[DeviceBuffer],
+        values: Values,
+        timings: list[tuple[Launch, int, float]],
     ) -> list[DeviceBuffer]:
         """Runs on copies of what the plan updates, and keeps each launch's least time."""
         least: dict[Launch, float] = {}
         for _ in range(self._REPEATS):
             self._events = defaultdict(list)
             copies = {n: self.device.duplicate(arguments[n]) for n in self.plan.updated}
-            results = self._launch([copies.get(n, buffer) for n, buffer in enumerate(arguments)])
+            results = self._launch([copies.get(n, x) for n, x in enumerate(arguments)], values)
             self.device.finish()
             for launch, events in self._events.items():
                 seconds = 1e-9 * sum(event.profile.end - event.profile.start for event in events)
                 least[launch] = min(seconds, least.get(launch, seconds))
-        timings += [(x, len(self._events[x]) // x.pieces, time) for x, time in least.items()]
+        for launch, seconds in least.items():
+            count = len(self._events[launch]) // launch.pieces(self.device.target, values)
+            timings.append((launch.at(values), count, seconds))
         return results
 
 
@@ -54,9 +63,10 @@ def _tolerances(launch: Launch) -> tuple[float, float]:
     is_half = any(x.dtype in ("float16", "bfloat16") for x in nodes)
     error = 3e-2 if is_half else 5e-3 if launch.kernel.uses_tensor_cores else 1e-3
     own = [x for group in launch.work.groups for x in group.nodes if x not in group.inputs]
-    may_jump = any(x.op == "map" and x.attrs in (*_JUMPS, "cast") for x in own)
+    may_jump = any(applies(x, *_JUMPS) or x.is_a(Cast) for x in own)
     is_inexact = any(
-        x.op in ("product", "reduce") or (x.op == "map" and x.attrs not in _ROUNDED_ALIKE)
+        x.kind in (Kind.PRODUCT, Kind.REDUCTION)
+        or (x.is_a(Map) and not applies(x, *_ROUNDED_ALIKE))
         for x in own
         if dtypes.is_float(x.dtype)
     )
@@ -66,7 +76,7 @@ def _tolerances(launch: Launch) -> tuple[float, float]:
 def _difference(
     node: Node, actual: np.ndarray, expected: np.ndarray, least: float, launch: Launch
 ) -> str | None:
-    if node.op == "product":
+    if node.kind is Kind.PRODUCT:
         actual, expected = (x.reshape(node.shape[0], -1).sum(0) for x in (actual, expected))
     error, share = _tolerances(launch)
     margin = 0.0
@@ -86,16 +96,16 @@ class CheckedReplay(Replay):
 
     _step = 0
 
-    def _launching(self, step: Launch, counters: list[tuple[Any, int]]) -> Action:
+    def _launching(self, step: Launch, values: Values, counters: Counters) -> Action:
         counters.append((self, 0))
-        return self._checked, (step, super()._launching(step, counters))
+        return self._checked, (step.at(values), super()._launching(step, values, counters))
 
     def set_arg(self, place: int, step: int) -> None:
         """Takes the loop's step, as a kernel does."""
         self._step = int(step)
 
     def _read(self, slot: Slot, dtype: str) -> np.ndarray:
-        shape = (slot.size // dtypes.itemsize(dtype),)
+        shape = (value_at(slot.size, self._values or {}) // dtypes.itemsize(dtype),)
         return self.device.download(self._buffer(slot), shape, dtype)
 
     def _checked(self, launch: Launch, action: Action) -> None:

@@ -11,16 +11,19 @@ import numpy as np
 
 from ceras.common.version import __version__
 from ceras.graph import composites, control, views
-from ceras.graph.elementwise import add, apply, cast, mul
-from ceras.graph.graph import Graph, parameter, parameter_like
+from ceras.graph.casts import cast
+from ceras.graph.elementwise import add, apply, mul
+from ceras.graph.graph import ClosedGraph
 from ceras.graph.indexing import scatter, take
+from ceras.graph.interpreter import interpret
+from ceras.graph.leaves import parameter, parameter_like
 from ceras.graph.node import Node, next_serial
-from ceras.graph.products import Window, conv, matmul
+from ceras.graph.products import conv, matmul
 from ceras.graph.reductions import accumulate, reduce
+from ceras.graph.windows import Window
 from ceras.kernels.target import Target
 from ceras.kernels.tensor_product import LEAST_WORK
 from ceras.runtime import disk_cache
-from ceras.runtime.interpreter import interpret
 
 if TYPE_CHECKING:
     from ceras.runtime.opencl import OpenCLDevice
@@ -73,7 +76,7 @@ def fault(device: OpenCLDevice, target: Target, *cases: Case) -> str | None:
     """What is wrong with the device's answers, if anything."""
     x = parameter((_SIDE, _SIDE), "float32")
     values = np.sin(np.arange(x.size, dtype="float32")).reshape(x.shape)
-    graph = Graph([x], [node for case in cases for node in case(x)])
+    graph = ClosedGraph([x], [node for case in cases for node in case(x)])
     try:
         results = device.compile_for(target, graph)([device.upload(values, x.dtype)])
         answers = [device.download(r, y.shape, y.dtype) for r, y in zip(results, graph.outputs)]

@@ -18,10 +18,10 @@ from ceras.common import dtypes
 from ceras.common.settings import settings
 from ceras.compiler.plan import Launch, Plan
 from ceras.compiler.planner import make_plan
-from ceras.graph.graph import Graph
+from ceras.graph.assumptions import Values
+from ceras.graph.graph import ClosedGraph
 from ceras.graph.shapes import Shape
 from ceras.kernels.kernel import program_source
-from ceras.kernels.sizes import Templates
 from ceras.kernels.target import PASSES, Target, floor_power_of_two
 from ceras.runtime import known_answers, staging, tuning
 from ceras.runtime.buffers import Buffers, DeviceBuffer
@@ -86,7 +86,6 @@ class OpenCLDevice(Device):
         self.queue = cl.CommandQueue(self._context)
         self.buffers = Buffers(self, self.queue)
         self.programs = Programs(self._context, device)
-        self._templates = Templates()
         self._in_flight: deque[tuple[Any, Any]] = deque()
         self._uploads: list[Any] = []
         self._process = os.getpid()
@@ -214,14 +213,15 @@ class OpenCLDevice(Device):
         finally:
             self.timings = None
 
-    def timed(self, replay: Replay, arguments: Any) -> list[DeviceBuffer]:
+    def timed(self, replay: Replay, arguments: Any, values: Values) -> list[DeviceBuffer]:
         """Only this run takes the timing queue: a replay keeps the queue that it was made on."""
         assert self.timings is not None
         self.finish()
         usual, timed = self.queue, cl.command_queue_properties.PROFILING_ENABLE
         self.queue = cl.CommandQueue(self._context, properties=timed)
         try:
-            return TimedReplay(self, replay.plan, replay.programs).measure(arguments, self.timings)
+            timed_replay = TimedReplay(self, replay.plan, replay.programs)
+            return timed_replay.measure(arguments, values, self.timings)
         finally:
             self.finish()
             self.queue = usual
@@ -232,40 +232,42 @@ class OpenCLDevice(Device):
         )
         if not settings.tuning:
             return target
+        # Tuning builds kernels of its own, so it cannot wait to see whether the plan uses them.
+        target = replace(
+            target, has_tensor_cores=target.has_tensor_cores and self.tensor_cores_work
+        )
         return replace(target, fastest=partial(tuning.fastest, self, target))
 
-    def plan(self, graph: Graph, updated: tuple[int, ...] = ()) -> Plan:
+    def plan(self, graph: ClosedGraph, updated: tuple[int, ...] = ()) -> Plan:
         return make_plan(replace(self._present_target(), fastest=None), graph, updated)
 
-    def compile(self, graph: Graph, updated: tuple[int, ...] = (), varies: bool = False) -> Replay:
-        return self.compile_for(self._present_target(), graph, updated, varies)
+    def compile(self, graph: ClosedGraph, updated: tuple[int, ...] = ()) -> Replay:
+        target = self._present_target()
+        plan = make_plan(target, graph, updated)
+        if any(x.kernel.uses_tensor_cores for x in plan.launches) and not self.tensor_cores_work:
+            return self.compile_for(replace(target, has_tensor_cores=False), graph, updated)
+        return self.compile_for(target, graph, updated, plan)
 
     def compile_for(
-        self, target: Target, graph: Graph, updated: tuple[int, ...] = (), varies: bool = False
+        self,
+        target: Target,
+        graph: ClosedGraph,
+        updated: tuple[int, ...] = (),
+        plan: Plan | None = None,
     ) -> Replay:
+        """`plan` is the one for these arguments, if it has been made."""
         self.check_process()
-        if varies:
-            # Each mix of small clusters would be a new kernel, and a CPU's launches are cheap.
-            skipped = target.skipped | ({"batch"} if target.is_cpu else set())
-            target = replace(target, skipped=skipped, fastest=None, sizes_vary=True)
-        plan = make_plan(target, graph, updated)
-        uses_tensor_cores = any(x.kernel.uses_tensor_cores for x in plan.launches)
-        if uses_tensor_cores and not self.tensor_cores_work:
-            return self.compile_for(replace(target, has_tensor_cores=False), graph, updated, varies)
-        for launch in plan.launches if varies else ():
-            if launch.kernel not in self.programs:
-                launch.kernel = self._templates.generalize(launch.kernel)
+        plan = plan or make_plan(target, graph, updated)
         kernels = [launch.kernel for launch in plan.launches]
         if settings.prints_plans:
             new = program_source(kernel for kernel in kernels if kernel not in self.programs)
             print(plan, new, sep="\n", file=sys.stderr)
         if (programs := self.programs.build(kernels)) is None:
             smaller = replace(target, group_size=target.group_size // 2)
-            return self.compile_for(smaller, graph, updated, varies)
+            return self.compile_for(smaller, graph, updated)
         return (CheckedReplay if settings.checks_kernels else Replay)(self, plan, programs)
 
     @cached_property
     def tensor_cores_work(self) -> bool:
         """Inline PTX is no documented part of NVIDIA's OpenCL, so it must pass a test."""
-        vars(self)["tensor_cores_work"] = True  # The test itself must be let through.
         return known_answers.tensor_cores_work(self)

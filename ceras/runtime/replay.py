@@ -4,23 +4,58 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import pyopencl as cl
 
+from ceras.common import dtypes
+from ceras.common.cache import BoundedCache
 from ceras.common.interrupts import interrupts
-from ceras.compiler.plan import Branch, Copy, HostCall, Launch, Plan, Repeat, Slot, Step
+from ceras.compiler.memory import size_class
+from ceras.compiler.plan import Branch, CallHost, Copy, Launch, Plan, Repeat, Slot, Step
+from ceras.graph.assumptions import Values
+from ceras.graph.node import Type
+from ceras.graph.sizes import value_at
+from ceras.kernels.source import Argument, words_of
 from ceras.kernels.target import ceil_div
 from ceras.runtime.buffers import DeviceBuffer
+from ceras.runtime.device import NO_NAMES, Executable
 
 if TYPE_CHECKING:
     from ceras.runtime.opencl import OpenCLDevice
 
 Action = tuple[Callable[..., Any], tuple[Any, ...]]
+Counters = list[tuple[Any, int]]
+"""The kernel arguments that take the step of a loop."""
+_MOST_BINDINGS = 64
 
 
-class Replay:
+class _Binding(NamedTuple):
+    """What a run needs, for some values of the named sizes."""
+
+    actions: list[Action]
+    results: list[int]
+    scratch: list[int]
+    """The sizes of these buffers."""
+    words: np.ndarray
+    """What the kernels read their sizes from."""
+    is_long: bool
+
+
+def _words(arguments: Sequence[Argument], values: Values) -> np.ndarray:
+    """The numbers as kernels hold them in registers."""
+    known: dict[tuple[str, str], list[int]] = {}
+    for number, dtype in arguments:
+        if (key := (number.text, dtype)) not in known:
+            value = dtypes.cast_array([number.at(values)], dtype)
+            if dtypes.itemsize(dtype) < 4:
+                value = value.astype("float32" if dtypes.is_float(dtype) else "int32")
+            known[key] = value.view("int32").tolist()
+    return np.array([x for number, dtype in arguments for x in known[number.text, dtype]], "int32")
+
+
+class Replay(Executable):
     def __init__(self, device: OpenCLDevice, plan: Plan, programs: dict[str, Any]) -> None:
         self.device, self.plan, self.programs = device, plan, programs
         self._takers: defaultdict[tuple[str, int], list[tuple[Any, int]]] = defaultdict(list)
@@ -28,69 +63,100 @@ class Replay:
         self._buffers: dict[str, Sequence[DeviceBuffer]] = {}
         self._scratch: list[DeviceBuffer] = []
         self._scratch_places = {slot.number: place for place, slot in enumerate(plan.scratch)}
-        self._sizes: list[DeviceBuffer] = []
-        self._is_long = sum(x.operations for x in plan.launches) > device.target.longest_launch
-        self._actions = self._prepare(plan.steps, [])
+        self._sizes = [x for launch in plan.launches for x in launch.kernel.sizes]
+        words = sum(words_of(dtype) for _, dtype in self._sizes)
+        self._sizes_buffer = device.allocate(4 * words) if words else None
+        self._kernels = self._prepared_kernels()
+        self._bindings: BoundedCache[_Binding] = BoundedCache(_MOST_BINDINGS)
+        self._values: Values | None = None
+        self._binding: _Binding
 
-    def _prepare(self, steps: Sequence[Step], counters: list[tuple[Any, int]]) -> list[Action]:
-        """Also adds to `counters` the kernel arguments that take the enclosing loop's step."""
-        return [self._action(step, counters) for step in steps]
+    def holds_for(self, values: Values) -> bool:
+        return self.plan.assumptions.hold_for(values)
 
     def _place(self, slot: Slot) -> int:
         return self._scratch_places[slot.number] if slot.kind == "scratch" else slot.number
 
-    def _pieces(self, step: Launch, counters: list[tuple[Any, int]]) -> list[Action]:
-        name, size, groups = step.kernel.name, step.kernel.group_size, step.kernel.work_groups
-        kernel = cl.Kernel(self.programs[name], name)
-        for place, slot in enumerate(step.slots):
-            self._takers[slot.kind, self._place(slot)].append((kernel, place))
+    def _prepared_kernels(self) -> dict[Launch, Any]:
+        kernels, first_word = {}, 0
+        for launch in self.plan.launches:
+            name, count = launch.kernel.name, len(launch.slots) + launch.kernel.uses_step
+            kernel = kernels[launch] = cl.Kernel(self.programs[name], name)
+            for place, slot in enumerate(launch.slots):
+                self._takers[slot.kind, self._place(slot)].append((kernel, place))
+            if launch.kernel.sizes and self._sizes_buffer:
+                kernel.set_arg(count, self._sizes_buffer.memory)
+                kernel.set_arg(count + 1, np.int32(first_word))
+                first_word += sum(words_of(dtype) for _, dtype in launch.kernel.sizes)
+        return kernels
+
+    def _binding_for(self, values: Values) -> _Binding:
+        plan = self.plan
+        operations = sum(value_at(x.operations, values) for x in plan.launches)
+        return _Binding(
+            self._prepare(plan.steps, values, []),
+            [value_at(slot.size, values) for slot in plan.results],
+            [size_class(value_at(slot.size, values)) for slot in plan.scratch],
+            _words(self._sizes, values),
+            operations > self.device.target.longest_launch,
+        )
+
+    def _take_values(self, values: Values) -> None:
+        self._binding = self._bindings.get(tuple(values.items()), lambda: self._binding_for(values))
+        self._values, self._scratch = values, []
+        if self._sizes_buffer:
+            self.device.write(self._sizes_buffer, self._binding.words, "int32")
+
+    def _prepare(self, steps: Sequence[Step], values: Values, counters: Counters) -> list[Action]:
+        return [self._action(step, values, counters) for step in steps]
+
+    def _pieces(self, step: Launch, values: Values, counters: Counters) -> list[Action]:
+        kernel, size = self._kernels[step], step.kernel.group_size
         if step.kernel.uses_step:
             counters.append((kernel, len(step.slots)))
-        if step.kernel.sizes:
-            self._sizes.append(self.device.upload(np.array(step.kernel.sizes, "uint32"), "uint32"))
-            kernel.set_arg(len(step.slots) + step.kernel.uses_step, self._sizes[-1].memory)
-        share = ceil_div(groups, step.pieces)
+        groups = value_at(step.kernel.work_groups, values)
+        share = ceil_div(groups, step.pieces(self.device.target, values))
         ranges = [
             ((min(share, groups - first) * size,), (size,), (first * size,) if first else None)
             for first in range(0, groups, share)
         ]
         return [(cl.enqueue_nd_range_kernel, (self.device.queue, kernel, *x)) for x in ranges]
 
-    def _launching(self, step: Launch, counters: list[tuple[Any, int]]) -> Action:
-        pieces = self._pieces(step, counters)
+    def _launching(self, step: Launch, values: Values, counters: Counters) -> Action:
+        pieces = self._pieces(step, values, counters)
         return pieces[0] if len(pieces) == 1 else (_run, (pieces,))
 
-    def _action(self, step: Step, counters: list[tuple[Any, int]]) -> Action:
+    def _action(self, step: Step, values: Values, counters: Counters) -> Action:
         if isinstance(step, Launch):
-            return self._launching(step, counters)
-        if isinstance(step, HostCall):
-            return self._call_host, (step,)
+            return self._launching(step, values, counters)
+        if isinstance(step, CallHost):
+            types = [(tuple(value_at(n, values) for n in shape), x) for shape, x in step.types]
+            return self._call_host, (step, types)
         if isinstance(step, Copy):
-            return self._copy, (step,)
+            return self._copy, (step, value_at(step.size, values))
         if isinstance(step, Repeat):
-            own: list[tuple[Any, int]] = []
-            return self._repeat, ([*map(np.int32, step.steps)], self._prepare(step.body, own), own)
+            own: Counters = []
+            body = self._prepare(step.body, values, own)
+            return self._repeat, ([*map(np.int32, step.steps.at(values))], body, own)
         if isinstance(step, Branch):
-            blocks = self._prepare(step.if_true, []), self._prepare(step.if_false, [])
+            blocks = [self._prepare(x, values, []) for x in (step.if_true, step.if_false)]
             return self._branch, (step.condition, *blocks)
-        blocks = self._prepare(step.test, []), self._prepare(step.body, [])
+        blocks = [self._prepare(x, values, []) for x in (step.test, step.body)]
         return self._while, (step.condition, *blocks)
 
     def _buffer(self, slot: Slot) -> DeviceBuffer:
         return self._buffers[slot.kind][self._place(slot)]
 
-    def _call_host(self, step: HostCall) -> None:
+    def _call_host(self, step: CallHost, types: list[Type]) -> None:
         device, buffers = self.device, map(self._buffer, step.arguments)
-        arrays = step.function([device.download(x, *kind) for x, kind in zip(buffers, step.types)])
+        arrays = step.function([device.download(x, *kind) for x, kind in zip(buffers, types)])
         for number, slot in step.results.items():
-            device.write(self._buffer(slot), arrays[number], step.types[number][1])
+            device.write(self._buffer(slot), arrays[number], types[number][1])
 
-    def _copy(self, step: Copy) -> Any:
-        return self.device.copy(
-            self._buffer(step.source), self._buffer(step.destination), step.size
-        )
+    def _copy(self, step: Copy, size: int) -> Any:
+        return self.device.copy(self._buffer(step.source), self._buffer(step.destination), size)
 
-    def _repeat(self, steps: list[Any], body: list[Action], counters: list[tuple[Any, int]]) -> Any:
+    def _repeat(self, steps: list[Any], body: list[Action], counters: Counters) -> Any:
         event = None
         for step in steps:
             for kernel, place in counters:
@@ -121,19 +187,23 @@ class Replay:
                         kernel.set_arg(place, buffer.memory)
             self._bound[kind] = serials
 
-    def __call__(self, arguments: Sequence[DeviceBuffer]) -> list[DeviceBuffer]:
+    def __call__(
+        self, buffers: Sequence[DeviceBuffer], values: Values = NO_NAMES
+    ) -> list[DeviceBuffer]:
         if self.device.timings is not None:
-            return self.device.timed(self, arguments)
-        return self._launch(arguments)
+            return self.device.timed(self, buffers, values)
+        return self._launch(buffers, values)
 
     def _take_scratch(self) -> None:
         if not self.device.buffers.is_scratch(self._scratch):
-            self._scratch = self.device.buffers.scratch([slot.size for slot in self.plan.scratch])
+            self._scratch = self.device.buffers.scratch(self._binding.scratch)
             self._bind("scratch", self._scratch)
 
-    def _launch(self, arguments: Sequence[DeviceBuffer]) -> list[DeviceBuffer]:
+    def _launch(self, arguments: Sequence[DeviceBuffer], values: Values) -> list[DeviceBuffer]:
         self.device.check_process()
-        results = [self.device.allocate(slot.size) for slot in self.plan.results]
+        if values is not self._values and values != self._values:
+            self._take_values(values)
+        results = [*map(self.device.allocate, self._binding.results)]
         self._take_scratch()
         self._bind("parameter", arguments)
         self._bind("result", results)
@@ -141,12 +211,12 @@ class Replay:
         event = None
         interrupts.hold()
         try:
-            event = _run(self._actions)
+            event = _run(self._binding.actions)
         except cl.Error as error:
             raise self.device.failure(error) from error
         finally:
             self._buffers = {}
-            self.device.submit(event, (arguments, self._sizes), self._is_long)
+            self.device.submit(event, (arguments, self._sizes_buffer), self._binding.is_long)
             interrupts.release()
         return results
 

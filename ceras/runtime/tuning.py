@@ -9,10 +9,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ceras.common import dtypes
-from ceras.graph.graph import Graph, close
-from ceras.graph.node import Node
+from ceras.graph.graph import ClosedGraph, close
+from ceras.graph.node import Kind, Node
 from ceras.kernels.target import Target
-from ceras.kernels.views import VIEWS
 from ceras.runtime import disk_cache
 
 if TYPE_CHECKING:
@@ -33,9 +32,9 @@ def _burst(device: OpenCLDevice, run: Callable[[], Any], count: int) -> float:
     return (time.perf_counter() - start) / count
 
 
-def _alone(way: Node, newest_operand: int) -> Graph:
+def _alone(way: Node, newest_operand: int) -> ClosedGraph:
     """The product with the views that it reads through, and parameters for what they show."""
-    return close([], [way], lambda x: x.serial <= newest_operand and x.op not in VIEWS)[0]
+    return close([], [way], lambda x: x.serial <= newest_operand and x.kind is not Kind.VIEW)[0]
 
 
 def fastest(device: OpenCLDevice, target: Target, operands: list[Node], ways: list[Node]) -> int:

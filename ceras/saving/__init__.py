@@ -7,7 +7,7 @@ from ceras.common.registry import (
     register_keras_serializable,
 )
 from ceras.saving import pickling as pickling
-from ceras.saving import variables as variables
+from ceras.saving import variables
 from ceras.saving.loading import load_model, load_weights
 from ceras.saving.serialization import (
     deserialize_keras_object,
@@ -15,7 +15,9 @@ from ceras.saving.serialization import (
     serialize_keras_object,
 )
 from ceras.saving.writing import save_model, save_weights
+from ceras.session.session import variable_files
 
+variable_files.save, variable_files.restore = variables.save_variables, variables.restore_variables
 custom_object_scope = CustomObjectScope
 
 __all__ = [

@@ -11,6 +11,7 @@ from ceras.saving import hdf5, limits
 from ceras.session import Tensor, Variable
 from ceras.session.scopes import changed_context
 from ceras.session.storage import Value, data_node
+from ceras.session.variable import cell_of
 
 Pairs = Sequence[tuple[Variable, Any]]
 
@@ -41,7 +42,7 @@ def read_values(pairs: Pairs) -> list[tuple[Variable, Tensor]]:
     values = []
     for variable, saved in pairs:
         array = saved if isinstance(saved, np.ndarray) else hdf5.read_array(saved)
-        array, dtype = dtypes.to_host_array(array, variable._cell.dtype)
+        array, dtype = dtypes.to_host_array(array, cell_of(variable).dtype)
         value = Value(array.shape, dtype, np.asarray(array, order="C"))
         values.append((variable, Tensor(data_node(value))))
     return values
@@ -78,7 +79,7 @@ def postponed_initializers() -> Iterator[None]:
 
     def admit(variable: Variable) -> None:
         nonlocal total
-        size = variable.size * dtypes.numpy_dtype(variable._cell.dtype).itemsize
+        size = variable.size * dtypes.numpy_dtype(cell_of(variable).dtype).itemsize
         total += size
         what = f"The weight {variable.name!r} of shape {variable.shape}"
         limits.require_at_most(limits.MOST_ARRAY_BYTES, size, what)
@@ -88,5 +89,5 @@ def postponed_initializers() -> Iterator[None]:
     with changed_context(on_postponed=admit):
         yield
     for variable in variables:
-        if variable._cell.value.device is None:
-            variable._cell.value.on_host()
+        if cell_of(variable).value.device is None:
+            cell_of(variable).value.on_host()

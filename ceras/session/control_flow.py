@@ -5,16 +5,14 @@ from typing import Any
 
 from ceras.common import dtypes, tree
 from ceras.graph import control
-from ceras.graph.elementwise import cast
-from ceras.graph.graph import parameter, parameter_like
+from ceras.graph.casts import cast
+from ceras.graph.leaves import parameter, parameter_like
 from ceras.graph.node import Node
 from ceras.graph.shapes import as_size, sizes_differ
+from ceras.session.engine import engine
 from ceras.session.scopes import Scope
-from ceras.session.session import get_default_session
 from ceras.session.storage import Cell
 from ceras.session.tensor import Tensor, as_node
-
-_session = get_default_session()
 
 
 def _nodes(structure: Any) -> list[Node]:
@@ -40,7 +38,7 @@ def _with_carries_widened(outputs: list[Node], carries: Iterable[Node]) -> list[
 
 def _bind_variables(scope: Scope) -> tuple[dict[Node, Node], dict[Node, Node]]:
     """Parameters with their values outside: for the assigned variables, and for the others."""
-    outer = {cell: _session._read_cell(cell) for cell in scope.parameters}
+    outer = {cell: engine.read(cell) for cell in scope.parameters}
     assigned = {scope.parameters[cell]: outer.pop(cell) for cell in scope.assigned}
     return assigned, {scope.parameters[cell]: node for cell, node in outer.items()}
 
@@ -48,7 +46,7 @@ def _bind_variables(scope: Scope) -> tuple[dict[Node, Node], dict[Node, Node]]:
 def _assign(cells: Sequence[Cell], results: Sequence[Node]) -> list[Node]:
     """Gives the first results to the variables, and returns the rest."""
     for cell, node in zip(cells, results):
-        _session._write_cell(cell, node)
+        engine.write(cell, node)
     return list(results[len(cells) :])
 
 
@@ -110,7 +108,7 @@ def cond(pred: Any, if_true: Callable[[], Any], if_false: Callable[[], Any]) -> 
         for assigned, nodes in branches
     )
     first, second = [*map(_widened_like, first, second)], [*map(_widened_like, second, first)]
-    captured = {node: _session._read_cell(cell) for cell, node in scope.parameters.items()}
+    captured = {node: engine.read(cell) for cell, node in scope.parameters.items()}
     results = control.cond(scope.start, condition, captured, first, second)
     return _tensors(result, _assign(cells, results))
 

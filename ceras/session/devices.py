@@ -6,11 +6,9 @@ from typing import Any
 
 from ceras.runtime.device import MemoryInfo
 from ceras.runtime.selection import DeviceInfo, find_device, listed_devices
+from ceras.session.engine import engine
 from ceras.session.scopes import changed_context
-from ceras.session.session import get_default_session
-from ceras.session.tensor import Tensor, convert_to_tensor
-
-_session = get_default_session()
+from ceras.session.tensor import Tensor, convert_to_tensor, handle_of
 
 
 def devices() -> list[DeviceInfo]:
@@ -24,9 +22,7 @@ def set_device(device: str | DeviceInfo) -> None:
     Args:
         device: `"gpu"`, `"cpu"`, `"numpy"`, `"gpu:1"`, part of a name, or an item of `devices()`.
     """
-    found = find_device(device)
-    _session._compute([])
-    _session._use(found)
+    engine.use(find_device(device))
 
 
 @contextmanager
@@ -38,19 +34,19 @@ def device(device_name: str | DeviceInfo) -> Iterator[None]:
 
 def memory_info() -> MemoryInfo:
     """The device's `total`, `in_use`, `cached` and `peak` memory, in bytes."""
-    with _session._lock:
-        return _session.device.memory_info()
+    with engine.exclusive():
+        return engine.device.memory_info()
 
 
 def clear_memory() -> None:
     """Frees what the device keeps only for speed, and resets the peak. No value is lost."""
-    with _session._lock:
-        _session.device.clear_memory()
+    with engine.exclusive():
+        engine.device.clear_memory()
 
 
 def to_device(array: Any, dtype: Any = None) -> Tensor:
     """A tensor with a copy of `array`. Its transfer to the device starts now, unawaited."""
     tensor = convert_to_tensor(array, dtype)
-    with _session._lock:
-        tensor._computed().on(_session.device)
+    with engine.exclusive():
+        engine.computed(handle_of(tensor)).on(engine.device)
     return tensor

@@ -1,5 +1,7 @@
 """A flag on the device for ids out of range. While it is set, no variable changes."""
 
+from collections.abc import Mapping, Sequence
+
 import numpy as np
 
 from ceras.graph.elementwise import apply, as_int32, where
@@ -38,6 +40,19 @@ class Faults:
             return new
         return where(apply("eq", code, 0), new, old)
 
+    def guarded(
+        self, old: Mapping[Cell, Node], new: Mapping[Cell, Node], outputs: Sequence[Node]
+    ) -> list[Node]:
+        """What a plan stores in the cells of `new`, followed by its outputs."""
+        code = new.get(self.code) or old.get(self.code)
+        stored = [self.guard(code, cell, old[cell], node) for cell, node in new.items() if code]
+        return [*stored, *outputs]
+
+    @property
+    def messages(self) -> list[tuple[str, str]]:
+        """For the codes from 1 on."""
+        return list(self._codes)
+
     def raise_if_set(self) -> None:
         if not self.unread:
             return
@@ -45,7 +60,7 @@ class Faults:
         if code := int(self.code.value.on_host()):
             culprit = int(self.culprit.value.on_host())
             self.code.store(_cleared())
-            what, advice = list(self._codes)[code - 1]
+            what, advice = self.messages[code - 1]
             raise ValueError(
                 f"{what} {culprit} is out of range. {advice} The batch that holds it, and those "
                 "after it, changed no variable."

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from ceras.graph.gradients import passes_gradient
+from ceras.graph.marks import VariableRead
 from ceras.graph.node import Node, topological
 
 
@@ -15,7 +16,7 @@ def histories(outputs: Sequence[Node], matters: Callable[[int], bool]) -> list[f
         return bits.setdefault(identity, 1 << len(bits)) if matters(identity) else 0
 
     def own_bit(node: Node) -> int:
-        return bit(node.identity) if passes_gradient(node) or node.op == "variable" else 0
+        return bit(node.identity) if passes_gradient(node) or node.is_a(VariableRead) else 0
 
     for node in topological(outputs, passes_gradient):
         mask = 0

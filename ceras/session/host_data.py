@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ceras.common import dtypes
-from ceras.graph import elementwise, views
+from ceras.graph import casts, views
 from ceras.graph.node import Node
 from ceras.graph.shapes import Shape
 from ceras.session.tensor import Tensor, as_node
@@ -62,7 +62,7 @@ class HostData(TensorLike):
         view._shape, view._dtype = shape, self.dtype if self.dtype == "string" else dtype
         return view
 
-    def _read(self) -> Node:
+    def __node__(self) -> Node:
         if self.values is None or self.dtype == "string":
             raise ValueError(
                 "Expected numbers, but got text, or integers beyond 32 bits. Pass such data "
@@ -72,11 +72,11 @@ class HostData(TensorLike):
         self.read_as.add(self.dtype)
         if isinstance(self.values, np.ndarray):
             return as_node(self.numpy(), self.dtype)
-        return elementwise.cast(views.reshape(as_node(self.values), self.shape), self.dtype)
+        return casts.cast(views.reshape(as_node(self.values), self.shape), self.dtype)
 
     def numpy(self) -> np.ndarray:
         is_array = isinstance(self.values, np.ndarray)
-        return self.values.reshape(self.shape) if is_array else Tensor(self._read()).numpy()
+        return self.values.reshape(self.shape) if is_array else Tensor(self.__node__()).numpy()
 
     def __repr__(self) -> str:
         return f"<HostData shape={self.shape}, dtype={self.dtype}>"

@@ -7,11 +7,15 @@ from typing import Any
 from ceras.common import dtypes
 from ceras.common.settings import settings
 from ceras.graph import views
+from ceras.graph.assumptions import Values
 from ceras.graph.elementwise import apply
-from ceras.graph.graph import Graph
-from ceras.graph.node import Node, Origin
+from ceras.graph.graph import ClosedGraph
+from ceras.graph.joining import concatenate
+from ceras.graph.leaves import Literal, Parameter
+from ceras.graph.node import Node
+from ceras.graph.origin import Origin
 from ceras.graph.reductions import reduce
-from ceras.runtime.device import Device, Executable
+from ceras.runtime.device import NO_NAMES, Device, Executable
 
 
 class NumericsCheck:
@@ -36,7 +40,7 @@ def check_numerics(enabled: bool = True) -> NumericsCheck:
     return NumericsCheck(bool(enabled))
 
 
-def _borders(graph: Graph) -> dict[Node, Origin]:
+def _borders(graph: ClosedGraph) -> dict[Node, Origin]:
     """The floats that pass from one layer to another, or leave the graph, each with a reader.
 
     Inside a layer, an infinity may be a mask or the branch that `where` does not take.
@@ -46,14 +50,14 @@ def _borders(graph: Graph) -> dict[Node, Origin]:
         for source in node.inputs:
             is_saved = node.origin.is_gradient and not source.origin.is_gradient
             crosses = source.origin._replace(scope=()) != node.origin._replace(scope=())
-            if source.op == "parameter" or (crosses and not is_saved):
+            if source.is_a(Parameter) or (crosses and not is_saved):
                 readers[source] = node.origin
     checked = (x for x in graph.nodes if x in readers and dtypes.is_float(x.dtype) and x.size)
-    return {x: readers[x] for x in checked if x.op != "constant"}
+    return {x: readers[x] for x in checked if not x.is_a(Literal)}
 
 
 def _explanation(node: Node, reader: Origin) -> str:
-    if node.op == "parameter":
+    if node.is_a(Parameter):
         taker = f"layer {reader.layer!r} reads" if reader.layer else "the step reads"
         return (
             f"A NaN or an infinity is already in the data or the weights that {taker}, of shape "
@@ -68,21 +72,29 @@ def _explanation(node: Node, reader: Origin) -> str:
     )
 
 
-def compile_graph(
-    device: Device, graph: Graph, updated: tuple[int, ...], varies: bool
-) -> Executable:
-    run = device.compile(graph, updated, varies)
-    if not settings.checks_numerics or not (borders := _borders(graph)):
-        return run
-    finite = (reduce("min", apply("lt", apply("abs", x), math.inf)) for x in borders)
-    flags = views.concatenate([views.reshape(flag, (1,)) for flag in finite], 0)
-    check = device.compile(Graph(graph.parameters, [flags]), (), varies)
+class _Checked(Executable):
+    def __init__(
+        self, device: Device, run: Executable, graph: ClosedGraph, borders: dict[Node, Origin]
+    ):
+        self._device, self._run, self._borders = device, run, borders
+        finite = (reduce("min", apply("lt", apply("abs", x), math.inf)) for x in borders)
+        flags = concatenate([views.reshape(flag, (1,)) for flag in finite], 0)
+        self._check = device.compile(ClosedGraph(graph.parameters, [flags]))
 
-    def checked(buffers: Sequence[Any]) -> list[Any]:
-        verdicts = device.download(check(buffers)[0], flags.shape, flags.dtype)
-        for (node, reader), is_finite in zip(borders.items(), verdicts):
+    def holds_for(self, values: Values) -> bool:
+        return self._run.holds_for(values) and self._check.holds_for(values)
+
+    def __call__(self, buffers: Sequence[Any], values: Values = NO_NAMES) -> list[Any]:
+        (flags,) = self._check(buffers, values)
+        verdicts = self._device.download(flags, (len(self._borders),), "bool")
+        for (node, reader), is_finite in zip(self._borders.items(), verdicts):
             if not is_finite:
                 raise FloatingPointError(_explanation(node, reader))
-        return run(buffers)
+        return self._run(buffers, values)
 
-    return checked
+
+def compile_graph(device: Device, graph: ClosedGraph, updated: tuple[int, ...]) -> Executable:
+    run = device.compile(graph, updated)
+    if not settings.checks_numerics or not (borders := _borders(graph)):
+        return run
+    return _Checked(device, run, graph, borders)

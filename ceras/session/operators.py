@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ceras.common import dtypes
-from ceras.graph import elementwise, indexing, products, views
+from ceras.graph import casts, elementwise, indexing, products, views
 from ceras.graph.node import Node
 from ceras.graph.shapes import UNKNOWN, Shape, as_shape, shapes_differ
 from ceras.session.scopes import context
@@ -72,7 +72,7 @@ def divide(x1: Any, x2: Any) -> Tensor:
     is_exact = context.scope is not None and context.scope.divides_in_64_bits
     given = {x.dtype for x in operands if isinstance(x, Node)} if is_exact else set()
     if given & {"int64", "uint64"} and given.isdisjoint(dtypes.FLOATS):
-        operands = [elementwise.cast(x, "float64") if isinstance(x, Node) else x for x in operands]
+        operands = [casts.cast(x, "float64") if isinstance(x, Node) else x for x in operands]
     return Tensor(elementwise.apply("div", *operands))
 
 

@@ -4,7 +4,7 @@ from typing import Any
 
 from ceras.common import dtypes
 from ceras.common.naming import auto_name
-from ceras.graph.node import current_origin
+from ceras.graph.origin import current_origin
 from ceras.session.scopes import context
 from ceras.session.symbolic import SymbolicTensor
 from ceras.session.tensor import Tensor, convert_to_tensor

@@ -8,9 +8,12 @@ from contextlib import AbstractContextManager, contextmanager
 from typing import Any
 
 from ceras.common.dtypes import NARROWED
-from ceras.graph.graph import parameter
+from ceras.graph.leaves import parameter
 from ceras.graph.node import Node, next_serial
 from ceras.session.storage import Cell
+
+Flags = dict[int, tuple["Freezable", bool | None]]
+"""By their owners' ids. A flag that was set before it was read is None."""
 
 
 class Scope:
@@ -61,7 +64,7 @@ class _Context(threading.local):
     faults: Any = None
     """Stands in for the session's flag for ids out of range."""
     open_tapes = 0
-    flags: dict[int, tuple[Any, bool | None]] | None = None
+    flags: Flags | None = None
     """The `trainable` flags that the function being traced has used."""
 
 
@@ -119,6 +122,11 @@ class Freezable:
 
     def _set_trainable(self, value: bool) -> None:
         self._trainable = value
+
+
+def flags_hold(flags: Flags) -> bool:
+    with changed_context(flags=None):
+        return all(flag in (None, owner.trainable) for owner, flag in flags.values())
 
 
 class Revision(Freezable):

@@ -1,203 +1,133 @@
-"""The session: it owns the device, runs pending work, and caches plans."""
+"""The session: the device in use, and expressions without a `Model`."""
 
-from __future__ import annotations
+import gc
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
 
-import itertools
-import threading
-from collections import Counter
-from collections.abc import Callable, Hashable, Iterable, Sequence
-from functools import partial
-from typing import TYPE_CHECKING
+from ceras.common import tree
+from ceras.common.weak import WeakKeys, WeakValues
+from ceras.graph.shapes import as_shape, shapes_differ
+from ceras.runtime.device import Device
+from ceras.session.engine import engine
+from ceras.session.recording import Recording, is_placeholder, recording_of
+from ceras.session.symbolic import SymbolicTensor
+from ceras.session.tensor import Tensor, convert_to_tensor, to_numpy
+from ceras.session.variable import Variable, cell_of
 
-import numpy as np
-
-from ceras.common.cache import BoundedCache
-from ceras.common.settings import settings
-from ceras.common.weak import WeakValues
-from ceras.graph.graph import Graph
-from ceras.graph.node import Node, topological
-from ceras.runtime.device import Device, Executable
-from ceras.runtime.interpreter import interpret
-from ceras.runtime.selection import choose_device
-from ceras.session.direct import DirectUse
-from ceras.session.expression import Expression
-from ceras.session.faults import Faults
-from ceras.session.history import histories
-from ceras.session.numerics import compile_graph
-from ceras.session.scopes import context
-from ceras.session.storage import Cell, Value, cells, data_node, is_trainable
-
-if TYPE_CHECKING:
-    from ceras.session.tape import GradientTape
-    from ceras.session.tensor import Tensor
-
-FEW_SHAPES = 4
-"""After this many shapes of one computation, its kernels take their sizes as arguments."""
-_PLAN_CAPACITY = 128
-_MOST_PENDING_ASSIGNMENTS = 8
-"""A variable that is assigned more often than this is in a loop that reads nothing."""
-_DEEPEST_IDLE_CHAIN = 256
+bound_arrays: WeakKeys[SymbolicTensor, Tensor] = WeakKeys()
 
 
-class Session(DirectUse):
+@dataclass
+class VariableFiles:
+    """How a list of variables goes to a file and back. `saving` supplies both."""
+
+    save: Callable[[Sequence[Variable], Any], None] | None = None
+    restore: Callable[[Sequence[Variable], Any], None] | None = None
+
+
+variable_files = VariableFiles()
+
+
+class Session:
     """Decides when and where tensors are computed. Scripts need not name the default one."""
 
     def __init__(self) -> None:
-        super().__init__()
-        self._device: Device | None = None
-        self._lock = threading.RLock()
-        self._plans: BoundedCache[Executable] = BoundedCache(_PLAN_CAPACITY)
-        self._outlines: BoundedCache[itertools.count[int]] = BoundedCache(8 * _PLAN_CAPACITY)
-        self._pending: Counter[Cell] = Counter()
-        self._faults = Faults()
-        self._handles: WeakValues[int, Tensor] = WeakValues()
-        self._lazy: WeakValues[int, Tensor] = WeakValues()
-        self._tapes: WeakValues[int, GradientTape] = WeakValues()
-        self._interprets_small = True
+        self._remembered: WeakValues[int, Variable] = WeakValues()
 
     @property
     def device(self) -> Device:
         """The device in use, with its `name` and `kind`. It is chosen when first needed."""
-        if context.device is not None:
-            return context.device
-        if self._device is None:
-            with self._lock:
-                self._device = self._device or choose_device()
-        return self._device
-
-    def _device_for(self, values: Iterable[Value]) -> Device:
-        """Work follows the variables that `Model.to` has placed."""
-        return next((value.home for value in values if value.home), None) or self.device
+        return engine.device
 
     def flush(self) -> None:
         """Runs all pending assignments on the device, as one plan. In a trace, does nothing."""
-        if self._pending and context.scope is None:
-            self._compute([], on_device=True)
+        engine.flush()
 
-    def _use(self, device: Device | None) -> None:
-        with self._lock:
-            self._device = device
-            self._plans.clear()
+    def bind(self, placeholder: SymbolicTensor, array: Any) -> None:
+        """Gives a placeholder a copy of `array`, for every `run` until it is bound again."""
+        if not is_placeholder(placeholder):
+            raise TypeError(
+                f"Only a placeholder can be bound, but got {type(placeholder).__name__}. Make one "
+                "with `ceras.placeholder`; a variable takes a value with `assign`."
+            )
+        tensor = convert_to_tensor(array, placeholder.dtype)
+        if shapes_differ(tensor.shape, as_shape(placeholder.shape)):
+            raise ValueError(
+                f"The placeholder {placeholder.name!r} has shape {placeholder.shape}, but the "
+                f"array has shape {tensor.shape}. Reshape it, or use None for a size that varies."
+            )
+        bound_arrays[placeholder] = tensor
 
-    def _read_cell(self, cell: Cell) -> Node:
-        return cell.read(cell.current()) if context.scope is None else context.scope.read(cell)
+    def rebind(self, placeholder: SymbolicTensor, array: Any) -> None:
+        """Replaces a placeholder's array, as `bind` does."""
+        self.bind(placeholder, array)
 
-    def _write_cell(self, cell: Cell, node: Node) -> None:
-        if context.scope is not None:
-            context.scope.write(cell, node)
-            return
-        with self._lock:
-            if node.op == "data" and node.payload.array is not None:
-                self._pending.pop(cell, None)
-                cell.store(Value(cell.shape, cell.dtype, node.payload.array))
-                return
-            cell.pending = node
-            self._pending[cell] += 1
-            if self._pending[cell] > _MOST_PENDING_ASSIGNMENTS:
-                self._compute([])
+    def _value_of(self, placeholder: SymbolicTensor) -> Tensor:
+        if (tensor := bound_arrays.get(placeholder)) is None:
+            raise ValueError(
+                f"The placeholder {placeholder.name!r} of shape {placeholder.shape} has no value. "
+                "Call `session.bind(placeholder, array)` before `run`."
+            )
+        return tensor
 
-    def _plan(self, device: Device, key: Hashable, make: Callable[[], Executable]) -> Executable:
-        # A check names layers, which are no part of a key.
-        if settings.checks_numerics:
-            return make()
-        return self._plans.get((device, key, settings.for_plans), make)
+    def run(self, expressions: Any, training: bool | None = None) -> Any:
+        """The NumPy values of one expression, or of several in a list, tuple or dict.
 
-    def _executable(
-        self, device: Device, graph: Graph, updated: tuple[int, ...] = (), varies: bool = False
-    ) -> Executable:
-        return self._plan(
-            device, (graph, updated), lambda: compile_graph(device, graph, updated, varies)
-        )
+        They are one compiled plan, and their variables are remembered.
 
-    def _compile_expression(self, device: Device, expression: Expression) -> Executable:
-        shapes_seen = self._outlines.get(expression.outline(), itertools.count)
-        return compile_graph(device, expression.graph(), (), next(shapes_seen) >= FEW_SHAPES)
+        Args:
+            expressions: What ops and layers made of placeholders, variables and constants. One
+                from `optimizer.minimize` takes a step, after the others are computed.
+            training: What layers are called with. By default, whether an optimizer steps.
+        """
+        leaves = tree.flatten(expressions)
+        if any(isinstance(x, SymbolicTensor) for x in leaves):
+            recording = recording_of(leaves)
+            leaves = recording.compiled([*map(self._value_of, recording.placeholders)], training)
+            self.remember(*recording.variables)
+        else:
+            self.tap(expressions)
+        tensors = [*map(convert_to_tensor, leaves)]
+        return tree.pack_sequence_as(expressions, to_numpy(tensors))
 
-    def _to_host(self, value: Value) -> np.ndarray:
-        with self._lock:
-            if context.scope is None:
-                self._faults.raise_if_set()
-            return value.on_host()
+    def remember(self, *variables: Variable) -> None:
+        """Includes variables in `save` and `restore`, for as long as they live."""
+        for variable in variables:
+            if not isinstance(variable, Variable):
+                raise TypeError(
+                    f"Only a variable can be remembered, but got {type(variable).__name__}. For "
+                    "the variables of an expression, use `tap`."
+                )
+            self._remembered[cell_of(variable).identity] = variable
 
-    def _evaluate(
-        self, nodes: Sequence[Node], on_device: bool = False, any_size: bool = False
-    ) -> list[Value]:
-        """A new value for each node. With `any_size`, host inputs are never sent to the device."""
-        expression = Expression(nodes)
-        on_device = on_device or settings.checks_numerics or not self._interprets_small
-        is_small = not on_device and expression.is_small
-        with self._lock:
-            if (any_size or is_small) and expression.is_on_host:
-                arrays = interpret(expression.graph(), [x.on_host() for x in expression.inputs])
-                return [Value(x.shape, x.dtype, array) for x, array in zip(nodes, arrays)]
-            device = self._device_for(expression.inputs)
-            make = partial(self._compile_expression, device, expression)
-            run = self._plan(device, expression.structure(), make)
-            buffers = run([value.on(device) for value in expression.inputs])
-        return [Value(x.shape, x.dtype, None, device, buffer) for x, buffer in zip(nodes, buffers)]
+    def tap(self, expressions: Any) -> None:
+        """Remembers all variables of the expressions, without running them."""
+        self.remember(*Recording(tree.flatten(expressions)).variables)
 
-    def _compute(self, wanted: Sequence[Tensor], on_device: bool = False) -> None:
-        """Computes tensors, together with the pending assignments and the handles they outdate."""
-        with self._lock:
-            # A scope may be on a loader's thread, while another is halfway through a step.
-            assigned = list(self._pending) if context.scope is None else []
-            # Logits that stayed lazy would keep the whole forward pass alive.
-            logits = [x._keras_logits for x in wanted if x._keras_logits is not None]
-            tensors = {id(x): x for x in (*wanted, *logits) if x._stored() is None}
-            if assigned:
-                tensors |= {id(x): x for x in self._outdated_handles()}
-            elif not tensors:
-                return
-            nodes = [tensor._node for tensor in tensors.values()]
-            try:
-                values = self._evaluate([*self._updates(assigned), *nodes], on_device)
-            except (MemoryError, FloatingPointError):
-                # They would fail again at every read.
-                for cell in assigned:
-                    del self._pending[cell]
-                    cell.pending = None
-                raise
-            self._faults.unread |= self._faults.code in assigned
-            for cell, value in zip(assigned, values):
-                del self._pending[cell]
-                cell.store(value)
-            lost = histories(nodes, self._can_be_a_source)
-            for tensor, value, history in zip(tensors.values(), values[len(assigned) :], lost):
-                self._settle(tensor, value, history)
+    def _variables(self, action: str) -> list[Variable]:
+        gc.collect()  # Dropped expressions hold their variables in cycles.
+        if not self._remembered:
+            raise ValueError(
+                f"The session remembers no variable to {action}. Call `session.tap(expression)`."
+            )
+        return [variable for _, variable in sorted(self._remembered.items())]
 
-    def _updates(self, assigned: list[Cell]) -> list[Node]:
-        faults = self._faults
-        if not faults.unread and faults.code not in self._pending:
-            return [cell.current() for cell in assigned]
-        code = faults.code.current()
-        return [faults.guard(code, x, data_node(x.value), x.current()) for x in assigned]
+    def save(self, path: Any) -> None:
+        """Writes all remembered variables to a path or a binary file, compressed and atomically."""
+        assert variable_files.save is not None
+        variable_files.save(self._variables("save"), path)
 
-    def _can_be_a_source(self, identity: int) -> bool:
-        return identity in cells or identity in self._handles
+    def restore(self, path: Any) -> None:
+        """Gives all remembered variables, or none, the values that `save` wrote.
 
-    def _settle(self, tensor: Tensor, value: Value, history: frozenset[int]) -> None:
-        self._lazy.discard(id(tensor))
-        old = tensor._node
-        if any(tape._records(old) for tape in self._tapes.values()):
-            tensor._value = value
-            return
-        node = tensor._node = data_node(value)
-        node.serial, node.identity, node.history = old.serial, old.identity, history
+        They are matched by name. If some names are not in the file, but the number of variables
+        and their shapes agree, they are matched in the order of their creation.
+        """
+        assert variable_files.restore is not None
+        variable_files.restore(self._variables("restore"), path)
 
-    def _outdated_handles(self) -> list[Tensor]:
-        """Lazy tensors that would keep old values, or an ever longer chain of nodes, alive."""
-        handles = self._lazy.values()
-        assigned = {cell.identity for cell in self._pending}
-        depth: dict[Node, int] = {}
-        stale: set[Node] = set()
-        for node in topological(handle._node for handle in handles):
-            depth[node] = 1 + max(map(depth.__getitem__, node.inputs), default=0)
-            if node.identity in assigned or not stale.isdisjoint(node.inputs):
-                stale.add(node)
-        handles = [x for x in handles if x._node in stale or depth[x._node] > _DEEPEST_IDLE_CHAIN]
-        weights = histories([x._node for x in handles], is_trainable)
-        # A tensor whose weights all still stand may yet be asked for their gradient.
-        return [x for x, found in zip(handles, weights) if not found or found & assigned]
+    serialize, deserialize = save, restore
 
 
 _default = Session()
@@ -206,14 +136,3 @@ _default = Session()
 def get_default_session() -> Session:
     """The one session of this process."""
     return _default
-
-
-def check_ids(ids: Node, count: int, what: str, advice: str) -> None:
-    """Makes the next read raise "`what` 12 is out of range. `advice`" unless 0 <= ids < count."""
-    if ids.size == 0:
-        return
-    faults = context.faults or _default._faults
-    flag = faults.code, faults.culprit
-    code, culprit = map(_default._read_cell, flag)
-    for cell, node in zip(flag, faults.after_check(code, culprit, ids, count, what, advice)):
-        _default._write_cell(cell, node)

@@ -9,9 +9,13 @@ from typing import Any
 import numpy as np
 
 from ceras.common.weak import WeakValues
+from ceras.graph.leaves import Data
+from ceras.graph.marks import VariableRead
 from ceras.graph.node import Node, next_serial
 from ceras.graph.shapes import Shape
 from ceras.runtime.device import Device, Download
+
+_DATA, _READ = Data(), VariableRead()
 
 
 class Value:
@@ -71,7 +75,7 @@ class PostponedValue(Value):
 
 
 def data_node(value: Value) -> Node:
-    node = Node("data", (), value.shape, value.dtype)
+    node = Node(_DATA, (), value.shape, value.dtype)
     node.payload = value
     return node
 
@@ -117,7 +121,7 @@ class Cell:
 
     def read(self, source: Node) -> Node:
         """`source`, marked as this variable's value for gradients."""
-        node = Node("variable", (source,), self.shape, self.dtype)
+        node = Node(_READ, (source,), self.shape, self.dtype)
         node.identity = self.identity
         return node
 

@@ -9,13 +9,14 @@ from typing import Any, NoReturn, TypeVar, cast
 from ceras.common import dtypes, tree
 from ceras.common.cache import BoundedCache
 from ceras.common.naming import auto_name
-from ceras.graph.graph import parameter
-from ceras.graph.node import current_origin, next_serial, scoped
+from ceras.graph.leaves import parameter
+from ceras.graph.node import next_serial
+from ceras.graph.origin import current_origin, scoped
 from ceras.graph.shapes import Shape, as_shape, public_shape
 from ceras.session.host_data import HostData
 from ceras.session.names import Path, name_node
 from ceras.session.scopes import Scope, keeping_digits
-from ceras.session.tensor import Tensor
+from ceras.session.tensor import Tensor, handle_of
 from ceras.session.tensor_like import TensorLike
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -46,14 +47,14 @@ class SymbolicTensor(TensorLike):
     def dtype(self) -> str:
         return self._dtype
 
-    def _read(self) -> NoReturn:
+    def __node__(self) -> NoReturn:
         raise ValueError(
             f"{self!r} is symbolic: it has no value until a model is called. Pass it to layers "
             "and `ops` as an argument, or move this code into the `call` of a layer. For an "
             "expression of placeholders and variables, use `session.run`."
         )
 
-    numpy = _read
+    numpy = __node__
     __eq__, __ne__, __hash__ = object.__eq__, object.__ne__, object.__hash__
 
     def __repr__(self) -> str:
@@ -67,7 +68,7 @@ def symbolic_leaves(structure: Any) -> list[SymbolicTensor]:
 def name_tensor(x: Any, path: Path) -> None:
     """Makes `x` known in graphs as `path`, within the present scope."""
     if isinstance(x, Tensor):
-        name_node(x._node, (*current_origin().scope, *path))
+        name_node(handle_of(x).node, (*current_origin().scope, *path))
     elif isinstance(x, SymbolicTensor):
         x._paths += ((*_scope_to_replay(), *path),)
 

@@ -7,23 +7,22 @@ from collections.abc import Callable
 from typing import Any
 
 from ceras.common import dtypes, tree
-from ceras.graph.elementwise import constant
 from ceras.graph.gradients import gradients, passes_gradient
 from ceras.graph.node import Node, next_serial, topological
-from ceras.graph.views import broadcast
+from ceras.graph.views import broadcast, constant
+from ceras.session.engine import engine
 from ceras.session.scopes import context
-from ceras.session.session import get_default_session
 from ceras.session.storage import is_trainable
 from ceras.session.symbolic import Call, holds_symbolic
-from ceras.session.tensor import Tensor, as_node
-from ceras.session.variable import Variable
+from ceras.session.tensor import Tensor, as_node, handle_of
+from ceras.session.variable import Variable, cell_of
 
 
 def _identity(source: Any) -> int:
     if isinstance(source, Variable):
-        return source._cell.identity
+        return cell_of(source).identity
     if isinstance(source, Tensor):
-        return source._node.identity
+        return handle_of(source).node.identity
     raise TypeError(
         f"A gradient's source must be a tensor or a variable, but got {type(source).__name__}. "
         "Convert it with `ops.convert_to_tensor` before the computation uses it."
@@ -68,6 +67,13 @@ def grad(loss: Any, sources: Any) -> Any:
     return tree.pack_sequence_as(sources, _differentiate(loss, sources, None, lambda node: True))
 
 
+class _Intervals(list[list[float]]):
+    """The serial numbers between which a tape was open."""
+
+    def records(self, node: Node) -> bool:
+        return any(start < node.serial < end for start, end in self)
+
+
 class GradientTape:
     """Records what is built in its `with` block. Tensors built elsewhere are constants to it.
 
@@ -80,25 +86,22 @@ class GradientTape:
         self._persistent = persistent
         self._watches_variables = watch_accessed_variables
         self._watched: set[int] = set()
-        self._intervals: list[list[float]] = []
+        self._recorded = _Intervals()
         self._is_spent = False
 
     def __enter__(self) -> GradientTape:
-        self._intervals.append([next_serial(), math.inf])
+        self._recorded.append([next_serial(), math.inf])
         context.open_tapes += 1
-        get_default_session()._tapes[id(self)] = self
+        engine.tapes[id(self)] = self._recorded
         return self
 
     def __exit__(self, *exception: object) -> None:
-        self._intervals[-1][1] = next_serial()
+        self._recorded[-1][1] = next_serial()
         context.open_tapes -= 1
 
     def watch(self, tensor: Any) -> None:
         """Makes tensors, or variables that are not trainable, possible sources."""
         self._watched.update(map(_identity, tree.flatten(tensor)))
-
-    def _records(self, node: Node) -> bool:
-        return any(start < node.serial < end for start, end in self._intervals)
 
     def _is_watched(self, identity: int) -> bool:
         is_weight = self._watches_variables and is_trainable(identity)
@@ -106,7 +109,7 @@ class GradientTape:
 
     def _derived_from_watched(self, target: Any) -> set[int]:
         def is_open(node: Node) -> bool:
-            return passes_gradient(node) and self._records(node)
+            return passes_gradient(node) and self._recorded.records(node)
 
         found: set[int] = set()
         for node in topological(map(as_node, tree.flatten(target)), is_open):
@@ -135,13 +138,16 @@ class GradientTape:
             raise RuntimeError(
                 "This tape has given its gradient. To ask again, create it with `persistent=True`."
             )
-        found = _differentiate(target, sources, output_gradients, self._records)
+        found = _differentiate(target, sources, output_gradients, self._recorded.records)
         watched = self._derived_from_watched(target)
         for place, source in enumerate(tree.flatten(sources)):
             if _identity(source) not in watched or found[place] is None:
                 zeros = Tensor(constant(0, source.dtype, source.shape))
                 found[place] = zeros if unconnected_gradients == "zero" else None
         if not self._persistent:
-            self._is_spent = True
-            get_default_session()._tapes.discard(id(self))
+            self._spend()
         return tree.pack_sequence_as(sources, found)
+
+    def _spend(self) -> None:
+        self._is_spent = True
+        engine.tapes.discard(id(self))

@@ -2,21 +2,26 @@
 
 from __future__ import annotations
 
+import operator
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from ceras.common import dtypes, tree
 from ceras.graph import elementwise, views
-from ceras.graph.node import Node, topological
+from ceras.graph.casts import cast
+from ceras.graph.joining import concatenate
+from ceras.graph.node import Node
 from ceras.graph.shapes import UNKNOWN, Shape
+from ceras.graph.sizes import is_named
+from ceras.session.engine import engine
 from ceras.session.expression import NO_VALUE
+from ceras.session.handles import Handle
 from ceras.session.scopes import context
-from ceras.session.session import get_default_session
+from ceras.session.size_tensors import sizes_in
 from ceras.session.storage import Value, data_node
 from ceras.session.tensor_like import TensorLike
-
-_session = get_default_session()
 
 
 class Tensor(TensorLike):
@@ -25,105 +30,94 @@ class Tensor(TensorLike):
     `numpy()`, `float()`, `print` and `if` read it. Make one with `ops.convert_to_tensor`.
     """
 
-    _value: Value | None = None
-    """The result of a tensor whose node a gradient tape still needs."""
     _keras_mask: Any = None
-    _keras_logits: Tensor | None = None
-    """The input of the softmax or sigmoid that returned this tensor. See `ops.nn.logits`."""
-    _logits_serve: str | None = None
-    """If set, only the cross-entropy of that activation uses them."""
+    _keras_logits: Any = None
+    """What `ops.nn.logits` knows of the softmax or sigmoid that returned this tensor."""
 
     def __init__(self, node: Node) -> None:
-        self._node = node
+        self._handle = Handle(node)
         self._is_traced = context.scope is not None
         if not self._is_traced:
-            _session._handles.setdefault(node.identity, self)
-            if self._stored() is None:
-                _session._lazy[id(self)] = self
+            engine.track(self._handle)
 
     @property
     def shape(self) -> Shape:
-        return self._node.shape
+        return self._handle.node.shape
 
     @property
     def dtype(self) -> str:
-        return self._node.dtype
+        return self._handle.node.dtype
 
-    def _read(self) -> Node:
+    def __node__(self) -> Node:
         # In a pending assignment, a tensor that escaped from a trace would fail every later read.
-        if self._is_traced and context.scope is None and not self._has_value():
+        if self._is_traced and context.scope is None and not self._handle.has_value:
             raise TypeError(NO_VALUE)
-        return self._node
-
-    def _stored(self) -> Value | None:
-        node = self._node.inputs[0] if self._node.op == "variable" else self._node
-        return node.payload if node.op == "data" else self._value
-
-    def _computed(self) -> Value:
-        _session._compute([self])
-        value = self._stored()
-        assert value is not None
-        return value
+        return self._handle.node
 
     def numpy(self) -> Any:
         """The values, as a new NumPy array."""
-        return np.array(_session._to_host(self._computed()))
+        engine.compute([self._handle])
+        return np.array(engine.to_host(engine.computed(self._handle)))
 
     def copy_to_host_async(self) -> None:
         """Starts computing the values and fetching them. A later `numpy()` only waits for that."""
-        with _session._lock:
-            self._computed().start_download()
+        with engine.exclusive():
+            engine.compute([self._handle])
+            engine.computed(self._handle).start_download()
 
     def item(self) -> Any:
-        """The one value. While shapes are inferred, one made from an unknown size is unknown."""
-        return UNKNOWN if _comes_from_unknown_sizes(self._node) else super().item()
+        """The one value. In a trace, one that is made of sizes is a size."""
+        sizes = None if context.scope is None else sizes_in(self._handle.node)
+        return super().item() if sizes is None else sizes.item()
 
     def tolist(self) -> Any:
-        """The values as lists. While shapes are inferred, a tensor of sizes may give unknowns."""
-        node = self._node
-        if node.rank > 1 or not _comes_from_unknown_sizes(node):
-            return super().tolist()
-        if node.op == "concatenate":
-            return [size for part in node.inputs for size in Tensor(part).tolist()]
-        return [UNKNOWN] * len(self) if node.rank else UNKNOWN
-
-    def _has_value(self) -> bool:
-        return all(node.op != "parameter" for node in topological([self._node]))
+        """The values as lists. In a trace, those that are made of sizes are sizes."""
+        sizes = None if context.scope is None else sizes_in(self._handle.node)
+        return super().tolist() if sizes is None else sizes.tolist()
 
     def __repr__(self) -> str:
-        values = f", values={self}" if self._has_value() else ""
+        values = f", values={self}" if self._handle.has_value else ""
         return f"<Tensor shape={self.shape}, dtype={self.dtype}{values}>"
 
     def __str__(self) -> str:
-        return str(self.numpy()) if self._has_value() else repr(self)
+        return str(self.numpy()) if self._handle.has_value else repr(self)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return convert_to_tensor, (self.numpy(), self.dtype)
 
 
-def _comes_from_unknown_sizes(node: Node) -> bool:
-    if context.scope is None:
-        return False
-    missing = [source for source in topological([node]) if source.op == "parameter"]
-    return bool(missing) and all(source.attrs is UNKNOWN for source in missing)
+handle_of: Callable[[Tensor], Handle] = operator.attrgetter("_handle")
+
+
+def _is_open_size(x: Any) -> bool:
+    return x is UNKNOWN or is_named(x)
 
 
 def as_node(x: Any, dtype: Any = None) -> Node:
     """A tensor, a variable, a number, an array, or nested lists of those, as a node."""
     if isinstance(x, TensorLike):
-        node = x._read()
-    elif x is UNKNOWN:
-        node = elementwise.constant(x, "int32")
+        node = x.__node__()
+    elif _is_open_size(x):
+        node = views.constant(
+            x, dtypes.scalar_dtype(x) if dtype is None else dtypes.standardize_dtype(dtype)
+        )
     elif isinstance(x, (list, tuple)) and any(
-        isinstance(leaf, TensorLike) or leaf is UNKNOWN for leaf in tree.flatten(x)
+        isinstance(leaf, TensorLike) or _is_open_size(leaf) for leaf in tree.flatten(x)
     ):
         rows = [as_node(item, dtype) for item in x]
-        node = views.concatenate([views.reshape(row, (1, *row.shape)) for row in rows], 0)
+        node = concatenate([views.reshape(row, (1, *row.shape)) for row in rows], 0)
+    elif (
+        context.scope
+        and isinstance(x, np.ndarray)
+        and x.dtype == object
+        and any(map(is_named, x.flat))
+    ):
+        return as_node(x.tolist(), dtype)
     else:
         is_beside_wide = dtype is None and context.wide_dtypes
         array, name = dtypes.to_host_array(_with_all_digits(x) if is_beside_wide else x, dtype)
         return data_node(Value(array.shape, name, np.array(array, order="C")))
-    return node if dtype is None else elementwise.cast(node, dtypes.standardize_dtype(dtype))
+    return node if dtype is None else cast(node, dtypes.standardize_dtype(dtype))
 
 
 def _with_all_digits(data: Any) -> np.ndarray:
@@ -141,7 +135,7 @@ def as_ids(x: Any) -> Node:
 def as_operand(x: Any) -> elementwise.Operand:
     """Like `as_node`, but a Python number stays one, and takes the other operand's dtype."""
     if isinstance(x, float):
-        return float(x)
+        return x if is_named(x) else float(x)
     return x if isinstance(x, int) or x is UNKNOWN else as_node(x)
 
 
@@ -153,8 +147,8 @@ def convert_to_tensor(x: Any, dtype: Any = None) -> Tensor:
 
 def borrow(array: np.ndarray, dtype: str) -> Tensor:
     """A tensor on the device that may share `array`, which must not change while it lives."""
-    device = _session.device
-    with _session._lock:
+    device = engine.device
+    with engine.exclusive():
         buffer = device.borrow(array, dtype)
     return Tensor(data_node(Value(array.shape, dtype, None, device, buffer)))
 
@@ -164,5 +158,5 @@ def to_numpy(structure: Any) -> Any:
     tensors = tree.map_structure(
         lambda x: convert_to_tensor(x) if isinstance(x, TensorLike) else x, structure
     )
-    _session._compute([x for x in tree.flatten(tensors) if isinstance(x, Tensor)])
+    engine.compute([handle_of(x) for x in tree.flatten(tensors) if isinstance(x, Tensor)])
     return tree.map_structure(lambda x: x.numpy() if isinstance(x, Tensor) else x, tensors)

@@ -47,7 +47,7 @@ class TensorLike:
     def dtype(self) -> str:
         raise NotImplementedError
 
-    def _read(self) -> Node:
+    def __node__(self) -> Node:
         raise NotImplementedError
 
     def numpy(self) -> Any:

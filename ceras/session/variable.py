@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import functools
 import math
+import operator
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -12,22 +14,24 @@ from ceras.common import dtypes, registry
 from ceras.common.naming import auto_name, path_to
 from ceras.common.tracking import Trackable
 from ceras.common.weak import WeakValues
-from ceras.graph import elementwise
+from ceras.graph import casts
 from ceras.graph.node import Node
 from ceras.graph.shapes import UNKNOWN, Shape, as_shape, shapes_differ
+from ceras.session.engine import engine
 from ceras.session.scopes import Freezable, changed_context, context, outside_traces
-from ceras.session.session import get_default_session
 from ceras.session.storage import Cell, PostponedValue, Value
 from ceras.session.tensor import Tensor, as_node
 from ceras.session.tensor_like import TensorLike
 
-_session = get_default_session()
 _AGGREGATIONS = (None, "none", "mean", "sum", "only_first_replica")
 _SYNCHRONIZATIONS = (None, "none", "on_read", "on_write", "auto")
 _FEWEST_POSTPONED = 4096
 
 variables: WeakValues[int, Variable] = WeakValues()
 """Every variable, by the identity of its cell."""
+
+
+cell_of: Callable[[Variable], Cell] = operator.attrgetter("_cell")
 
 
 def _can_wait(initializer: Any, shape: Any) -> bool:
@@ -94,7 +98,7 @@ class Variable(TensorLike, Freezable, Trackable):
     def _first_value(self, initializer: Any, shape: Shape | None, dtype: Any) -> Value:
         with outside_traces():
             node = self._first_node(initializer, shape, dtype)
-            array = _session._evaluate([node], any_size=True)[0].on_host()
+            array = engine.evaluate([node], any_size=True)[0].on_host()
         return Value(node.shape, node.dtype, array)
 
     def _first_node(self, initializer: Any, shape: Shape | None, dtype: Any) -> Node:
@@ -129,13 +133,13 @@ class Variable(TensorLike, Freezable, Trackable):
         stored = self._cell.dtype
         return (self._autocast and dtypes.is_float(stored) and context.compute_dtype) or stored
 
-    def _read(self) -> Node:
-        return elementwise.cast(_session._read_cell(self._cell), self.dtype)
+    def __node__(self) -> Node:
+        return casts.cast(engine.read(self._cell), self.dtype)
 
     @property
     def value(self) -> Tensor:
         """The present value, which later assignments leave unchanged."""
-        return Tensor(self._read())
+        return Tensor(self.__node__())
 
     def numpy(self) -> np.ndarray:
         return self.value.numpy()
@@ -148,7 +152,7 @@ class Variable(TensorLike, Freezable, Trackable):
                 f"Cannot assign a value of shape {node.shape} to the variable {self.path!r} of "
                 f"shape {self.shape}. The shapes must be equal."
             )
-        _session._write_cell(self._cell, node)
+        engine.write(self._cell, node)
         return self.value
 
     def assign_add(self, value: Any) -> Tensor:
@@ -164,7 +168,7 @@ class Variable(TensorLike, Freezable, Trackable):
         return f"<Variable path={self.path}, shape={self.shape}, dtype={self.dtype}{value}>"
 
     def __getstate__(self) -> dict[str, Any]:
-        _session._compute([])
+        engine.compute([])
         return vars(self)
 
     def __setstate__(self, state: dict[str, Any]) -> None:

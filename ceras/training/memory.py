@@ -6,11 +6,11 @@ from typing import Any, NamedTuple
 
 from ceras.common import dtypes, tree
 from ceras.compiler.memory import byte_size
-from ceras.graph.graph import parameter
+from ceras.graph.leaves import parameter
 from ceras.kernels.source import LARGEST_INDEX, TooLargeError
 from ceras.runtime.device import Device
-from ceras.session import Tensor, Variable
-from ceras.session.function import Trace
+from ceras.session import Tensor, Variable, as_node
+from ceras.session.function import Program, trace_call
 from ceras.session.scopes import changed_context
 
 _USABLE_SHARES = {"gpu": 0.9, "cpu": 0.5, "numpy": 0.5}
@@ -58,11 +58,11 @@ class StepMemory:
         arguments: Any = (tree.map_structure(stand_in, self._batch),), {}
         # Weights and optimizer state that are made now get their values only when they are used.
         with changed_context(on_postponed=lambda variable: None):
-            trace = Trace(self._step, arguments, leaves := tree.flatten(arguments), False)
-        plan = trace.plan()
+            program = Program(trace_call(self._step, arguments, leaves := tree.flatten(arguments)))
+        plan = program.plan()
         sizes = [slot.size for slot in (*plan.scratch, *plan.results)]
-        sizes += [byte_size(x._node) for x in leaves if isinstance(x, Tensor)]
-        return trace.device, sum(sizes), max(sizes, default=0)
+        sizes += [byte_size(as_node(x)) for x in leaves if isinstance(x, Tensor)]
+        return program.device, sum(sizes), max(sizes, default=0)
 
     def _state(self) -> tuple[int, int]:
         optimizer = self._model.optimizer if self._training else None

@@ -24,9 +24,11 @@ from ceras.data.opening import is_stream, require_count
 from ceras.layers.base.calling import as_symbolic
 from ceras.runtime.device import Device, OutOfMemoryError
 from ceras.runtime.selection import find_device
-from ceras.session import SymbolicTensor, get_default_session
+from ceras.session import SymbolicTensor
+from ceras.session.engine import engine
 from ceras.session.scopes import changed_context, context
 from ceras.session.symbolic import trace_shapes
+from ceras.session.variable import cell_of
 from ceras.training.compilable import Compilable
 from ceras.training.memory import MemoryEstimate, StepMemory, even_batch_size
 
@@ -60,12 +62,12 @@ class Placeable(Compilable):
             device: As for `ceras.set_device`.
             copy: Whether to move and return a copy, with its optimizer, and leave this one.
         """
-        home, session = find_device(device), get_default_session()
+        home = find_device(device)
         model = copying.deepcopy(self) if copy else self
-        with session._lock:
-            session._compute([])
+        with engine.exclusive():
+            engine.compute([])
             for variable in model.variables:
-                variable._cell.move(home)
+                cell_of(variable).move(home)
         model._home = home
         return model
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from ceras.session import get_default_session
+from ceras.session.engine import engine
 
 
 @dataclass(frozen=True)
@@ -50,9 +50,8 @@ class Profile:
 
 
 def profile_of(run_step: Callable[[], Any]) -> Profile:
-    session = get_default_session()
-    session.flush()
-    with session._lock, session.device.profiling() as timings:
+    engine.flush()
+    with engine.exclusive(), engine.device.profiling() as timings:
         run_step()
     return Profile(
         tuple(

@@ -7,8 +7,11 @@ from ceras import ops
 from ceras.common import configs, dtypes
 from ceras.common.ranks import job
 from ceras.common.tracking import unique
-from ceras.graph.elementwise import add, cast, mul, sub
+from ceras.graph.casts import Cast, cast
+from ceras.graph.elementwise import add, applies, mul, sub
+from ceras.graph.marks import VariableRead
 from ceras.graph.node import Node, topological
+from ceras.graph.results import Item
 from ceras.layers import RNN, Layer
 from ceras.metrics import Metric
 from ceras.ops.collectives import current_share, summed, weighted
@@ -17,8 +20,9 @@ from ceras.optimizers.agreement import agree_on
 from ceras.session import Tensor, Variable, as_node
 from ceras.session.scopes import context
 from ceras.session.tensor_like import TensorLike
+from ceras.session.variable import cell_of
 
-_ADDING = ("add", "sub", "cast", "copy", "where")
+_ADDING = ("add", "sub", "copy", "where")
 
 
 def _described(layer: Layer) -> str:
@@ -68,22 +72,22 @@ def _combined_variables(model: Any) -> list[Variable]:
 
 def _state(variable: Variable) -> Node:
     node = as_node(variable)
-    return node.inputs[0] if node.op == "variable" else node
+    return node.inputs[0] if node.is_a(VariableRead) else node
 
 
 def _first_state(variable: Variable) -> Node:
     """Of a variable that the step has made."""
     if context.scope is not None:
-        return context.scope.parameter_for(variable._cell)
+        return context.scope.parameter_for(cell_of(variable))
     return as_node(ops.zeros_like(variable))
 
 
 def _adds_to(old: Node, node: Node) -> bool:
-    while node.op == "variable" or (node.op == "map" and node.attrs in _ADDING):
+    while node.is_a(VariableRead, Cast) or applies(node, *_ADDING):
         if not (sources := [x for x in node.inputs if old in topological([x])]):
             return False
         node = sources[-1]
-    return node is old or node.op == "item"
+    return node is old or node.is_a(Item)
 
 
 def _contribution(variable: Variable, old: Node, new: Node) -> Node:
@@ -119,8 +123,8 @@ def on_all_ranks(model: Any, step: Callable[[], dict[str, Any]]) -> dict[str, An
     states = [(x, before.get(id(x)) or _first_state(x), _state(x)) for x in variables]
     changes = [(x, old, new) for x, old, new in states if new is not old]
     tensors = {name: as_node(x) for name, x in logs.items() if isinstance(x, TensorLike)}
-    identities = {x._cell.identity for metric in model.metrics for x in metric.variables}
-    identities |= {x._cell.identity for x in variables if x.synchronization == "on_read"}
+    identities = {cell_of(x).identity for metric in model.metrics for x in metric.variables}
+    identities |= {cell_of(x).identity for x in variables if x.synchronization == "on_read"}
     # A log that no metric stands behind is one rank's mean, or its count.
     bare = {
         name: node
@@ -133,7 +137,7 @@ def on_all_ranks(model: Any, step: Callable[[], dict[str, Any]]) -> dict[str, An
     for (variable, old, _), total in zip(changes, totals[len(bare) :]):
         total = add(old, total) if variable.aggregation == "sum" else total
         variable.assign(Tensor(cast(total, old.dtype)))
-        if variable._cell.identity in identities:
-            values[variable._cell.identity] = as_node(variable)
+        if cell_of(variable).identity in identities:
+            values[cell_of(variable).identity] = as_node(variable)
     nodes = {name: _reading(x, values) for name, x in tensors.items() if name not in bare}
     return logs | {name: Tensor(x) for name, x in (nodes | dict(zip(bare, totals))).items()}

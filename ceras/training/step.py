@@ -11,11 +11,13 @@ from ceras.common.ranks import WHOLE, Share
 from ceras.data.arrays import Rows
 from ceras.data.batches import Prepare, unpack_x_y_sample_weight
 from ceras.data.sharding import Shard
-from ceras.graph.elementwise import add, iota
+from ceras.graph.elementwise import add
 from ceras.graph.indexing import take
+from ceras.graph.views import iota
 from ceras.ops.collectives import sharing
 from ceras.runtime.device import OutOfMemoryError
-from ceras.session import Tensor, Variable, as_node, get_default_session
+from ceras.session import Tensor, Variable, as_node
+from ceras.session.engine import engine
 from ceras.session.function import Function
 from ceras.session.tensor import to_numpy
 from ceras.training.class_weights import with_class_weights
@@ -157,7 +159,7 @@ class Step:
         batch, share = batch if type(batch) is Shard else (batch, WHOLE)
         try:
             # Threads share the cursor, and the layers that a trace runs through.
-            with get_default_session()._lock:
+            with engine.exclusive():
                 return self._take(batch, class_weights, share)
         except OutOfMemoryError as error:
             if self._model.run_eagerly:
@@ -184,7 +186,7 @@ class Step:
         else:
             results = (self._run if is_eager else self._on_batch)(batch, class_weights, share)
         if is_eager:
-            get_default_session().flush()
+            engine.flush()
         return results
 
     def read(self, results: Any) -> Any:

@@ -27,7 +27,7 @@ def test_batch_logs_stay_unread_when_nobody_looks(tmp_path):
     logs = unread_logs()
     group.on_epoch_begin(0)
     group.on_train_batch_end(0, logs)
-    assert logs["loss"]._stored() is None
+    assert logs["loss"]._handle.stored is None
 
 
 def test_every_way_to_listen_gets_floats():

@@ -29,7 +29,7 @@ def run_epochs(clock, verbose, steps=100):
             clock.now += 1 / 64
             logs = {"loss": ops.convert_to_tensor(1.0) + batch}
             group.on_train_batch_end(batch, logs)
-            reads += logs["loss"]._stored() is not None
+            reads += logs["loss"]._handle.stored is not None
         group.on_epoch_end(epoch, {"loss": 0.5, "val_{n}": 1e-5})
     return reads
 

@@ -6,13 +6,16 @@ import pytest
 
 from ceras.compiler import loops
 from ceras.compiler.planner import make_plan
-from ceras.graph import composites, control, products, views
-from ceras.graph.elementwise import add, apply, constant, mul
+from ceras.graph import composites, control, joining, products, views
+from ceras.graph.elementwise import add, apply, mul
 from ceras.graph.gradients import gradients
-from ceras.graph.graph import Graph, parameter, parameter_like
+from ceras.graph.graph import ClosedGraph
 from ceras.graph.indexing import take
+from ceras.graph.leaves import parameter, parameter_like
 from ceras.graph.node import next_serial
 from ceras.graph.reductions import reduce
+from ceras.graph.views import constant
+from ceras.graph.windows import Window
 from ceras.kernels.kernel import program_source
 from ceras.kernels.target import Target
 from ceras.runtime.opencl import OpenCLDevice
@@ -36,14 +39,14 @@ def test_long_chains_and_many_inputs(device):
         chain = xs[0]
         for number in range(1500):
             chain = add(mul(chain, 0.5), xs[number % len(xs)])
-        return [chain, views.concatenate(xs, 0)]
+        return [chain, joining.concatenate(xs, 0)]
 
     check(device, build, *[(3,)] * 140)
 
 
 @pytest.mark.parametrize(("size", "stride", "pad"), [(2, 2, 0), (3, 2, 1), (2, 3, 0)])
 def test_max_pooling_gives_a_tie_to_the_first_element(device, size, stride, pad):
-    window = products.Window((size,) * 2, (stride,) * 2, (1, 1), ((pad, pad),) * 2)
+    window = Window((size,) * 2, (stride,) * 2, (1, 1), ((pad, pad),) * 2)
 
     def build(x):
         y = composites.max_pool(apply("relu", x), window)
@@ -58,7 +61,7 @@ def test_max_pooling_gives_a_tie_to_the_first_element(device, size, stride, pad)
 )
 def test_scan_and_its_gradient(device, monkeypatch, length, reverse, is_one_kernel):
     if not is_one_kernel:
-        monkeypatch.setattr(loops, "count_chunks", lambda *_: 0)
+        monkeypatch.setattr(loops, "choose_chunks", lambda *_: None)
 
     def build(state, xs, weights):
         h, x, start = parameter_like(state), parameter(state.shape, "float32"), next_serial()
@@ -90,7 +93,7 @@ def _deep_graph(layers):
     y = x
     for _ in range(layers):
         y = apply("relu", products.matmul(y, weights))
-    return Graph([x, weights], [y])
+    return ClosedGraph([x, weights], [y])
 
 
 @pytest.mark.parametrize("target", [CPU, GPU])
@@ -113,7 +116,7 @@ def test_source_is_stable_and_has_no_doubles(target):
 def test_a_tensor_too_large_to_index_is_refused():
     x = parameter((2**16, 2**16), "uint8")
     with pytest.raises(ValueError, match="smaller batch"):
-        make_plan(GPU, Graph([x], [add(x, 1)]))
+        make_plan(GPU, ClosedGraph([x], [add(x, 1)]))
 
 
 def test_host_calls_keep_their_order_and_have_a_gradient(device):
@@ -147,4 +150,4 @@ def test_a_long_launch_is_cut_into_pieces(opencl, monkeypatch):
     monkeypatch.setattr(Target, "longest_launch", 10**6)
     device = OpenCLDevice(opencl._device, GPU)
     plan = check(device, lambda a, b: [products.matmul(a, b)], (300, 40), (40, 300))
-    assert max(launch.pieces for launch in plan.launches) > 2
+    assert max(launch.pieces(GPU, {}) for launch in plan.launches) > 2

@@ -27,7 +27,6 @@ def test_random_graphs(opencl, request, is_long, number):
     family, change = VARIANTS[number]
     target = replace(
         opencl.target if family == "own" else TARGETS[family],
-        sizes_vary=change == "varying sizes",
         skipped=PASSES & {change},
     )
     count = request.config.getoption("--graphs") or (10_000 if is_long else 100)
@@ -37,6 +36,8 @@ def test_random_graphs(opencl, request, is_long, number):
     @hypothesis.seed(number)
     @hypothesis.given(strategies.randoms(use_true_random=False))
     def holds(rng):
-        check_random(opencl, target, *random_graphs(rng, GRAPHS_IN_A_PLAN))
+        check_random(
+            opencl, target, *random_graphs(rng, GRAPHS_IN_A_PLAN), change == "varying sizes"
+        )
 
     holds()

@@ -2,7 +2,7 @@ import numpy as np
 
 from ceras.graph import composites
 from ceras.graph.elementwise import apply, mul
-from ceras.graph.graph import parameter
+from ceras.graph.leaves import parameter
 from ceras.session import Tensor, as_node
 
 

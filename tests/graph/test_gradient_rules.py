@@ -5,15 +5,18 @@ from functools import partial
 import numpy as np
 import pytest
 
-from ceras.graph import composites, control, indexing, products, views
-from ceras.graph.elementwise import add, apply, cast, constant, copy, iota, mul, where
-from ceras.graph.gradient_rules import COMPOSITE_RULES, MAP_RULES, RULES
+from ceras.graph import composites, control, indexing, joining, marks, products, views
+from ceras.graph.casts import cast
+from ceras.graph.elementwise import MAPS, add, apply, copy, mul, where
 from ceras.graph.gradients import gradients
-from ceras.graph.graph import Graph, parameter, parameter_like
-from ceras.graph.node import next_serial, topological
-from ceras.graph.products import Window
+from ceras.graph.graph import ClosedGraph
+from ceras.graph.interpreter import interpret
+from ceras.graph.leaves import parameter, parameter_like
+from ceras.graph.node import Primitive, next_serial, topological
 from ceras.graph.reductions import accumulate, reduce
-from ceras.runtime.interpreter import interpret
+from ceras.graph.views import constant, iota
+from ceras.graph.windows import Window, fold, windows
+from tests.support.primitives import GRAPH_PRIMITIVES
 
 
 def values(*shape, low=-1.0, high=1.0, seed=0):
@@ -48,8 +51,8 @@ def branch(x, y, taken):
 
 
 def cube(x):
-    result = composites.stop_gradient(mul(x, mul(x, x)))
-    return composites.with_custom_gradient(result, [x], lambda g: [mul(mul(g, 3), mul(x, x))])
+    result = marks.stop_gradient(mul(x, mul(x, x)))
+    return marks.with_custom_gradient(result, [x], lambda g: [mul(mul(g, 3), mul(x, x))])
 
 
 X, Y, POSITIVE = values(2, 3), values(2, 3, seed=1), values(2, 3, low=0.5, high=3)
@@ -86,7 +89,7 @@ CASES = {
     "slice": (lambda x: views.strided_slice(x, (1, 2, 0), (1, -2, 3), (1, 2, 2)), BLOCK),
     "pad": (lambda x: views.pad(x, [(1, 0), (-1, 2)], 0.5), X),
     "pad between": (lambda x: views.embed(x, (0, 5), (2, -2), (4, 6)), X),
-    "concatenate": (lambda x, y: views.concatenate([x, y, x], 1), X, values(2, 1)),
+    "concatenate": (lambda x, y: joining.concatenate([x, y, x], 1), X, values(2, 1)),
     "gather": (lambda x: indexing.gather(x, repeating_indices(6)), BLOCK),
     **{
         f"scatter {kind}": (
@@ -96,8 +99,8 @@ CASES = {
         )
         for kind in ("set", "add", "mul", "max", "min")
     },
-    "windows": (lambda x: products.windows(x, WINDOW, 0.5), IMAGE),
-    "fold": (lambda x: products.fold(x, WINDOW, (5, 4)), PATCHES),
+    "windows": (lambda x: windows(x, WINDOW, 0.5), IMAGE),
+    "fold": (lambda x: fold(x, WINDOW, (5, 4)), PATCHES),
     "matmul": (products.matmul, BLOCK, values(4, 2)),
     "batched matmul": (products.matmul, values(2, 1, 2, 3), values(3, 3, 2)),
     "conv": (lambda x, k: products.conv(x, k, WINDOW, 2), IMAGE, KERNEL),
@@ -142,8 +145,8 @@ def slopes(loss, sources):
 
 
 def assert_slopes_match(loss, sources, arrays):
-    exact = interpret(Graph(sources, slopes(loss, sources)), arrays)
-    graph, step = Graph(sources, [loss]), 1e-6
+    exact = interpret(ClosedGraph(sources, slopes(loss, sources)), arrays)
+    graph, step = ClosedGraph(sources, [loss]), 1e-6
     for number, array in enumerate(arrays):
         measured = np.zeros(array.shape)
         for place in np.ndindex(array.shape):
@@ -171,7 +174,7 @@ def test_first_order(name):
 def test_second_order(name):
     result, sources, arrays = build(CASES[name])
     flat = [views.reshape(g, (-1,)) for g in slopes(scalar_of(result), sources)]
-    assert_slopes_match(scalar_of(views.concatenate(flat, 0)), sources, arrays)
+    assert_slopes_match(scalar_of(joining.concatenate(flat, 0)), sources, arrays)
 
 
 @pytest.mark.parametrize("name", WITH_ZEROS)
@@ -182,19 +185,17 @@ def test_products_with_zeros(name):
 
 def test_the_cases_reach_every_rule():
     nodes = topological([build(case)[0] for case in CASES.values()])
-    assert {node.op for node in nodes} >= set(RULES)
-    assert {node.attrs[0] for node in nodes if node.op == "composite"} == set(COMPOSITE_RULES)
-    assert set(MAP_RULES) - {node.attrs for node in nodes if node.op == "map"} <= {
-        "cast",
-        "bitcast",
-    }
+    with_rules = {x for x in GRAPH_PRIMITIVES if x.gradient is not Primitive.gradient}
+    unreached = with_rules - {type(node.primitive) for node in nodes}
+    assert {x.__name__ for x in unreached} <= {"Cast", "Bitcast", "WithResult"}
+    assert {node.primitive for node in nodes} >= {x for x in MAPS.values() if x.slope}
 
 
 def test_a_cast_gives_the_gradient_in_the_dtype_of_its_input():
     x = parameter((2,), "float64")
     (slope,) = slopes(cast(reduce("add", mul(cast(x, "float32"), 3)), "float64"), [x])
     assert slope.dtype == "float64"
-    assert interpret(Graph([x], [slope]), [np.ones(2)])[0].tolist() == [3, 3]
+    assert interpret(ClosedGraph([x], [slope]), [np.ones(2)])[0].tolist() == [3, 3]
 
 
 POOL = Window((4,), (4,), (1,), ((0, 0),))
@@ -212,5 +213,5 @@ POOL = Window((4,), (4,), (1,), ((0, 0),))
 )
 def test_ties(function, expected):
     x = parameter((4,), "float64")
-    graph = Graph([x], slopes(reduce("add", function(x)), [x]))
+    graph = ClosedGraph([x], slopes(reduce("add", function(x)), [x]))
     assert interpret(graph, [np.array([0.0, 2, 2, -1])])[0].tolist() == expected

@@ -1,15 +1,18 @@
 import numpy as np
 
-from ceras.graph.elementwise import add, constant, mul
+from ceras.graph.elementwise import add, mul
 from ceras.graph.gradients import gradients
-from ceras.graph.graph import Graph, built_before, close, parameter
-from ceras.graph.node import next_serial, originating
-from ceras.runtime.interpreter import interpret
+from ceras.graph.graph import ClosedGraph, built_before, close
+from ceras.graph.interpreter import interpret
+from ceras.graph.leaves import parameter
+from ceras.graph.node import next_serial
+from ceras.graph.origin import originating
+from ceras.graph.views import constant
 
 
 def scaling(factor, shape=(2,)):
     x = parameter(shape, "float32")
-    return Graph([x], [mul(x, factor)])
+    return ClosedGraph([x], [mul(x, factor)])
 
 
 def test_graphs_are_equal_when_their_structure_is():
@@ -38,6 +41,6 @@ def test_a_deep_chain_needs_no_recursion():
     x = y = parameter((), "float32")
     for _ in range(3000):
         y = add(y, x)
-    graph = Graph([x], [y, *gradients([y], [constant(1, "float32")], [x.identity])])
-    assert graph == Graph([x], graph.outputs)
+    graph = ClosedGraph([x], [y, *gradients([y], [constant(1, "float32")], [x.identity])])
+    assert graph == ClosedGraph([x], graph.outputs)
     assert interpret(graph, [np.float32(2)]) == [6002, 3001]

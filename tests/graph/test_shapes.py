@@ -2,12 +2,12 @@ import pickle
 
 import pytest
 
-from ceras.graph import products, views
+from ceras.graph import joining, products, views
 from ceras.graph.elementwise import add
-from ceras.graph.graph import parameter
-from ceras.graph.products import Window
+from ceras.graph.leaves import parameter
 from ceras.graph.reductions import mean
 from ceras.graph.shapes import UNKNOWN, as_shape, broadcast_shapes, normalize_axes, public_shape
+from ceras.graph.windows import Window
 
 
 def of(*shape):
@@ -33,8 +33,8 @@ def test_an_unknown_size_spreads_and_passes_checks():
         (add(of(None, 3), of(5, 3)), (5, 3)),
         (views.reshape(of(None, 2, 3), (UNKNOWN, -1)), (None, 6)),
         (views.reshape(of(None, None, 3), (UNKNOWN, -1)), (None, None)),
-        (views.concatenate([of(None, 2), of(4, 3)], 1), (4, 5)),
-        (views.concatenate([of(None, 2), of(4, 2)], 0), (None, 2)),
+        (joining.concatenate([of(None, 2), of(4, 3)], 1), (4, 5)),
+        (joining.concatenate([of(None, 2), of(4, 2)], 0), (None, 2)),
         (views.pad(of(None, 2), [(1, 1), (1, 1)]), (None, 4)),
         (products.matmul(of(None, None, 3), of(3, 4)), (None, None, 4)),
         (products.conv(of(None, None, 2), of(3, 2, 5), STRIDED), (None, None, 5)),
@@ -53,7 +53,7 @@ def test_shape_rules_accept_unknown_sizes(node, shape):
         (lambda: views.reshape(of(2, 3), (4, -1)), "Cannot reshape"),
         (lambda: views.reshape(of(2, 3), (-1, -1)), "at most one"),
         (lambda: views.permute(of(2, 3), [0]), "list all 2 axes"),
-        (lambda: views.concatenate([of(2, 3), of(3, 3)], 1), "Cannot concatenate"),
+        (lambda: joining.concatenate([of(2, 3), of(3, 3)], 1), "Cannot concatenate"),
         (lambda: products.matmul(of(None, 3), of(4, 2)), "Cannot multiply"),
         (lambda: products.conv(of(1, 2, 2), of(3, 2, 5), STRIDED), "does not fit"),
         (lambda: normalize_axes(2, 2), "out of range"),

@@ -8,6 +8,7 @@ import pytest
 import ceras
 from ceras.graph.control import host_call
 from ceras.inspection.operators import OPERATORS
+from ceras.session import as_node
 from tests.support import graphs
 from tests.support.graphs import edited, inputs_for, members_of, zipped
 
@@ -63,7 +64,7 @@ def test_dtypes_and_odd_numbers_are_kept(dtype):
 
 def test_a_call_to_the_host_is_not_saved(tmp_path):
     (path := tmp_path / "graph").write_text("old")
-    graph = ceras.Graph(ceras.Tensor(host_call(list, [ceras.ops.ones(2)._node])[0]))
+    graph = ceras.Graph(ceras.Tensor(host_call(list, [as_node(ceras.ops.ones(2))])[0]))
     with pytest.raises(ValueError, match="calls the host"):
         graph.save(path)
     assert path.read_text() == "old" and graph.run().tolist() == [1, 1]

@@ -6,9 +6,10 @@ import random
 import numpy as np
 import pytest
 
-from ceras.graph.graph import Graph, parameter
+from ceras.graph.graph import ClosedGraph
+from ceras.graph.interpreter import interpret
+from ceras.graph.leaves import parameter
 from ceras.inspection.operators import Builder
-from ceras.runtime.interpreter import interpret
 
 HUGE = 2**30
 
@@ -68,7 +69,7 @@ def test_accepted_attributes_stay_in_bounds(op, opencl, is_long):
     rng, values = random.Random(op), np.random.default_rng(0)
     for _ in range(12 if is_long else 1):
         nodes = [accepted(op, rng) for _ in range(4)]
-        graph = Graph([x for node in nodes for x in node.inputs], nodes)
+        graph = ClosedGraph([x for node in nodes for x in node.inputs], nodes)
         arrays = [values.integers(-2, 6, x.shape).astype(x.dtype) for x in graph.parameters]
         buffers = opencl.compile(graph)([opencl.upload(x, x.dtype.name) for x in arrays])
         for node, buffer, expected in zip(nodes, buffers, interpret(graph, arrays), strict=True):

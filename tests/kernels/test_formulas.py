@@ -4,16 +4,18 @@ import numpy as np
 import pytest
 
 from ceras.common import dtypes
-from ceras.graph import elementwise, views
-from ceras.graph.elementwise import apply, bitcast, cast, constant, where
+from ceras.graph import views
+from ceras.graph.casts import bitcast, cast
+from ceras.graph.elementwise import MAPS, apply, where
 from ceras.graph.indexing import scatter
-from ceras.graph.numpy_forms import MAPS
 from ceras.graph.products import matmul
 from ceras.graph.reductions import accumulate, argsort, reduce
+from ceras.graph.views import constant
+from tests.support.functions_by_family import BITWISE, COMPARISONS, FUNCTIONS, TO_FLOAT
 from tests.support.kernels import check, random_input
 
 BINARY = {"add", "sub", "mul", "div", "floordiv", "mod", "pow", "max", "min", "atan2", "nextafter"}
-BINARY |= {"and", "or", "xor", "shl", "shr"} | elementwise.COMPARISONS
+BINARY |= {"and", "or", "xor", "shl", "shr"} | COMPARISONS
 SPECIAL = np.array([0, 1, -1, 0.5, -2.5, 3.5, np.nan, np.inf], "float32")
 
 
@@ -32,7 +34,7 @@ def _pairs(values):
 
 
 def test_float_functions_with_nan_and_infinity(device):
-    names = elementwise.FUNCTIONS - elementwise.BITWISE - {"nextafter"}
+    names = FUNCTIONS - BITWISE - {"nextafter"}
     check(device, _all(names), *_pairs(SPECIAL))
     check(device, _all({"nextafter"}), *_pairs(SPECIAL[:4]))
 
@@ -41,7 +43,7 @@ def test_float_functions_with_nan_and_infinity(device):
 def test_common_functions_are_accurate_to_the_last_few_bits(device, name):
     magnitudes = np.geomspace(1e-20, 85, 8192, dtype="float32")
     x = np.concatenate([magnitudes, -magnitudes, np.linspace(-5, 5, 8192, dtype="float32")])
-    exact = MAPS[name](x.astype("float64")).astype("float32")
+    exact = MAPS[name].numpy(x.astype("float64")).astype("float32")
     check(device, lambda x, y: [apply("div", apply(name, x), y)], x, exact, tolerance=5e-7)
 
 
@@ -55,9 +57,7 @@ def test_integer_functions_at_their_edges(device, dtype):
     limits = np.iinfo(dtype)
     small = np.array([0, 1, -1, 2, 7, -7 if limits.bits < 64 else 40]).astype(dtype)
     values = np.concatenate([small, np.array([limits.max, limits.min + 1], dtype)])
-    names = (elementwise.FUNCTIONS - elementwise.TO_FLOAT) - (
-        {"philox"} if limits.bits != 32 else set()
-    )
+    names = (FUNCTIONS - TO_FLOAT) - ({"philox"} if limits.bits != 32 else set())
     check(device, _all(names - {"pow"}), *_pairs(values))
     check(device, _all({"pow"}), *_pairs(np.array([0, 1, 2, 5], dtype)))
 

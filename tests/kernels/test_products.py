@@ -3,9 +3,10 @@ import pytest
 from ceras.graph import views
 from ceras.graph.elementwise import add, apply
 from ceras.graph.gradients import gradients
-from ceras.graph.products import Window, conv, matmul
+from ceras.graph.products import conv, matmul
+from ceras.graph.windows import Window
 from ceras.kernels import local_product
-from ceras.kernels.group import Product
+from ceras.kernels.primitives import Tiling
 from tests.support.kernels import as_family, check, random_input
 
 
@@ -41,7 +42,7 @@ def test_other_register_tiles(opencl, family):
 
 @pytest.mark.parametrize("tile", local_product.TILES)
 def test_every_local_memory_tile(opencl, monkeypatch, tile):
-    monkeypatch.setattr(local_product, "tilings", lambda *_: [(Product(*tile, 1), 2)])
+    monkeypatch.setattr(local_product, "tilings", lambda *_: [Tiling(*tile, 2)])
     rows, columns = tile[0] + 1, tile[1] - 1
     check(as_family(opencl, "gpu"), lambda a, b: [matmul(a, b)], (rows, 131), (131, columns))
 

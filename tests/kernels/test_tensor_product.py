@@ -6,9 +6,10 @@ import pytest
 from ceras.common import dtypes
 from ceras.common.settings import settings
 from ceras.graph.gradients import gradients
-from ceras.graph.products import Window, conv, matmul
+from ceras.graph.products import conv, matmul
+from ceras.graph.windows import Window
 from ceras.kernels import tensor_product
-from ceras.kernels.group import Product
+from ceras.kernels.primitives import Tiling
 from tests.support.kernels import check, random_input
 
 
@@ -49,7 +50,7 @@ def _three_passes(function):
 def test_every_tile_in_every_layout(
     tensor_cores, monkeypatch, tile, rows, depth, columns, splits, dtype
 ):
-    monkeypatch.setattr(tensor_product, "tilings", lambda *_: [(Product(*tile, 1), splits)])
+    monkeypatch.setattr(tensor_product, "tilings", lambda *_: [Tiling(*tile, splits)])
     inputs = _whole_numbers((2, rows, depth), (2, depth, columns), (2, rows, columns), dtype=dtype)
     check(tensor_cores, _three_passes(matmul), *inputs, tolerance=0)
 

@@ -12,6 +12,7 @@ import pytest
 import ceras
 from ceras import losses, ops
 from ceras.compat.tensorflow.namespace import NAMES
+from ceras.session import as_node
 from tests.support import pairings
 from tests.support.oracle import assert_close
 from tests.support.pairings import ACTIVATIONS, LABELS, LOGITS, LOSSES, ONE_HOT, key, warned
@@ -68,7 +69,7 @@ def test_where_keras_activates_twice_in_silence_there_is_a_warning(loss, activat
 
 def test_probabilities_that_were_read_stay_exact_and_let_their_inputs_go():
     x = ops.convert_to_tensor([[100.0, -100.0]])
-    source, probabilities = weakref.ref(x._node), ops.softmax(x * 2)
+    source, probabilities = weakref.ref(as_node(x)), ops.softmax(x * 2)
     probabilities.numpy()
     del x
     gc.collect()

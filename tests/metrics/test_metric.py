@@ -5,7 +5,9 @@ import pytest
 
 import ceras
 from ceras import metrics, ops
-from ceras.graph.node import topological
+from ceras.graph.node import Kind, topological
+from ceras.session import as_node
+from ceras.session.engine import engine
 from ceras.session.scopes import changed_context
 from tests.support.oracle import assert_close
 
@@ -56,7 +58,7 @@ def test_a_reset_leaves_nothing_to_launch():
     metric = metrics.AUC()
     ceras.function(metric.update_state)(ONE_HOT, ONE_HOT)
     metric.reset_state()
-    assert not ceras.get_default_session()._pending
+    assert not engine._pending
 
 
 def test_stateless_methods_leave_the_state():
@@ -99,7 +101,7 @@ def test_top_k_misses_on_nan_and_on_labels_that_are_no_class():
 
 def test_accuracy_needs_no_softmax():
     hits = metrics.sparse_categorical_accuracy(LABELS, ops.softmax(ONE_HOT))
-    assert "composite" not in {node.op for node in topological([hits._node])}
+    assert Kind.COMPOSITE not in {node.kind for node in topological([as_node(hits)])}
     assert hits.tolist() == [1, 1, 1, 1]
 
 

@@ -4,6 +4,7 @@ import pytest
 import ceras
 from ceras import ops
 from ceras.graph.node import topological
+from ceras.session import as_node
 from tests.support.op_cases import CUBE, LINE, SQUARE, X, Y
 from tests.support.oracle import assert_close, random_array
 
@@ -11,7 +12,7 @@ IMAGES, KERNEL = random_array((2, 1, 4, 4, 2)), random_array((2, 2, 2, 3))
 
 
 def _loops(tensor):
-    return any(node.op == "scan" for node in topological([tensor._node]))
+    return any(node.primitive.name == "scan" for node in topological([as_node(tensor)]))
 
 
 @pytest.mark.parametrize(

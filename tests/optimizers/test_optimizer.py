@@ -50,8 +50,8 @@ def test_the_bias_corrections_are_shared_by_all_variables():
     optimizer = optimizers.Adam()
     step = ceras.function(lambda: optimizer.apply([ONES] * 4, variables))
     step()
-    ((trace,),) = step._traces._items.values()
-    assert sum(node.op == "map" and node.attrs == "pow" for node in trace.graph.nodes) == 2
+    (((trace,), _),) = step._traces._items.values()
+    assert sum(node.primitive.name == "pow" for node in trace.graph.nodes) == 2
 
 
 def test_listed_variables_are_spared_from_decay(weight):

@@ -8,7 +8,8 @@ import pytest
 from ceras.common.settings import settings
 from ceras.graph import composites
 from ceras.graph.elementwise import add, apply
-from ceras.graph.graph import Graph, parameter
+from ceras.graph.graph import ClosedGraph
+from ceras.graph.leaves import parameter
 from ceras.graph.products import matmul
 from ceras.kernels import formulas, local_product
 from ceras.runtime import disk_cache, known_answers, staging, tuning
@@ -171,5 +172,5 @@ def test_many_kernels_are_shared_out_among_processes(fresh, monkeypatch, other_p
 def test_a_plan_made_while_profiling_later_runs_on_the_usual_queue(opencl):
     x = parameter((3,), "float32")
     with opencl.profiling():
-        run = opencl.compile(Graph([x], _increment(x)))
+        run = opencl.compile(ClosedGraph([x], _increment(x)))
     assert {arguments[0] for _, arguments in run._actions} == {opencl.queue}

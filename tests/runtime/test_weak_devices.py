@@ -23,7 +23,7 @@ Buffers.is_scratch = lambda self, buffers: bool(buffers)
 
 seed, graphs = map(int, sys.argv[1:])
 session = ceras.get_default_session()
-device, session._interprets_small = session.device, False
+device, ceras.session.engine.engine.interprets_small = session.device, False
 assert "Oclgrind" in device.name
 assert known_answers.fault(device, device.target, *known_answers.CASES.values()) is None
 for number in range(graphs):

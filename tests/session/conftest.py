@@ -1,6 +1,7 @@
 import pytest
 
 import ceras
+from ceras.session.engine import engine
 
 
 @pytest.fixture
@@ -14,5 +15,5 @@ def launches(_fresh_session, monkeypatch):
         return lambda buffers: graphs.append(graph) or run(buffers)
 
     monkeypatch.setattr(session.device, "compile", compile_and_note)
-    monkeypatch.setattr(session, "_interprets_small", False)
+    monkeypatch.setattr(engine, "interprets_small", False)
     return graphs

@@ -29,9 +29,9 @@ def test_transfers_can_start_early(opencl):
     source = np.arange(6.0)
     tensor = ceras.to_device(source)
     source[:] = 0
-    assert tensor._stored().device is opencl
+    assert tensor._handle.stored.device is opencl
     (doubled := tensor * 2).copy_to_host_async()
-    assert doubled._stored().download is not None
+    assert doubled._handle.stored.download is not None
     assert doubled.numpy().tolist() == [0, 2, 4, 6, 8, 10]
 
 

@@ -4,7 +4,7 @@ import pytest
 import ceras
 from ceras.session import Variable, as_node, convert_to_tensor
 from ceras.session.control_flow import scan
-from ceras.session.session import check_ids
+from ceras.session.engine import check_ids
 
 
 def check(ids):

@@ -4,8 +4,8 @@ import pickle
 import numpy as np
 import pytest
 
-import ceras
 from ceras.session import Variable, convert_to_tensor
+from ceras.session.engine import engine
 from ceras.session.tensor import to_numpy
 
 
@@ -21,7 +21,7 @@ def test_reading_computes_once(read, launches):
 
 
 def test_small_expressions_on_the_host_skip_the_device(launches, monkeypatch):
-    monkeypatch.setattr(ceras.get_default_session(), "_interprets_small", True)
+    monkeypatch.setattr(engine, "interprets_small", True)
     assert (convert_to_tensor([1, 2]) + 1).tolist() == [2, 3]
     assert not launches
     large = convert_to_tensor(np.ones((400, 400)))

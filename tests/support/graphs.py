@@ -8,8 +8,9 @@ import numpy as np
 
 import ceras
 from ceras import layers, ops
-from ceras.graph import elementwise
+from ceras.graph import casts, elementwise
 from ceras.session import Tensor, as_node, operation
+from tests.support.functions_by_family import ARITHMETIC, COMPARISONS, FUNCTIONS, ORDERING, TO_FLOAT
 
 
 def random_array(shape, seed=0):
@@ -23,12 +24,12 @@ def doubles_its_gradient(x):
 
 @operation
 def _every_function(x):
-    floats = elementwise.TO_FLOAT | elementwise.ARITHMETIC | elementwise.ORDERING
+    floats = TO_FLOAT | ARITHMETIC | ORDERING
     pairs = {"add", "sub", "mul", "div", "floordiv", "mod", "pow", "atan2", "nextafter"}
-    pairs |= {"max", "min", "and", "or", "xor", "shl", "shr", *elementwise.COMPARISONS}
-    bits = elementwise.apply("and", elementwise.bitcast(as_node(x), "uint32"), 7)
+    pairs |= {"max", "min", "and", "or", "xor", "shl", "shr", *COMPARISONS}
+    bits = elementwise.apply("and", casts.bitcast(as_node(x), "uint32"), 7)
     results = [elementwise.apply("philox", bits, bits, bits), elementwise.copy(bits)]
-    for name in sorted(elementwise.FUNCTIONS - {"philox"}):
+    for name in sorted(FUNCTIONS - {"philox"}):
         operands = [as_node(x) if name in floats else bits] * (1 + (name in pairs))
         results.append(elementwise.apply(name, *operands))
     count = ops.while_loop(lambda n: n < ops.sum(x), lambda n: (n + 0.5,), (ops.zeros(()),))

@@ -6,9 +6,10 @@ from functools import cache
 import numpy as np
 
 from ceras.common import dtypes
-from ceras.graph.graph import Graph, parameter
+from ceras.graph.graph import ClosedGraph
+from ceras.graph.interpreter import interpret
+from ceras.graph.leaves import parameter
 from ceras.kernels.target import Target
-from ceras.runtime.interpreter import interpret
 from ceras.runtime.opencl import OpenCLDevice
 
 CPU = Target(is_cpu=True, compute_units=2, vector_width=16)
@@ -49,7 +50,7 @@ def check(device, build, *inputs, updated=(), tolerance=2e-5):
         for seed, x in enumerate(inputs)
     ]
     parameters = [parameter(array.shape, dtype) for array, dtype in pairs]
-    graph = Graph(parameters, build(*parameters))
+    graph = ClosedGraph(parameters, build(*parameters))
     expected = interpret(graph, [array for array, _ in pairs], exact=True)
     run = device.compile(graph, updated)
     buffers = [device.upload(*pair) for pair in pairs]

@@ -3,14 +3,19 @@
 import numpy as np
 
 from ceras.common import dtypes
-from ceras.graph import composites, control, products, views
-from ceras.graph.elementwise import add, apply, cast, iota, mul, where
+from ceras.graph import composites, control, joining, naming, products, views
+from ceras.graph.assumptions import Assumptions, comparing_formulas
+from ceras.graph.casts import cast
+from ceras.graph.elementwise import add, apply, mul, where
 from ceras.graph.gradients import gradients
-from ceras.graph.graph import Graph, parameter, parameter_like
+from ceras.graph.graph import ClosedGraph
 from ceras.graph.indexing import scatter, take
+from ceras.graph.interpreter import interpret
+from ceras.graph.leaves import parameter, parameter_like
 from ceras.graph.node import next_serial
 from ceras.graph.reductions import accumulate, argsort, mean, reduce
-from ceras.runtime.interpreter import interpret
+from ceras.graph.views import iota
+from ceras.graph.windows import Window
 
 SIZES = [1, 2, 3, 4, 5, 8, 16, 17, 33]
 DTYPES = ["float32"] * 6 + ["float16", "bfloat16"]
@@ -20,7 +25,7 @@ _LARGEST = 20_000
 def _window(rng, x):
     size = rng.randint(1, min(3, x.shape[1]))
     gap = rng.choice([1, 2]) if 2 * size <= x.shape[1] else 1
-    return products.Window((size,), (rng.randint(1, 3),), (gap,), ((rng.randrange(size), 0),))
+    return Window((size,), (rng.randint(1, 3),), (gap,), ((rng.randrange(size), 0),))
 
 
 def _convolved(rng, x, twin):
@@ -75,7 +80,7 @@ def _step(rng, pool, may_loop=True):
         lambda: views.reshape(x, tuple(rng.sample(x.shape, 3))),
         lambda: views.slice_axis(x, axis, start, start // 2 + 1, -2),
         lambda: views.pad(x, [(rng.randrange(2), rng.randrange(2) * 3) for _ in x.shape], 0.5),
-        lambda: views.concatenate([x, views.slice_axis(twin, axis, 0, start)], axis),
+        lambda: joining.concatenate([x, views.slice_axis(twin, axis, 0, start)], axis),
         lambda: views.broadcast(views.slice_axis(x, axis, start, 1), x.shape),
         lambda: take(x, apply("mod", mul(iota((4,)), 3), size), axis),
         lambda: scatter(rng.choice(["add", "set"]), x, ids, twin),
@@ -106,14 +111,25 @@ def random_graphs(rng, count, most_steps=6):
         results += [pool[-1], rng.choice(pool)]
     draw = np.random.default_rng(rng.randrange(1000)).normal
     arrays = [dtypes.cast_array(draw(size=x.shape), x.dtype) for x in parameters]
-    return Graph(parameters, [*updates, *results]), arrays, tuple(range(len(parameters)))
+    return ClosedGraph(parameters, [*updates, *results]), arrays, tuple(range(len(parameters)))
 
 
-def check_random(device, target, graph, arrays, updated):
+def with_every_size_named(graph):
+    """Only equal numbers are known to be related, which is the hardest case for the compiler."""
+    numbers = naming._outline_and_numbers(graph)[1]
+    others = [n * n + 1 if type(n) is int else n + 1 for n in numbers]
+    namer = naming._Namer([others, numbers])
+    with Assumptions(), comparing_formulas():
+        return namer.graph(graph), namer.values
+
+
+def check_random(device, target, graph, arrays, updated, is_named=False):
     """Allows for rounding, and for how much the graph magnifies it in the interpreter itself."""
-    run = device.compile_for(target, graph, updated, varies=target.sizes_vary)
+    compiled, values = with_every_size_named(graph) if is_named else (graph, {})
+    run = device.compile_for(target, compiled, updated)
+    assert run.holds_for(values)
     buffers = [device.upload(array, x.dtype) for array, x in zip(arrays, graph.parameters)]
-    results = [*buffers, *run(buffers)]
+    results = [*buffers, *run(buffers, values)]
     rounded, exact = interpret(graph, arrays), interpret(graph, arrays, exact=True)
     for number, node in enumerate(graph.outputs):
         wanted = exact[number].astype("float64")

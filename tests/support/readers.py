@@ -23,6 +23,7 @@ from ceras import layers
 from ceras.datasets import idx
 from ceras.runtime.interpreter import NumpyDevice
 from ceras.saving import limits
+from ceras.session.engine import engine
 from tests.support import graphs
 from tests.support.dlprimitives import network, operator
 
@@ -181,7 +182,7 @@ def _serve(connection):
     import resource
 
     warnings.simplefilter("ignore")
-    ceras.get_default_session()._use(NumpyDevice())
+    engine.use(NumpyDevice())
     # The real limits allow more memory than a test may take. These scale them down to the cap.
     limits.MOST_ARRAY_BYTES, limits.MOST_MODEL_BYTES = MOST_BYTES >> 6, MOST_BYTES >> 5
     used = int(Path("/proc/self/statm").read_text().split()[0]) * resource.getpagesize()

@@ -8,7 +8,6 @@ from typing import Any
 from ceras import ops, session
 from ceras.common import tree
 from ceras.compat.tensorflow.namespace import served
-from ceras.session import get_default_session
 
 
 @served("tf")
@@ -29,7 +28,7 @@ class GradientTape(session.GradientTape):
 
     def reset(self) -> None:
         with self.stop_recording():
-            self._intervals.clear()
+            self._recorded.clear()
             self._watched.clear()
 
     def _rows(self, target: Any, sources: Any, seeds: Any, unconnected: str) -> list[Any]:
@@ -40,8 +39,7 @@ class GradientTape(session.GradientTape):
         finally:
             self._persistent = persistent
         if not persistent:
-            self._is_spent = True
-            get_default_session()._tapes.discard(id(self))
+            self._spend()
         return [None if column[0] is None else ops.stack(column) for column in zip(*rows)]
 
     def jacobian(self, target: Any, sources: Any, unconnected_gradients: str = "none") -> Any:

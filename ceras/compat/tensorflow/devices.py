@@ -10,7 +10,7 @@ from typing import Any, NoReturn
 from ceras import config, ops
 from ceras.compat.tensorflow.namespace import serve, served, unchanged
 from ceras.ops.operands import check_choice
-from ceras.session import get_default_session
+from ceras.session.engine import engine
 
 PhysicalDevice = namedtuple("PhysicalDevice", "name device_type")
 LogicalDevice = namedtuple("LogicalDevice", "name device_type")
@@ -19,7 +19,7 @@ DeviceConfiguration = namedtuple("DeviceConfiguration", "memory_limit", defaults
 
 
 def _has_gpu() -> bool:
-    return get_default_session().device.kind == "gpu"
+    return engine.device.kind == "gpu"
 
 
 def _kinds(device_type: str | None) -> list[str]:
@@ -39,7 +39,7 @@ def set_visible_devices(devices: Any, device_type: str | None = None) -> None:
 
 @served("tf.python.client.device_lib")
 def list_local_devices() -> list[LocalDevice]:
-    device = get_default_session().device
+    device = engine.device
     return [
         LocalDevice(f"/device:{kind}:0", kind, device.memory, device.name if kind == "GPU" else "")
         for kind in _kinds(None)
@@ -68,7 +68,7 @@ serve(
     VirtualDeviceConfiguration=DeviceConfiguration,
     enable_op_determinism=unchanged,
     get_device_details=lambda device: (
-        {"device_name": get_default_session().device.name} if device.device_type == "GPU" else {}
+        {"device_name": engine.device.name} if device.device_type == "GPU" else {}
     ),
     enable_tensor_float_32_execution=lambda enabled: (
         config.enable_tf32() if enabled else config.disable_tf32()

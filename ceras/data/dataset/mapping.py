@@ -22,19 +22,20 @@ from ceras.data.dataset.elements import (
 )
 from ceras.data.dataset.narrowing import can_run, split_after_float64
 from ceras.data.freezing import Snapshot
-from ceras.graph.graph import Graph, built_before, close, parameter
+from ceras.graph.graph import ClosedGraph
+from ceras.graph.interpreter import interpret
 from ceras.graph.node import Node, topological
 from ceras.random.draws import Draws, current_draws
 from ceras.random.seed_generator import SeedGenerator, generators, seed_from
-from ceras.runtime.interpreter import interpret
-from ceras.session import Tensor, convert_to_tensor, get_default_session, outside_traces
+from ceras.session import Tensor, as_node, convert_to_tensor, outside_traces
+from ceras.session.engine import engine
 from ceras.session.expression import Expression
 from ceras.session.scopes import Scope
 from ceras.session.storage import Cell, Value, data_node
 from ceras.session.tensor_like import TensorLike
+from ceras.session.tracing import trace
 
-_session = get_default_session()
-_FAULT_CELLS = _session._faults.code, _session._faults.culprit
+_FAULT_CELLS = engine.faults.code, engine.faults.culprit
 _MOST_TRACES = 256
 _MOST_PLANS = 4
 """Elements whose shapes keep changing must not wait for a compiler each."""
@@ -66,24 +67,20 @@ def _present(cell: Cell) -> Node:
         return data_node(_own_seed(generator))
     if cell in _FAULT_CELLS:
         return data_node(_host_value(np.zeros((), "int32"), "int32"))
-    with _session._lock:
+    with engine.exclusive():
         return cell.current()
 
 
 def _assign(cells: Sequence[Cell], arrays: Sequence[np.ndarray]) -> None:
     values = {cell: _host_value(array, cell.dtype) for cell, array in zip(cells, arrays)}
     if _FAULT_CELLS[0] in values:
-        faults = copy.copy(_session._faults)
+        faults = copy.copy(engine.faults)
         faults.code, faults.culprit = (Cell(values.pop(cell)) for cell in _FAULT_CELLS)
         faults.unread = True
         faults.raise_if_set()
     with outside_traces():
         for cell, value in values.items():
-            _session._write_cell(cell, data_node(value))
-
-
-def _value_of(node: Node) -> Value:
-    return node.payload if node.op == "data" else _session._evaluate([node])[0]
+            engine.write(cell, data_node(value))
 
 
 def _as_result(returned: Any) -> Any:
@@ -95,7 +92,7 @@ def _as_result(returned: Any) -> Any:
 
 def _as_tensor_or_array(leaf: Any) -> Any:
     if isinstance(leaf, TensorLike):
-        return Tensor(leaf._read())
+        return Tensor(as_node(leaf))
     if isinstance(leaf, list) and any(isinstance(x, TensorLike) for x in tree.flatten(leaf)):
         return convert_to_tensor(leaf)
     return as_leaf(leaf)
@@ -106,10 +103,10 @@ def _filled(result: Any, arrays: Sequence[np.ndarray]) -> Any:
     return each(lambda x: np.asarray(next(remaining)) if type(x) is Tensor else x, result)
 
 
-def _run_on_device(graph: Graph, values: Sequence[Value]) -> list[np.ndarray]:
-    with _session._lock:
-        device = _session.device
-        buffers = _session._executable(device, graph)([x.on(device) for x in values])
+def _run_on_device(graph: ClosedGraph, values: Sequence[Value]) -> list[np.ndarray]:
+    with engine.exclusive():
+        device = engine.device
+        buffers = engine.prepared(device, graph)([x.on(device) for x in values])
         return [device.download(x, y.shape, y.dtype) for x, y in zip(buffers, graph.outputs)]
 
 
@@ -126,38 +123,41 @@ class _ScopeWithValues(_StepScope):
         return self.parameters[cell]
 
 
-class _Trace:
+class _Traced:
     """The graph of a function of tensors, for elements of one signature."""
 
     def __init__(self, function: Callable[..., Any], element: Any) -> None:
-        def stand_in(array: np.ndarray) -> Tensor:
-            return Tensor(parameter(array.shape, dtypes.standardize_dtype(array.dtype)))
+        specs = [(x.shape, dtypes.standardize_dtype(x.dtype)) for x in leaves(element)]
 
-        with _StepScope() as scope:
-            stand_ins = each(stand_in, element)
-            self._result = _as_result(called_with(function, stand_ins))
-        inputs = [x._node for x in leaves(stand_ins)]
-        outputs = [x._node for x in leaves(self._result) if type(x) is Tensor]
+        def call(stand_ins: list[Tensor]) -> list[Tensor]:
+            remaining = iter(stand_ins)
+            self._result = _as_result(
+                called_with(function, each(lambda _: next(remaining), element))
+            )
+            return [x for x in leaves(self._result) if type(x) is Tensor]
+
+        traced = trace(call, specs, _StepScope)
+        inputs = traced.arguments
         # Labels that are only handed on keep their dtype, and make no trip to the device.
-        self._handed_on = [inputs.index(x) if x in inputs else None for x in outputs]
-        self._read = [(cell, generators.get(cell.identity)) for cell in scope.parameters]
-        self._written = [cell for cell in scope.assigned if cell.identity not in generators]
+        self._handed_on = [inputs.index(x) if x in inputs else None for x in traced.outputs]
+        self._read = [(cell, generators.get(cell.identity)) for cell in traced.variables]
+        self._written = [cell for cell in traced.assignments if cell.identity not in generators]
         outputs = [
-            *map(scope.assigned.__getitem__, self._written),
-            *(x for x in outputs if x not in inputs),
+            *map(traced.assignments.__getitem__, self._written),
+            *(x for x in traced.outputs if x not in inputs),
         ]
         used = set(topological(outputs))
         self._places = [place for place, node in enumerate(inputs) if node in used]
-        parameters = [*(inputs[place] for place in self._places), *scope.parameters.values()]
-        self._graph, outside = close(parameters, outputs, built_before(scope.start))
-        self._constants = [*map(_value_of, outside)]
-        self._dtypes = [inputs[place].dtype for place in self._places]
-        self._on_host: Graph | None = self._graph
-        self._on_device: Graph | None = None
+        own = [inputs[place] for place in self._places]
+        self._graph = ClosedGraph([*own, *traced.variables.values(), *traced.constants], outputs)
+        self._constants = list(traced.constants.values())
+        self._dtypes = [node.dtype for node in own]
+        self._on_host: ClosedGraph | None = self._graph
+        self._on_device: ClosedGraph | None = None
 
     def use_device(self) -> None:
         """For all the work, or else for what follows the float64 that it lacks."""
-        if can_run(_session.device, [*self._graph.parameters, *self._graph.nodes]):
+        if can_run(engine.device, [*self._graph.parameters, *self._graph.nodes]):
             self._on_host, self._on_device = None, self._graph
         elif parts := split_after_float64(self._graph):
             self._on_host, self._on_device = parts
@@ -167,9 +167,11 @@ class _Trace:
             _host_value(np.asarray(inputs[place], dtype), dtype)
             for place, dtype in zip(self._places, self._dtypes)
         ]
-        with _session._lock:
+        with engine.exclusive():
             for cell, generator in self._read:
-                values.append(_own_seed(generator) if generator else _value_of(_present(cell)))
+                values.append(
+                    _own_seed(generator) if generator else engine.value_of(_present(cell))
+                )
             values += self._constants
             if self._on_host is None:
                 arrays = _run_on_device(self._graph, values)
@@ -196,7 +198,7 @@ class Mapper:
             raise TypeError(f"Expected a function of an element, but got {function!r}.")
         self._snapshot = Snapshot(function)
         self._function, self.generators = self._snapshot.function, self._snapshot.generators
-        self._traces: dict[Hashable, _Trace] = {}
+        self._traces: dict[Hashable, _Traced] = {}
         self._plans: set[Hashable] = set()
         self._lock = threading.Lock()
         self._needs_values = False
@@ -207,12 +209,12 @@ class Mapper:
         return draws.call(self._result, element, draws)
 
     def _result(self, element: Any, draws: Draws) -> Any:
-        trace = self._traces.get(_signature(element)) if self._traces else None
-        if trace:
-            return trace(leaves(element))
+        traced = self._traces.get(_signature(element)) if self._traces else None
+        if traced:
+            return traced(leaves(element))
         with _ScopeWithValues() as scope:
             result = _as_result(called_with(self._function, as_argument(element)))
-        nodes = [x._node for x in leaves(result) if type(x) is Tensor]
+        nodes = [as_node(x) for x in leaves(result) if type(x) is Tensor]
         assigned = {cell: x for cell, x in scope.assigned.items() if not _shared_generator(cell)}
         if not nodes and not assigned:
             return result
@@ -220,40 +222,40 @@ class Mapper:
             x not in _FAULT_CELLS and x.identity not in generators for x in assigned
         )
         expression = Expression([*assigned.values(), *nodes])
-        if trace := self._traced(element, expression):
+        if traced := self._traced(element, expression):
             draws.restart()  # An element's seeds must not depend on whether it came first.
-            return trace(leaves(element))
+            return traced(leaves(element))
         arrays = self._computed(expression)
         _assign(list(assigned), arrays)
         return _filled(result, arrays[len(assigned) :])
 
     def _wants_device(self, expression: Expression) -> bool:
         work = expression.work
-        if _session._interprets_small and work < _WORK_FOR_A_PLAN:
+        if engine.interprets_small and work < _WORK_FOR_A_PLAN:
             return False
         structure = expression.structure()
         if len(self._plans) < _MOST_PLANS:
             self._plans.add(structure)
         return structure in self._plans or work > _WORK_FOR_ANY_PLAN
 
-    def _traced(self, element: Any, expression: Expression) -> _Trace | None:
+    def _traced(self, element: Any, expression: Expression) -> _Traced | None:
         if self._needs_values or len(self._traces) >= _MOST_TRACES:
             return None
         with self._lock:
             try:
-                trace = _Trace(self._function, element)
+                traced = _Traced(self._function, element)
             except Exception:
                 # It has just worked on arrays, so it needs text, Python, NumPy or a file.
                 self._needs_values = True
                 return None
             if self._wants_device(expression):
-                trace.use_device()
-            return self._traces.setdefault(_signature(element), trace)
+                traced.use_device()
+            return self._traces.setdefault(_signature(element), traced)
 
     def _computed(self, expression: Expression) -> list[np.ndarray]:
-        with _session._lock:
-            if self._wants_device(expression) and can_run(_session.device, expression.nodes):
-                return [x.on_host() for x in _session._evaluate(expression.outputs, on_device=True)]
+        with engine.exclusive():
+            if self._wants_device(expression) and can_run(engine.device, expression.nodes):
+                return [x.on_host() for x in engine.evaluate(expression.outputs, on_device=True)]
             arguments = [value.on_host() for value in expression.inputs]
         return [*map(np.asarray, interpret(expression.graph(), arguments))]
 

@@ -1,7 +1,7 @@
 """Running a function of float64 elements beside a device that has no float64."""
 
 from ceras.common import dtypes
-from ceras.graph.graph import Graph, close
+from ceras.graph.graph import ClosedGraph, close
 from ceras.graph.node import Node, topological
 from ceras.runtime.device import Device
 
@@ -15,7 +15,7 @@ def can_run(device: Device, nodes: list[Node]) -> bool:
     return target is None or target.has_float64 or not any(map(_is_float64, nodes))
 
 
-def split_after_float64(graph: Graph) -> tuple[Graph, Graph] | None:
+def split_after_float64(graph: ClosedGraph) -> tuple[ClosedGraph, ClosedGraph] | None:
     """A graph with all the float64, and one that goes on from its outputs; if there is such a cut.
 
     Often the first only casts, and the second is all the work.
@@ -23,4 +23,4 @@ def split_after_float64(graph: Graph) -> tuple[Graph, Graph] | None:
     wide = [x for x in graph.nodes if any(map(_is_float64, (x, *x.inputs)))]
     rest, cut = close([], graph.outputs, {*topological(wide), *graph.parameters}.__contains__)
     is_narrow = all(x.dtype in dtypes.DTYPES and not _is_float64(x) for x in cut)
-    return (Graph(graph.parameters, cut), rest) if is_narrow else None
+    return (ClosedGraph(graph.parameters, cut), rest) if is_narrow else None

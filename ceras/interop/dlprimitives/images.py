@@ -4,7 +4,7 @@ import math
 from typing import Any
 
 from ceras import initializers, layers
-from ceras.graph.products import Window
+from ceras.graph.windows import Window
 from ceras.interop.dlprimitives.layers import (
     GroupedConv2DTranspose,
     Interpolation2D,

@@ -9,8 +9,8 @@ from typing import Any
 from ceras import ops
 from ceras.common import dtypes, registry
 from ceras.graph import composites, products
-from ceras.graph.products import Window
 from ceras.graph.shapes import UNKNOWN, Shape
+from ceras.graph.windows import Window
 from ceras.layers import BatchNormalization, Layer, Wrapper
 from ceras.layers.convolution.base import BaseConv
 from ceras.layers.core.families import Weightless

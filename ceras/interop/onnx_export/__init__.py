@@ -5,12 +5,12 @@ from typing import Any
 from ceras.common.atomic import local_path, replacing
 from ceras.common.extras import import_extra
 from ceras.common.version import __version__
-from ceras.graph.graph import Graph
+from ceras.graph.assumptions import Assumptions, comparing_formulas
+from ceras.graph.sizes import is_named
 from ceras.interop.onnx_export.builder import Builder
 from ceras.interop.onnx_export.idioms import in_onnx_idioms
-from ceras.interop.onnx_export.probing import general_graph
 from ceras.interop.onnx_export.signature import Signature, signature_of
-from ceras.interop.onnx_export.tracing import Tracer
+from ceras.interop.onnx_export.tracing import ForwardPass, forward_pass
 from ceras.interop.onnx_export.translating import translate
 from ceras.models import Model
 from ceras.saving import endings
@@ -33,11 +33,15 @@ def _output_names(model: Model, keys: list[str | None]) -> list[str]:
     return [key or default for key, default in zip(keys, defaults)]
 
 
-def _as_onnx(b: Builder, name: str, graph: Graph, signature: Signature, wishes: list[str]) -> Any:
+def _as_onnx(
+    b: Builder, name: str, forward: ForwardPass, signature: Signature, wishes: list[str]
+) -> Any:
+    graph = in_onnx_idioms(forward.graph)
     arguments = [b.name(x.name) for x in signature.inputs]
     names = [*map(b.name, wishes)]
-    for x in reversed(signature.inputs):
-        b.free_axes |= {n: (x.name, axis) for axis, n in enumerate(x.shape) if isinstance(n, str)}
+    b.free_names = forward.free_names
+    for argument, x in reversed([*zip(arguments, graph.parameters)]):
+        b.free_axes |= {n.text: (argument, axis) for axis, n in enumerate(x.shape) if is_named(n)}
     values = translate(b, graph, arguments)
     if b.gaps:
         raise ValueError(
@@ -46,7 +50,9 @@ def _as_onnx(b: Builder, name: str, graph: Graph, signature: Signature, wishes: 
         )
     for value, output in zip(values, names):
         b.rename(value, output)
-    inputs = [b.described(*x) for x in signature.inputs]
+    inputs = [
+        b.described(argument, x.shape, x.dtype) for argument, x in zip(arguments, graph.parameters)
+    ]
     outputs = [b.described(output, x.shape, x.dtype) for output, x in zip(names, graph.outputs)]
     proto = b.model(name, inputs, outputs)
     proto.producer_version = __version__
@@ -59,17 +65,17 @@ def export_onnx(
     builder, path = Builder(_checked_opset(opset_version)), local_path(filepath)
     if not model.built:
         raise ValueError(f"Model {model.name!r} is not built. Call it on data, then export it.")
-    tracer = Tracer(model)
-    graph, signature = general_graph(tracer, signature_of(model, input_signature))
-    if not graph.outputs:
+    forward = forward_pass(model, signature := signature_of(model, input_signature))
+    if not forward.graph.outputs:
         raise ValueError(f"Model {model.name!r} returns no tensor. Make its `call` return one.")
-    if tracer.state:
+    if forward.state:
         raise ValueError(
-            f"Each call of the model changes {', '.join(tracer.state)}, and an ONNX file keeps no "
+            f"Each call of the model changes {', '.join(forward.state)}, and an ONNX file keeps no "
             "state. Pass recurrent states as inputs, and draw random numbers only in training."
         )
-    names = _output_names(model, tracer.output_keys)
-    proto = _as_onnx(builder, model.name, in_onnx_idioms(graph), signature, names)
+    names = _output_names(model, forward.output_keys)
+    with Assumptions(grants_requirements=True), comparing_formulas():
+        proto = _as_onnx(builder, model.name, forward, signature, names)
     data = proto.SerializeToString()
     builder.onnx.checker.check_model(data, full_check=True)
     endings.check(filepath, "an ONNX file", (".onnx", ".pb"))

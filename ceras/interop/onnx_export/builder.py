@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial, reduce
 from typing import Any, NoReturn
 
 import numpy as np
@@ -10,12 +11,19 @@ import numpy as np
 from ceras.common import dtypes
 from ceras.common.extras import import_extra
 from ceras.graph.node import Node
-from ceras.interop.onnx_export.sizes import Size, free_sizes
-from ceras.interop.onnx_export.tracing import layer_of
+from ceras.graph.sizes import Factor, Real, Size, is_named, text_of
 
 _MOST_BYTES = 2**31 - 2**24
 """A protocol buffer ends at 2 GiB, and the nodes need some of that."""
 _MOST_SHARED_ELEMENTS = 16
+_OPERATORS = {"+": "Add", "-": "Sub", "*": "Mul", "/": "Div", "**": "Pow"}
+
+
+def free_sizes(values: Any) -> list[Any]:
+    """The named numbers in nested tuples."""
+    if isinstance(values, (tuple, list)):
+        return [size for item in values for size in free_sizes(item)]
+    return [values] if is_named(values) else []
 
 
 class Builder:
@@ -25,6 +33,8 @@ class Builder:
         self.initializers: dict[str, np.ndarray] = {}
         self.free_axes: dict[str, tuple[str, int]] = {}
         """For each free size, an input and its axis."""
+        self.free_names: dict[str, str] = {}
+        """For each, the name that the file shows."""
         self.source: Node | None = None
         """The node that is being translated."""
         self.gaps: dict[str, None] = {}
@@ -44,7 +54,8 @@ class Builder:
 
     def refuse(self, what: str) -> NoReturn:
         assert self.source is not None
-        raise NotImplementedError(f"{what}, in {layer_of(self.source)}")
+        layer = self.source.origin.layer
+        raise NotImplementedError(f"{what}, in {f'layer {layer!r}' if layer else 'the model'}")
 
     def needs_opset(self, opset: int, what: str) -> None:
         if self.opset < opset:
@@ -81,7 +92,7 @@ class Builder:
         """An int64 vector. It is computed in the main graph, which every sub-graph sees."""
         if not free_sizes(sizes):
             return self.constant(sizes)
-        key = tuple(size.formula if isinstance(size, Size) else size for size in sizes)
+        key = tuple(map(text_of, sizes))
         if key not in self._shared:
             with self._writing_to(self.main_nodes):
                 self._shared[key] = self._computed_sizes(sizes)
@@ -90,29 +101,41 @@ class Builder:
     def _computed_sizes(self, sizes: Sequence[Any]) -> str:
         if len(sizes) > 1:
             return self("Concat", *(self.sizes([size]) for size in sizes), axis=0)
-        if sizes[0].function == "free":
-            source, axis = self.free_axes[sizes[0].operands[0]]
+        terms = []
+        for product, coefficient in sizes[0].terms.items():
+            if len(product) == coefficient == len(sizes[0].terms) == 1:
+                return self._factor(product[0])
+            parts = [self.sizes([Size({(factor,): 1})]) for factor in product]
+            parts += [self.constant([coefficient])] * (coefficient != 1 or not parts)
+            terms.append(reduce(partial(self, "Mul"), parts))
+        return reduce(partial(self, "Add"), terms)
+
+    def _factor(self, factor: Factor) -> str:
+        if factor.symbol == "name":
+            source, axis = self.free_axes[factor.text]
             return self("Gather", self("Shape", source), self.constant([axis]))
-        return self(sizes[0].function, *(self.sizes([x]) for x in sizes[0].operands))
+        first, second = (self.sizes([x]) for x in factor.operands)
+        if factor.symbol == "max":
+            return self("Max", first, second)
+        if factor.least is None:  # ONNX rounds a quotient towards 0.
+            first = self("Sub", first, self("Mod", first, second))
+        return self("Div", first, second)
 
     def number(self, value: Any, dtype: str = "int64") -> str:
         """A scalar, from a number or a formula."""
-        if not isinstance(value, Size):
+        if not is_named(value):
             return self.constant(value, dtype)
-        if value.function != "real":
+        if not isinstance(value, Real):
             return self.cast(self("Squeeze", self.sizes([value])), dtype)
-        size, power, factor = value.operands
-        raised = self("Pow", self.number(size, "float32"), self.constant(power, "float32"))
-        return self.cast(self("Mul", raised, self.constant(factor, "float32")), dtype)
+        operands = [self.number(x, "float64") for x in value.operands]
+        return self.cast(self(_OPERATORS[value.symbol], *operands), dtype)
 
     def counting(self, count: Any, dtype: str = "int64") -> str:
         return self("Range", *(self.number(value, dtype) for value in (0, count, 1)))
 
     def described(self, name: str, shape: Sequence[Any], dtype: str) -> Any:
         def shown(size: Any) -> Any:
-            if not isinstance(size, Size):
-                return size
-            return size.operands[0] if size.function == "free" else None
+            return self.free_names.get(size.text) if is_named(size) else size
 
         element = self.element_type(dtype)
         return self.onnx.helper.make_tensor_value_info(name, element, [*map(shown, shape)])

@@ -6,7 +6,7 @@ from collections.abc import Callable
 import numpy as np
 
 from ceras.common import dtypes
-from ceras.graph.node import Node
+from ceras.graph.node import Node, Primitive
 from ceras.interop.onnx_export.builder import Builder
 
 _ONE_OPERATOR = {
@@ -150,8 +150,8 @@ def choose(b: Builder, dtype: str, condition: str, if_true: str, if_false: str) 
     return converted(b, b("Where", condition, *choices), work, dtype)
 
 
-def elementwise(b: Builder, node: Node, *inputs: str) -> str:
-    name, dtype = node.attrs, node.inputs[-1].dtype
+def elementwise(b: Builder, function: Primitive, node: Node, *inputs: str) -> str:
+    name, dtype = function.name, node.inputs[-1].dtype
     if name == "cast":
         return _cast(b, inputs[0], dtype, node.dtype)
     if name == "where":

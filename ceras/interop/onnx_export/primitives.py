@@ -7,25 +7,21 @@ from typing import Any
 import numpy as np
 
 from ceras.common import dtypes
+from ceras.graph import casts, composites, indexing, leaves, products, reductions, views
+from ceras.graph.elementwise import Map
+from ceras.graph.joining import Concatenate
 from ceras.graph.node import Node
 from ceras.graph.shapes import with_size
-from ceras.interop.onnx_export import windows
-from ceras.interop.onnx_export.builder import Builder
+from ceras.graph.sizes import Size, maximum
+from ceras.graph.windows import Windows
+from ceras.interop.onnx_export import nodes, windows
+from ceras.interop.onnx_export.builder import Builder, free_sizes
 from ceras.interop.onnx_export.maps import choose, converted, elementwise, working_dtype
-from ceras.interop.onnx_export.sizes import Size, free_sizes
 
 _REDUCTIONS = {"add": "Sum", "mul": "Prod", "max": "Max", "min": "Min", "mean": "Mean"}
 
 
-def _numbers(b: Builder, node: Node) -> str:
-    scalars = [b.number(value, node.dtype) for value in node.attrs]
-    if not node.rank:
-        return scalars[0]
-    flat = b("Concat", *(b("Unsqueeze", x, b.constant([0])) for x in scalars), axis=0)
-    return b("Reshape", flat, b.constant(node.shape))
-
-
-def _reshape(b: Builder, node: Node, x: str) -> str:
+def _reshape(b: Builder, view: views.Reshape, node: Node, x: str) -> str:
     if 0 in node.shape:
         b.needs_opset(14, "empty tensors")
         return b("Reshape", x, b.sizes(node.shape), allowzero=1)
@@ -37,33 +33,31 @@ def _reshape(b: Builder, node: Node, x: str) -> str:
     return b("Reshape", x, b.sizes(shape))
 
 
-def _expand(b: Builder, node: Node, x: str) -> str:
+def _expand(b: Builder, view: views.Broadcast, node: Node, x: str) -> str:
     work = working_dtype(node.dtype)
     result = b("Expand", converted(b, x, node.dtype, work), b.sizes(node.shape))
     return converted(b, result, work, node.dtype)
 
 
-def _slice(b: Builder, node: Node, x: str) -> str:
+def _slice(b: Builder, view: views.Slice, node: Node, x: str) -> str:
     rows = []
-    for axis, (start, step, count) in enumerate(zip(*node.attrs, node.shape)):
+    for axis, (start, step, count) in enumerate(zip(view.starts, view.steps, node.shape)):
         if step == 1 and count == node.inputs[0].shape[axis]:
             continue
-        if isinstance(step, Size):
-            b.refuse("a step that depends on a free size")
         if step > 0:
             stop = start + count * step  # Below 0, it would count from the end.
-            rows.append((start, stop.combined("Max", 0) if free_sizes(stop) else stop, axis, step))
+            rows.append((start, maximum(stop, 0), axis, step))
         else:  # Counted from the end, so that stopping before element 0 can be said.
             rows.append((start, start + count * step - node.inputs[0].shape[axis], axis, step))
     return b("Slice", x, *map(b.sizes, zip(*rows)))
 
 
-def _pad(b: Builder, node: Node, x: str) -> str:
-    starts, steps, fill = node.attrs
+def _pad(b: Builder, view: views.Pad, node: Node, x: str) -> str:
+    starts, steps, fill = view.starts, view.steps, view.fill.value
     shape, widths = node.inputs[0].shape, []
     for axis, (start, step) in enumerate(zip(starts, steps)):
         length = shape[axis]
-        if isinstance(step, Size) or step < 0:
+        if step < 0:
             b.refuse("the gradient of a reversed slice")
         if step > 1:
             gaps = with_size(((0, 0),) * (node.rank + 1), axis + 1, (0, step - 1))
@@ -82,16 +76,16 @@ def _reduced(b: Builder, kind: str, x: str, axes: Any) -> str:
 
 
 def _in_working_dtype(form: Callable[..., str]) -> Callable[..., str]:
-    def widened(b: Builder, node: Node, *inputs: str) -> str:
+    def widened(b: Builder, primitive: Any, node: Node, *inputs: str) -> str:
         work = working_dtype(node.dtype)
         operands = [converted(b, x, node.dtype, work) for x in inputs]
-        return converted(b, form(b, node, *operands), work, node.dtype)
+        return converted(b, form(b, primitive, node, *operands), work, node.dtype)
 
     return widened
 
 
-def _accumulate(b: Builder, node: Node, x: str) -> str:
-    kind, axis = node.attrs
+def _accumulate(b: Builder, primitive: reductions.Accumulate, node: Node, x: str) -> str:
+    kind, axis = primitive.combiner, primitive.axis
     if kind == "add":
         return b("CumSum", x, b.constant(axis))
     work = working_dtype(node.dtype)
@@ -108,7 +102,7 @@ def _accumulate(b: Builder, node: Node, x: str) -> str:
     return b.several("Scan", [start, x], 2, body=body, num_scan_inputs=1, **axes)[1]
 
 
-def _argsort(b: Builder, node: Node, x: str) -> str:
+def _argsort(b: Builder, primitive: reductions.Argsort, node: Node, x: str) -> str:
     dtype = node.inputs[0].dtype
     x = converted(b, x, dtype, working_dtype(dtype))
     if dtypes.is_float(dtype):
@@ -121,11 +115,11 @@ def _inside(b: Builder, indices: str, count: Any) -> str:
     return b("And", not_negative, b("Less", indices, b.number(count, "int32")))
 
 
-def _gather(b: Builder, node: Node, table: str, indices: str) -> str:
+def _gather(b: Builder, primitive: indexing.Gather, node: Node, table: str, indices: str) -> str:
     inside = _inside(b, indices, node.inputs[0].shape[1])
     indices = b("Where", inside, indices, b.constant(0, "int32"))
     rows = node.inputs[1]
-    if rows.shape[0] == 1 or (rows.op == "broadcast" and rows.inputs[0].shape[:1] == (1,)):
+    if rows.shape[0] == 1 or (rows.is_a(views.Broadcast) and rows.inputs[0].shape[:1] == (1,)):
         picked = b("Gather", table, b("Gather", indices, b.constant(0)), axis=1)
     else:
         places = b("Unsqueeze", b.cast(indices, "int64"), b.constant([2]))
@@ -134,8 +128,10 @@ def _gather(b: Builder, node: Node, table: str, indices: str) -> str:
     return choose(b, node.dtype, kept, picked, b.constant(0, node.dtype))
 
 
-def _scatter(b: Builder, node: Node, base: str, indices: str, updates: str) -> str:
-    kind, count, work = node.attrs, node.shape[1], working_dtype(node.dtype)
+def _scatter(
+    b: Builder, primitive: indexing.Scatter, node: Node, base: str, indices: str, updates: str
+) -> str:
+    kind, count, work = primitive.combiner, node.shape[1], working_dtype(node.dtype)
     b.needs_opset({"set": 13, "add": 16, "mul": 16}.get(kind, 18), f"a scatter with `{kind}`")
     base, updates = (converted(b, x, node.dtype, work) for x in (base, updates))
     # Indices out of range go to an added row, which is then cut off.
@@ -148,8 +144,8 @@ def _scatter(b: Builder, node: Node, base: str, indices: str, updates: str) -> s
     return converted(b, cut, work, node.dtype)
 
 
-def _standardize(b: Builder, node: Node, x: str) -> str:
-    axes, epsilon = node.attrs
+def _standardize(b: Builder, primitive: nodes.LayerNormalization, node: Node, x: str) -> str:
+    axes, epsilon = primitive.axes, primitive.epsilon
     sizes = node.shape[axes[0] :]
     if b.opset >= 17 and len(sizes) == len(axes) and not free_sizes((sizes, epsilon)):
         ones = b.constant(np.ones(sizes), node.dtype)
@@ -159,30 +155,32 @@ def _standardize(b: Builder, node: Node, x: str) -> str:
     return b("Div", centred, b("Sqrt", b("Add", variance, b.number(epsilon, node.dtype))))
 
 
-FORMS: dict[str, Callable[..., str]] = {
-    "array": lambda b, node: b.constant(node.attrs.array, node.dtype, node.attrs.name),
-    "numbers": _numbers,
-    "iota": lambda b, node: b.counting(node.shape[0], "int32"),
-    "map": elementwise,
-    "reshape": _reshape,
-    "permute": lambda b, node, x: b("Transpose", x, perm=node.attrs),
-    "broadcast": _expand,
-    "slice": _slice,
-    "pad": _pad,
-    "concatenate": lambda b, node, *parts: b("Concat", *parts, axis=node.attrs),
-    "reduce": _in_working_dtype(lambda b, node, x: _reduced(b, node.attrs[0], x, node.attrs[1])),
-    "accumulate": _in_working_dtype(_accumulate),
-    "argsort": _argsort,
-    "gather": _gather,
-    "scatter": _scatter,
-    "matmul": _in_working_dtype(lambda b, node, *factors: b("MatMul", *factors)),
-    "conv": windows.conv,
-    "conv_input_gradient": windows.conv_transpose,
-    "windows": windows.windows,
-    "max_pool": windows.max_pool,
-    "average_pool": windows.average_pool,
-    "sum_pool": windows.sum_pool,
-    "softmax": lambda b, node, x: b("Softmax", x, axis=node.attrs),
-    "log_softmax": lambda b, node, x: b("LogSoftmax", x, axis=node.attrs),
-    "standardize": _standardize,
+# Each takes the builder, the primitive, its node and the names of its inputs.
+FORMS: dict[type, Callable[..., str]] = {
+    nodes.Array: lambda b, stored, node: b.constant(stored.array, node.dtype, stored.label),
+    leaves.Literal: lambda b, literal, node: b.number(literal.value, node.dtype),
+    leaves.Iota: lambda b, iota, node: b.counting(iota.length, "int32"),
+    **dict.fromkeys((Map, casts.Cast, casts.Bitcast), elementwise),
+    views.Reshape: _reshape,
+    views.Permute: lambda b, view, node, x: b("Transpose", x, perm=view.axes),
+    views.Broadcast: _expand,
+    views.Slice: _slice,
+    views.Pad: _pad,
+    Concatenate: lambda b, view, node, *parts: b("Concat", *parts, axis=view.axis),
+    reductions.Reduce: _in_working_dtype(lambda b, p, node, x: _reduced(b, p.combiner, x, p.axes)),
+    nodes.Mean: _in_working_dtype(lambda b, mean, node, x: _reduced(b, "mean", x, mean.axes)),
+    reductions.Accumulate: _in_working_dtype(_accumulate),
+    reductions.Argsort: _argsort,
+    indexing.Gather: _gather,
+    indexing.Scatter: _scatter,
+    products.Matmul: _in_working_dtype(lambda b, _, node, *factors: b("MatMul", *factors)),
+    products.Conv: windows.conv,
+    products.ConvInputGradient: windows.conv_transpose,
+    Windows: windows.windows,
+    composites.MaxPool: windows.max_pool,
+    nodes.AveragePool: windows.average_pool,
+    nodes.SumPool: windows.sum_pool,
+    composites.Softmax: lambda b, p, node, x: b("Softmax", x, axis=p.axes[0]),
+    composites.LogSoftmax: lambda b, p, node, x: b("LogSoftmax", x, axis=p.axes[0]),
+    nodes.LayerNormalization: _standardize,
 }

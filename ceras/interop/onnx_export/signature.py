@@ -26,16 +26,6 @@ class Signature(NamedTuple):
     def free_names(self) -> list[str]:
         return [*dict.fromkeys(n for x in self.inputs for n in x.shape if isinstance(n, str))]
 
-    def tied(self) -> "Signature":
-        """With one free size for each axis, for inputs that must be equally long."""
-        names: dict[int, str] = {}
-
-        def shared(shape: Shape) -> Shape:
-            sizes = enumerate(shape)
-            return tuple(names.setdefault(i, n) if isinstance(n, str) else n for i, n in sizes)
-
-        return self._replace(inputs=[x._replace(shape=shared(x.shape)) for x in self.inputs])
-
 
 def leaf_names(structure: Any) -> list[str | None]:
     """For each leaf, the dict key that it lies directly under."""

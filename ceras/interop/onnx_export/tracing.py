@@ -1,149 +1,176 @@
-"""A model's forward pass at given sizes, as a graph that holds its weights.
+"""A model's forward pass as a graph that holds its weights, with a name for each free size."""
 
-It has the engine's primitives, except that a composite is a node of its own name, a large array is
-an `array` node, and a literal or a few numbers, which may be sizes, are a `numbers` node.
-"""
-
-from collections.abc import Callable
-from typing import Any
-
-import numpy as np
+from collections.abc import Iterator, Mapping
+from typing import Any, NamedTuple
 
 from ceras.common import tree
-from ceras.graph.control import Scan
-from ceras.graph.elementwise import literal_value
-from ceras.graph.graph import Graph, parameter
-from ceras.graph.node import Node, topological
+from ceras.graph.assumptions import Assumption, Assumptions
+from ceras.graph.graph import ClosedGraph
+from ceras.graph.node import Node
+from ceras.graph.sizes import Size, is_named, named_size, substituted
+from ceras.interop.onnx_export.nodes import Array
 from ceras.interop.onnx_export.signature import Signature, leaf_names
-from ceras.interop.onnx_export.sizes import Probe
 from ceras.models import Model
-from ceras.ops.nn.query_blocks import without_query_blocks
-from ceras.session import Tensor, as_node, get_default_session
-from ceras.session.scopes import Scope
+from ceras.session import Tensor
+from ceras.session.engine import engine
 from ceras.session.tensor_like import TensorLike
+from ceras.session.tracing import Trace, trace
+from ceras.session.variable import cell_of
 
-_MOST_NUMBERS = 8
-
-
-class Stored:
-    """The `attrs` of an `array` node."""
-
-    def __init__(self, array: np.ndarray, name: str = "constant") -> None:
-        self.array, self.name = array, name
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, Stored) and (
-            self.array is other.array or np.array_equal(self.array, other.array, equal_nan=True)
-        )
+_EXAMPLES = (192, 16, 2)
+"""Values for the free sizes. They matter only to a model that checks its input's sizes itself."""
+_EXAMPLE_BATCH = 6
+_REFUSALS = (ValueError, IndexError, ArithmeticError, AssertionError)
+_MOST_DOUBTS = 3
+_ADVICE = (
+    "Fix the sizes that it depends on, as in "
+    "`input_signature=[InputSpec(shape=(None, 224, 224, 3), dtype='float32')]`."
+)
 
 
-def layer_of(node: Node) -> str:
-    return f"layer {node.origin[0]!r}" if node.origin and node.origin[0] else "the model"
+class ForwardPass(NamedTuple):
+    graph: ClosedGraph
+    free_names: dict[str, str]
+    """For each name in the graph, the one that the file shows."""
+    output_keys: list[str | None]
+    state: list[str]
+    """The variables that the outputs depend on, and that a call changes."""
 
 
-def changed(node: Node, **fields: Any) -> Node:
-    """A new node like `node`."""
-    copy = Node(node.op, node.inputs, node.shape, node.dtype, node.attrs)
-    for name, value in {"origin": node.origin, **fields}.items():
-        setattr(copy, name, value)
-    return copy
-
-
-def rebuilt(items: tuple[Any, ...], values: Any) -> tuple[Any, ...]:
-    """`values` in a tuple, named or plain, of the type of `items`."""
-    return getattr(type(items), "_make", tuple)(values)
-
-
-def rewritten(graph: Graph, rule: Callable[[Node], Node]) -> Graph:
-    """Like `Graph.rewrite`, but parameters and sub-graphs go through the rule too."""
-    new = {node: rule(changed(node)) for node in graph.parameters}
-    for node in graph.nodes:
-        if node not in new:
-            attrs = node.attrs
-            if isinstance(attrs, Scan):
-                attrs = attrs._replace(body=rewritten(attrs.body, rule))
-            elif node.op in ("cond", "while"):
-                attrs = tuple(rewritten(part, rule) for part in attrs)
-            inputs = tuple(new[source] for source in node.inputs)
-            new[node] = rule(changed(node, inputs=inputs, attrs=attrs, payload=node.payload))
-    return Graph([new[x] for x in graph.parameters], [new[x] for x in graph.outputs])
-
-
-def without_idle_work(node: Node) -> Node:
-    """Drops what the engine would not have built at these sizes, and joins reshapes."""
-    if node.op == "reshape" and node.inputs[0].op == "reshape":
-        node = changed(node, inputs=node.inputs[0].inputs)
-    moves_nothing = node.op in ("reshape", "broadcast", "reduce") or (
-        node.op in ("slice", "pad") and set(node.attrs[0]) <= {0} and set(node.attrs[1]) <= {1}
-    )
-    return node.inputs[0] if moves_nothing and node.shape == node.inputs[0].shape else node
-
-
-def _lifted_composite(node: Node) -> Node:
-    name, options = node.attrs
-    if name == "standardize":
-        epsilon = node.inputs[2].inputs[0].inputs[1]  # In `rsqrt(variance + epsilon)`.
-        epsilon = epsilon.inputs[0] if epsilon.op == "broadcast" else epsilon
-        if epsilon.op == "numbers" and epsilon.size == 1:
-            attrs = tuple(sorted(options)), epsilon.attrs[0]
-            return changed(node, op=name, inputs=node.inputs[1:2], attrs=attrs)
-    elif name in ("softmax", "log_softmax") and len(options) == 1:
-        return changed(node, op=name, inputs=node.inputs[1:], attrs=options[0])
-    elif name == "max_pool" and node.dtype != "bool" and "int" not in node.dtype:
-        return changed(node, op=name, inputs=node.inputs[1:], attrs=options)
-    return node.inputs[0]
-
-
-def _lifted(node: Node) -> Node:
-    if node.op == "constant":
-        return changed(node, op="numbers", attrs=(literal_value(node),))
-    if node.op == "data":
-        array = node.payload.on_host()
-        if node.size <= _MOST_NUMBERS:
-            return changed(node, op="numbers", attrs=tuple(array.ravel().tolist()))
-        return changed(node, op="array", attrs=Stored(array))
-    if node.op in ("stop_gradient", "variable") or (node.op == "map" and node.attrs == "copy"):
-        return node.inputs[0]
-    return _lifted_composite(node) if node.op == "composite" else without_idle_work(node)
-
-
-class Tracer:
-    def __init__(self, model: Model) -> None:
-        self._model = model
-        self._paths = {variable._cell: variable.path for variable in model.variables}
-        self.output_keys: list[str | None] = []
-        self.state: list[str] = []
-        """The variables that the outputs depend on, and that a call changes."""
-
-    def _call(self, arguments: list[Any]) -> Any:
-        layers = self._model._flatten_layers()
+def _traced(model: Model, signature: Signature, sizes: Mapping[str, Any]) -> Trace:
+    def call(tensors: list[Tensor]) -> Any:
+        layers = model._flatten_layers()
         shown = [layer._last_output_shape for layer in layers]
         try:
-            return self._model(*arguments, training=False)
-        finally:  # `summary` must not show a probe's sizes.
+            return model(*tree.pack_sequence_as(signature.arguments, tensors), training=False)
+        finally:  # `summary` must not show the sizes of this call.
             for layer, shape in zip(layers, shown):
                 vars(layer)["_last_output_shape"] = shape
 
-    def trace(self, signature: Signature, probe: Probe) -> Graph:
-        session = get_default_session()
-        with without_query_blocks(), Scope() as scope:
-            inputs = [
-                parameter(tuple(probe.get(size, size) for size in x.shape), x.dtype)
-                for x in signature.inputs
-            ]
-            results = self._call(tree.pack_sequence_as(signature.arguments, [*map(Tensor, inputs)]))
-            leaves = zip(leaf_names(results), tree.flatten(results))
-            named = [(key, as_node(x)) for key, x in leaves if isinstance(x, TensorLike)]
-        self.output_keys, outputs = [key for key, _ in named], [node for _, node in named]
-        session._compute([])
-        needed = set(topological(outputs))
-        cells = {cell: node for cell, node in scope.parameters.items() if node in needed}
-        self.state = [
-            self._paths.get(cell, "a random seed")
-            for cell in cells
-            if cell in scope.assigned
-            and cell not in (session._faults.code, session._faults.culprit)
-        ]
-        for cell, node in cells.items():  # In place, which keeps the order of creation.
-            node.op, node.attrs = "array", Stored(cell.value.on_host(), self._paths.get(cell, ""))
-        return rewritten(Graph(inputs, outputs), _lifted)
+    specs = [(tuple(sizes.get(size, size) for size in x.shape), x.dtype) for x in signature.inputs]
+    return trace(call, specs)
+
+
+def _with_names(
+    model: Model, signature: Signature, labels: dict[str, str]
+) -> tuple[Trace, Assumptions]:
+    errors = []
+    for example in _EXAMPLES if len(labels) > ("batch" in labels.values()) else _EXAMPLES[:1]:
+        sizes = {
+            shown: named_size(name, _EXAMPLE_BATCH if shown == "batch" else example)
+            for name, shown in labels.items()
+        }
+        try:
+            with Assumptions(grants_requirements=True) as assumptions:
+                return _traced(model, signature, sizes), assumptions
+        except _REFUSALS as error:
+            if not labels:
+                raise
+            errors.append(error)
+    raise ValueError(
+        f"The model cannot be traced with free sizes ({', '.join(labels.values())}): {errors[0]}\n"
+        f"If a size is the cause: {_ADVICE}"
+    ) from errors[0]
+
+
+def _ties(assumptions: Assumptions) -> dict[str, Any]:
+    """For each name that the model needs to equal an earlier one, that one."""
+    ties: dict[str, Any] = {}
+    for number, relation, is_requirement, _ in assumptions:
+        difference = substituted(number, ties)
+        if is_requirement and relation == "==" and isinstance(difference, Size):
+            factors = sorted({x.text: x for x in difference.names()}.items())
+            kept, *others = (named_size(name, x.value) for name, x in factors)
+            if len(others) == 1 and not is_named(substituted(difference, {others[0].text: kept})):
+                tie = {others[0].text: kept}
+                ties = {name: substituted(x, tie) for name, x in ties.items()} | tie
+    return ties
+
+
+def _other_values(doubt: Assumption, example: dict[str, int]) -> Iterator[dict[str, int]]:
+    """Sizes at which the assumption is wrong, the smallest first."""
+    numbers = [abs(round(doubt.number.at(dict.fromkeys(example, n)))) for n in (1, 2)]
+    steps = [
+        *range(1, 65),
+        *(n + d for n in numbers for d in range(3)),
+        *(1 << n for n in range(31)),
+    ]
+    names = list({x.text: None for x in doubt.number.names()})
+    for changed in dict.fromkeys([*((name,) for name in names), tuple(names)]):
+        candidates = (example | dict.fromkeys(changed, n) for n in sorted({*steps} - {0}))
+        wrong = [values for values in candidates if not doubt.holds_for(values)]
+        yield from wrong[:_MOST_DOUBTS]
+
+
+def _check_branches(
+    model: Model, signature: Signature, labels: dict[str, str], assumptions: Assumptions
+) -> None:
+    """A test of a size may only be a check, which raises where it comes out the other way."""
+    ties = _ties(assumptions)
+    for doubt in (x for x in assumptions if not x.is_requirement):
+        doubt = doubt._replace(number=substituted(doubt.number, ties))
+        if not is_named(doubt.number):
+            continue
+        example = {
+            name: _EXAMPLE_BATCH if x == "batch" else _EXAMPLES[-1] for name, x in labels.items()
+        }
+        example |= {x.text: x.value for x in doubt.number.names()}
+        others = [*_other_values(doubt, example)]
+        is_taken = any(_takes(model, signature, labels, ties, values) for values in others)
+        if is_taken or (not others and doubt.relation == "!="):
+            raise ValueError(
+                f"What {f'layer {doubt.layer!r}' if doubt.layer else 'the model'} computes depends "
+                f"on the free sizes ({', '.join(labels.values())}) in a way that cannot be "
+                f"exported. {_ADVICE}"
+            )
+
+
+def _takes(
+    model: Model,
+    signature: Signature,
+    labels: dict[str, str],
+    ties: dict[str, Any],
+    values: dict[str, int],
+) -> bool:
+    sizes = {
+        shown: values[ties[name].text if name in ties else name] for name, shown in labels.items()
+    }
+    try:
+        _traced(model, signature, sizes)
+    except _REFUSALS:
+        return False
+    return True
+
+
+def forward_pass(model: Model, signature: Signature) -> ForwardPass:
+    labels = {f"size{number:04}": name for number, name in enumerate(signature.free_names)}
+    traced, assumptions = _with_names(model, signature, labels)
+    _check_branches(model, signature, labels, assumptions)
+    engine.compute([])
+    paths = {cell_of(variable): variable.path for variable in model.variables}
+    graph = ClosedGraph(
+        [*traced.arguments, *traced.variables.values(), *traced.constants], traced.outputs
+    )
+    if ties := _ties(assumptions):
+        with Assumptions(grants_requirements=True):
+            graph = graph.with_sizes(lambda size: substituted(size, ties))
+    count, needed = len(traced.arguments), set(graph.nodes)
+    stored = [(cell.value, paths.get(cell, "")) for cell in traced.variables]
+    stored += [(value, "constant") for value in traced.constants.values()]
+    arrays = [
+        Node(Array(value.on_host(), label), (), x.shape, x.dtype) if x in needed else x
+        for x, (value, label) in zip(graph.parameters[count:], stored)
+    ]
+    flag = engine.faults.code, engine.faults.culprit
+    state = [
+        paths.get(cell, "a random seed")
+        for cell, node in zip(traced.variables, graph.parameters[count:])
+        if node in needed and cell in traced.assignments and cell not in flag
+    ]
+    leaves = zip(leaf_names(traced.outline), tree.flatten(traced.outline))
+    return ForwardPass(
+        ClosedGraph(graph.parameters[:count], graph.apply([*graph.parameters[:count], *arrays])),
+        labels,
+        [key for key, leaf in leaves if leaf is TensorLike],
+        state,
+    )

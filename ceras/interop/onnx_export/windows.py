@@ -6,11 +6,13 @@ from typing import Any
 
 import numpy as np
 
+from ceras.graph.composites import MaxPool
 from ceras.graph.node import Node
-from ceras.graph.products import Window
-from ceras.interop.onnx_export.builder import Builder
+from ceras.graph.products import Conv, ConvInputGradient
+from ceras.graph.windows import Window, Windows
+from ceras.interop.onnx_export.builder import Builder, free_sizes
 from ceras.interop.onnx_export.maps import converted, working_dtype
-from ceras.interop.onnx_export.sizes import free_sizes
+from ceras.interop.onnx_export.nodes import SumPool
 
 
 def _flat(widths: Sequence[tuple[Any, Any]]) -> list[Any]:
@@ -40,40 +42,39 @@ def _sliding(
     return b(op, x, *rest, **attrs)
 
 
-def conv(b: Builder, node: Node, *inputs: str) -> str:
-    return _sliding(b, "Conv", node, node.attrs[0], inputs, group=node.attrs[1])
+def conv(b: Builder, primitive: Conv, node: Node, *inputs: str) -> str:
+    return _sliding(b, "Conv", node, primitive.window, inputs, group=primitive.groups)
 
 
-def max_pool(b: Builder, node: Node, x: str) -> str:
-    return _sliding(b, "MaxPool", node, node.attrs, [x])
+def max_pool(b: Builder, pool: MaxPool, node: Node, x: str) -> str:
+    return _sliding(b, "MaxPool", node, pool.window, [x])
 
 
-def average_pool(b: Builder, node: Node, x: str) -> str:
-    return _sliding(b, "AveragePool", node, node.attrs, [x], count_include_pad=1)
+def average_pool(b: Builder, pool: SumPool, node: Node, x: str) -> str:
+    return _sliding(b, "AveragePool", node, pool.window, [x], count_include_pad=1)
 
 
-def sum_pool(b: Builder, node: Node, x: str) -> str:
-    return b("Mul", average_pool(b, node, x), b.constant(math.prod(node.attrs.size), node.dtype))
+def sum_pool(b: Builder, pool: SumPool, node: Node, x: str) -> str:
+    count = b.constant(math.prod(pool.window.size), node.dtype)
+    return b("Mul", average_pool(b, pool, node, x), count)
 
 
-def conv_transpose(b: Builder, node: Node, *inputs: str) -> str:
-    window, groups = node.attrs
+def conv_transpose(b: Builder, primitive: ConvInputGradient, node: Node, *inputs: str) -> str:
+    window, groups = primitive.window, primitive.groups
     crops, extras = [], []
     for axis, (span, stride) in enumerate(zip(window.spans, window.strides)):
         before = window.padding[axis][0]
         after = (node.inputs[0].shape[axis + 2] - 1) * stride + span - before - node.shape[axis + 2]
-        values = set(after.values) if free_sizes(after) else {after}
-        if len(values) > 1 or free_sizes(before):
+        if free_sizes((before, after)):
             b.refuse("the gradient of a strided convolution over a free size")
-        after = values.pop()
         crops.append((before, max(after, 0)))
         extras.append(max(-after, 0))
     window = window._replace(padding=tuple(crops))
     return _sliding(b, "ConvTranspose", node, window, inputs, group=groups, output_padding=extras)
 
 
-def windows(b: Builder, node: Node, x: str) -> str:
-    window, fill = node.attrs
+def windows(b: Builder, view: Windows, node: Node, x: str) -> str:
+    window, fill = view.window, view.fill.value
     x = padded(b, x, node.dtype, [(0, 0), *window.padding, (0, 0)], fill)
     count = len(window.size)
     for axis in reversed(range(count)):

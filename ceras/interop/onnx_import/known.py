@@ -5,9 +5,10 @@ from typing import Any
 import numpy as np
 
 from ceras.common import dtypes
-from ceras.graph.elementwise import constant
+from ceras.graph.interpreter import evaluate_node
+from ceras.graph.leaves import Data
 from ceras.graph.node import Node, topological
-from ceras.graph.numpy_forms import evaluate_node
+from ceras.graph.views import constant
 from ceras.saving import limits
 from ceras.session import Tensor, as_node
 
@@ -35,7 +36,7 @@ def computed(x: Tensor) -> Known:
     arrays: dict[Node, np.ndarray] = {}
     for node in topological([as_node(x)]):
         limits.require_at_most(limits.MOST_CONFIG_BYTES, 4 * node.size, "A computed constant")
-        if node.op == "data":
+        if node.is_a(Data):
             arrays[node] = node.payload.on_host()
         else:
             arrays[node] = evaluate_node(node, [arrays[source] for source in node.inputs])

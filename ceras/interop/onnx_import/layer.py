@@ -6,7 +6,7 @@ from typing import Any
 
 from ceras import ops
 from ceras.common import dtypes, registry, tree
-from ceras.graph.graph import parameter
+from ceras.graph.leaves import parameter
 from ceras.graph.shapes import UNKNOWN, as_shape, public_shape, shapes_differ
 from ceras.interop.onnx_import import graphs
 from ceras.interop.onnx_import.graphs import Entry

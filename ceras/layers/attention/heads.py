@@ -6,7 +6,7 @@ from string import ascii_lowercase
 from typing import Any
 
 from ceras import ops
-from ceras.graph.node import Node
+from ceras.graph.attention import attention
 from ceras.graph.shapes import Shape, as_shape, shapes_differ
 from ceras.layers.activation import Softmax
 from ceras.layers.attention.masks import causal_mask, combine_masks, window_mask
@@ -14,7 +14,8 @@ from ceras.layers.base.layer import Layer
 from ceras.layers.core import EinsumDense
 from ceras.layers.core.arguments import as_integer, as_number, keep_weight_options
 from ceras.layers.regularization import Dropout
-from ceras.ops.nn.query_blocks import in_query_blocks
+from ceras.ops.nn.attention import attention_operands
+from ceras.random.bits import Stream
 from ceras.session import Tensor, as_node
 
 _PASSED_ON = (
@@ -134,20 +135,17 @@ class HeadedAttention(Layer):
         """The result of each head, and the attention weights if they were needed."""
         if return_attention_scores or self._attention_axes != (1,) or query.ndim != 4:
             return self._weigh(query, key, value, attention_mask, training)
-        mask, in_blocks = self._with_head_axes(attention_mask, 4), self.flash_attention
-        if not self.dropout:
-            plain = ops.dot_product_attention(
-                query, key, value, None, mask, flash_attention=in_blocks
-            )
-            return plain, None
-
-        def attend(block: Node, rows: Node | None) -> Tensor:
-            return self._weigh(Tensor(block), key, value, rows and Tensor(rows), training)[0]
-
-        allowed = None if mask is None else as_node(mask)
-        return Tensor(
-            in_query_blocks(attend, as_node(query), key.shape[1], in_blocks, allowed)
-        ), None
+        mask = self._with_head_axes(attention_mask, 4)
+        operands = attention_operands(query, key, value, mask=mask)
+        rate = self._dropout_layer.rate if training and self.dropout else 0.0
+        if rate == 1:
+            return self._weigh(query, key, value, attention_mask, training)
+        if rate:
+            stream = Stream.from_seed(self._dropout_layer.seed_generator)
+            operands = operands._replace(dropout_key=stream.key, dropout_counter=stream.counter)
+        # As in Keras, only a layer with dropout gives 0 where every key is masked.
+        options = {"dropout": rate, "zeroes_masked": bool(self.dropout)}
+        return Tensor(attention(operands, in_blocks=self.flash_attention, **options)), None
 
     def _weigh(
         self, query: Tensor, key: Tensor, value: Tensor, attention_mask: Any, training: bool | None

@@ -5,7 +5,7 @@ from functools import reduce
 from typing import Any
 
 from ceras import ops
-from ceras.graph.elementwise import iota
+from ceras.graph.views import iota
 from ceras.session import Tensor
 
 

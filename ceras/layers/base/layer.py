@@ -14,8 +14,8 @@ from ceras.common import configs, dtypes, tree
 from ceras.common.naming import auto_name, current_path
 from ceras.common.policy import DTypePolicy, get_policy
 from ceras.common.tracking import last_creation
-from ceras.graph.graph import parameter
-from ceras.graph.node import current_origin, originating
+from ceras.graph.leaves import parameter
+from ceras.graph.origin import current_origin, originating
 from ceras.graph.shapes import UNKNOWN, as_shape
 from ceras.layers.base import calling
 from ceras.layers.base.absent import Absent

@@ -17,6 +17,7 @@ from ceras.random.seed_generator import SeedGenerator
 from ceras.session import Tensor, Variable, convert_to_tensor
 from ceras.session.scopes import Freezable, changed_context, context
 from ceras.session.tensor import to_numpy
+from ceras.session.variable import cell_of
 
 if TYPE_CHECKING:
     from ceras.layers.base.layer import Layer
@@ -206,7 +207,7 @@ class LayerState(Tracker, Freezable):
             raise ValueError(
                 f"Layer {self.name!r} has {len(variables)} weights, but got {len(values)}. {cure}"
             )
-        tensors = [convert_to_tensor(x, v._cell.dtype) for v, x in zip(variables, values)]
+        tensors = [convert_to_tensor(x, cell_of(v).dtype) for v, x in zip(variables, values)]
         for variable, tensor in zip(variables, tensors):
             if variable.shape != tensor.shape:
                 raise ValueError(

@@ -9,8 +9,8 @@ from ceras.graph.shapes import Shape
 from ceras.layers.base.layer import Layer
 from ceras.layers.core.arguments import as_integer, keep_weight_options, refuse_compression
 from ceras.session import Tensor, as_ids, as_node
+from ceras.session.engine import check_ids
 from ceras.session.scopes import changed_context
-from ceras.session.session import check_ids
 
 
 class Embedding(Layer):

@@ -5,12 +5,13 @@ from typing import Any
 import numpy as np
 
 from ceras.common import dtypes
-from ceras.graph.graph import parameter
+from ceras.graph.leaves import parameter
 from ceras.graph.shapes import Shape
 from ceras.layers.base.layer import Layer
 from ceras.session import Tensor, convert_to_tensor
 from ceras.session.host_data import HostData
 from ceras.session.scopes import infers_shapes, is_tracing
+from ceras.session.tensor import handle_of
 from ceras.session.tensor_like import TensorLike
 
 
@@ -18,7 +19,7 @@ def has_values(inputs: Any) -> bool:
     """Even in a trace, such as that of a dataset's `map`, a tensor may come from real data."""
     if not isinstance(inputs, TensorLike) or not is_tracing():
         return True
-    return isinstance(inputs, Tensor) and inputs._has_value()
+    return isinstance(inputs, Tensor) and handle_of(inputs).has_value
 
 
 class HostLayer(Layer):

@@ -11,9 +11,9 @@ from ceras.layers.core.arguments import as_choice
 from ceras.layers.preprocessing.host_layer import as_int64, as_utf8, has_values
 from ceras.layers.preprocessing.index_lookup import IndexLookup
 from ceras.session import Tensor, as_node
+from ceras.session.engine import check_ids
 from ceras.session.host_data import HostData
 from ceras.session.scopes import infers_shapes
-from ceras.session.session import check_ids
 from ceras.session.tensor_like import TensorLike
 
 _OOV_METHODS = ("floormod", "farmhash")

@@ -4,8 +4,8 @@ from typing import Any
 
 from ceras import ops
 from ceras.common.settings import standardize_data_format
-from ceras.graph.products import Window
 from ceras.graph.shapes import Shape
+from ceras.graph.windows import Window
 from ceras.layers.base.input_spec import InputSpec
 from ceras.layers.core.arguments import as_choice, as_integer, as_integers
 from ceras.layers.recurrent.cell import own_arguments

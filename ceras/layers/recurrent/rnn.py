@@ -8,10 +8,11 @@ from typing import Any
 from ceras import ops
 from ceras.common import dtypes, tree
 from ceras.common.configs import constructor_parameters, is_built_in
-from ceras.graph.elementwise import iota, where
+from ceras.graph.elementwise import where
 from ceras.graph.indexing import take_along_axis
 from ceras.graph.reductions import accumulate
 from ceras.graph.shapes import Shape, shapes_differ, sizes_differ
+from ceras.graph.views import iota
 from ceras.layers.base.derived import Derived
 from ceras.layers.base.input_spec import InputSpec
 from ceras.layers.base.layer import Layer

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from ceras.graph import views
+from ceras.graph.sizes import exceeds
 from ceras.layers.core.arguments import as_integers, with_defaults
 from ceras.layers.core.families import Spatial, Weightless
 from ceras.session import Tensor, as_node
@@ -71,7 +72,7 @@ class _Cropping(_Borders):
 
     def call(self, inputs: Tensor) -> Tensor:
         pairs = self._pairs(self.cropping)
-        if any(sum(pairs[axis]) >= inputs.shape[axis] for axis in self._spatial_axes):
+        if any(exceeds(sum(pairs[axis]) + 1, inputs.shape[axis]) for axis in self._spatial_axes):
             raise ValueError(
                 f"Cropping {self.cropping} leaves nothing of the shape {inputs.shape}. Crop less."
             )

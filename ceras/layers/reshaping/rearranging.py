@@ -7,7 +7,7 @@ from typing import Any
 from ceras import ops
 from ceras.common.settings import standardize_data_format
 from ceras.graph import views
-from ceras.graph.elementwise import constant
+from ceras.graph.views import constant
 from ceras.layers.base.input_spec import InputSpec
 from ceras.layers.core.arguments import as_integer
 from ceras.layers.core.families import Weightless

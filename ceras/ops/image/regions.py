@@ -4,8 +4,9 @@ import math
 from typing import Any
 
 from ceras import ops
-from ceras.graph import products, views
+from ceras.graph import views
 from ceras.graph.shapes import as_shape, shapes_differ, sizes_differ
+from ceras.graph.windows import fold, windows
 from ceras.ops.image.batches import as_batch, precise, stored_as
 from ceras.ops.nn.layout import is_same_padding, per_axis, window_over
 from ceras.ops.operands import check_choice
@@ -93,9 +94,7 @@ def extract_patches(
     """
     x, restore = as_batch(images, data_format, _spatial_axes(size))
     node = as_node(x)
-    patches = Tensor(
-        products.windows(node, window_over(node, size, strides, padding, dilation_rate))
-    )
+    patches = Tensor(windows(node, window_over(node, size, strides, padding, dilation_rate)))
     grid, patch = patches.shape[: x.ndim - 1], patches.shape[x.ndim - 1 :]
     return restore(patches.reshape(*grid, math.prod(patch)))
 
@@ -149,7 +148,7 @@ def reconstruct_patches(
         )
 
     def put_back(values: Tensor) -> Tensor:
-        return Tensor(products.fold(as_node(values), window, wanted))
+        return Tensor(fold(as_node(values), window, wanted))
 
     image = put_back(precise(x).reshape(batch, *grid, *window.size, depth // taps))
     if reduction == "mean" and window.strides != window.size:

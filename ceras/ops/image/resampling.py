@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 
 from ceras import ops
-from ceras.graph import indexing, products
+from ceras.graph import indexing
 from ceras.graph.shapes import UNKNOWN, as_shape, normalize_axes, shapes_differ, with_size
+from ceras.graph.windows import Window, windows
 from ceras.ops.image.batches import as_batch, precise, stored_as
 from ceras.ops.operands import check_choice, in_full_precision
 from ceras.session import Tensor, as_node, operation
@@ -82,9 +83,9 @@ def _filtered(
         places, taps = ops.arange(length)[None], rows[:, None]
     elif shift == 0 and scale % 1 == 0 and count == length * scale:
         # Enlarging by a whole factor needs only views, and its gradient no scatter.
-        stretch, window = 1, products.Window((2 * radius + 1,), (1,), (1,), ((radius, radius),))
+        stretch, window = 1, Window((2 * radius + 1,), (1,), (1,), ((radius, radius),))
         places = outputs // int(scale) + ops.arange(-radius, radius + 1)
-        taps = _repeated(Tensor(products.windows(as_node(rows), window)), 1, int(scale))
+        taps = _repeated(Tensor(windows(as_node(rows), window)), 1, int(scale))
     else:
         stretch = 1 / scale if antialias and scale < 1 else 1
         first = ops.floor(centres - radius * stretch).astype("int32") + 1

@@ -4,10 +4,12 @@ import math
 from typing import Any
 
 from ceras.graph import composites, indexing, views
-from ceras.graph.elementwise import Operand, add, apply, cast, div, iota, mul, neg, sub, where
+from ceras.graph.casts import cast
+from ceras.graph.elementwise import Operand, add, apply, div, mul, neg, sub, where
 from ceras.graph.node import Node
 from ceras.graph.reductions import accumulate, argsort, reduce
 from ceras.graph.shapes import UNKNOWN, normalize_axis
+from ceras.graph.views import iota
 from ceras.ops.nn.logits import with_logits
 from ceras.ops.nn.precision import float_node
 from ceras.session import Tensor, as_node, as_operand, operation

@@ -3,9 +3,10 @@
 import math
 from typing import Any
 
-from ceras.graph import products, views
+from ceras.graph import views
 from ceras.graph.node import Node
 from ceras.graph.shapes import sizes_differ
+from ceras.graph.windows import Fold, Window, windows
 from ceras.ops.nn.layout import channels_last, in_format, per_axis
 from ceras.session import Tensor, as_node, operation
 
@@ -56,8 +57,8 @@ def depth_to_space(x: Any, block_size: int, data_format: str = "channels_last") 
     return in_format(views.reshape(blocks, shape), data_format)
 
 
-def _window(kernel_size: Any, dilation: Any, padding: Any, stride: Any) -> products.Window:
-    return products.Window(
+def _window(kernel_size: Any, dilation: Any, padding: Any, stride: Any) -> Window:
+    return Window(
         per_axis(kernel_size, 2, "kernel_size"),
         per_axis(stride, 2, "stride"),
         per_axis(dilation, 2, "dilation"),
@@ -71,9 +72,7 @@ def unfold(
 ) -> Tensor:
     """The windows of `(batch, channels, height, width)`, as `(batch, channels * taps, windows)`."""
     window = _window(kernel_size, dilation, padding, stride)
-    patches = views.permute(
-        products.windows(_images(x, "channels_first"), window), (0, 5, 3, 4, 1, 2)
-    )
+    patches = views.permute(windows(_images(x, "channels_first"), window), (0, 5, 3, 4, 1, 2))
     batch, *taps, rows, columns = patches.shape
     return Tensor(views.reshape(patches, (batch, math.prod(taps), rows * columns)))
 
@@ -93,5 +92,5 @@ def fold(
         )
     channels = _divided(x.shape[1], math.prod(window.size), "size of axis 1")
     patches = views.reshape(x, (x.shape[0], channels, *window.size, *positions))
-    image = products.fold(views.permute(patches, (0, 4, 5, 2, 3, 1)), window, space)
+    image = Fold(window, tuple(space))(views.permute(patches, (0, 4, 5, 2, 3, 1)))
     return in_format(image, "channels_first")

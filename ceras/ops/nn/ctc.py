@@ -11,7 +11,7 @@ from ceras.ops.nn.activations import log_softmax
 from ceras.ops.nn.precision import float_node, widened
 from ceras.session import Tensor, as_node, convert_to_tensor, operation
 from ceras.session.control_flow import scan
-from ceras.session.session import check_ids
+from ceras.session.engine import check_ids
 
 _IMPOSSIBLE = -1e5
 """Stands for `log(0)`, which would make gradients NaN."""

@@ -4,9 +4,11 @@ from typing import Any
 
 from ceras.common import dtypes
 from ceras.graph import views
-from ceras.graph.elementwise import apply, cast, iota
+from ceras.graph.casts import cast
+from ceras.graph.elementwise import apply
 from ceras.graph.reductions import reduce
 from ceras.graph.shapes import as_size, normalize_axis, with_size
+from ceras.graph.views import iota
 from ceras.ops.operands import refuse
 from ceras.session import Tensor, as_ids, as_node, operation
 

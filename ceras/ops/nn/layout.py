@@ -7,7 +7,7 @@ from typing import Any
 from ceras.common.settings import standardize_data_format
 from ceras.graph import views
 from ceras.graph.node import Node
-from ceras.graph.products import Window
+from ceras.graph.windows import Window
 from ceras.session import Tensor, as_node
 
 

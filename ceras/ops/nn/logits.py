@@ -6,46 +6,53 @@ from that one, even by a cast, does not carry them.
 """
 
 import warnings
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 from ceras.graph import composites
 from ceras.graph.node import Node
 from ceras.ops.nn.precision import float_node
-from ceras.session import Tensor
+from ceras.session import Tensor, as_node
 from ceras.session.scopes import is_tracing
+from ceras.session.tensor import handle_of
 
 Result = TypeVar("Result")
 
 
+class _Logits(NamedTuple):
+    tensor: Tensor
+    serve: str | None = None
+    """If set, only the cross-entropy of that activation uses them."""
+
+
 def with_logits(probabilities: Node, logits: Node) -> Tensor:
-    result = Tensor(probabilities)
-    result._keras_logits = Tensor(logits)
+    result, source = Tensor(probabilities), Tensor(logits)
+    result._keras_logits = _Logits(source)
+    handle_of(result).companion = handle_of(source)
     return result
 
 
 def without_logits(probabilities: Tensor) -> Tensor:
     """The same values, which a cross-entropy takes as they are."""
-    return probabilities if probabilities._keras_logits is None else Tensor(probabilities._read())
+    return probabilities if probabilities._keras_logits is None else Tensor(as_node(probabilities))
 
 
 def as_in_tensorflow(result: Result, activation: str) -> Result:
     """What `tf.nn` returns shows its logits only in a trace, and only to its own kind of loss."""
-    if isinstance(result, Tensor):
-        result._logits_serve = activation
-        if not is_tracing():
-            result._keras_logits = None
+    if isinstance(result, Tensor) and (logits := result._keras_logits) is not None:
+        result._keras_logits = logits._replace(serve=activation) if is_tracing() else None
+        handle_of(result).companion = None
     return result
 
 
 def _carried(output: object, activation: str) -> Tensor | None:
-    serves = isinstance(output, Tensor) and output._logits_serve in (None, activation)
-    return getattr(output, "_keras_logits", None) if serves else None
+    logits = output._keras_logits if isinstance(output, Tensor) else None
+    return logits.tensor if logits and logits.serve in (None, activation) else None
 
 
 def warn_unless_logits(output: object, activation: str, axis: int = -1) -> None:
     """For an `output` that came with `from_logits=True`."""
     is_activated = _carried(output, activation) is not None or (
-        isinstance(output, Tensor) and composites.logits_of(output._read(), activation, axis)
+        isinstance(output, Tensor) and composites.logits_of(as_node(output), activation, axis)
     )
     if is_activated:
         warnings.warn(

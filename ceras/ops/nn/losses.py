@@ -9,15 +9,17 @@ from typing import Any
 
 from ceras.common.settings import settings
 from ceras.graph import composites, views
-from ceras.graph.elementwise import add, apply, cast, div, iota, mul, neg, sub, where
+from ceras.graph.casts import cast
+from ceras.graph.elementwise import add, apply, div, mul, neg, sub, where
 from ceras.graph.node import Node
 from ceras.graph.reductions import mean, reduce
 from ceras.graph.shapes import normalize_axis, shapes_differ, with_size
+from ceras.graph.views import iota
 from ceras.ops.nn.activations import softplus_excess
 from ceras.ops.nn.logits import logits_for
 from ceras.ops.nn.precision import float_node, widened
 from ceras.session import Tensor, as_ids, as_node, as_operand, operation
-from ceras.session.session import check_ids
+from ceras.session.engine import check_ids
 
 
 def _pair(target: Any, output: Any, advice: str = "") -> tuple[Node, Node]:

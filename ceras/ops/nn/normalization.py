@@ -4,10 +4,12 @@ from typing import Any
 
 from ceras.common.settings import settings
 from ceras.graph import composites, views
-from ceras.graph.elementwise import add, apply, cast, constant, div, mul, power, sub
+from ceras.graph.casts import cast
+from ceras.graph.elementwise import add, apply, div, mul, power, sub
 from ceras.graph.node import Node
 from ceras.graph.reductions import mean, reduce
 from ceras.graph.shapes import normalize_axes
+from ceras.graph.views import constant
 from ceras.ops.collectives import current_share, pooled_moments
 from ceras.ops.nn.precision import float_node, widened
 from ceras.session import Tensor, as_node, as_operand, operation

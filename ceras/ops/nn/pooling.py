@@ -4,11 +4,13 @@ import math
 from typing import Any
 
 from ceras.graph import composites, indexing, views
-from ceras.graph.elementwise import add, apply, cast, div, iota, mul, sub, where
+from ceras.graph.casts import cast
+from ceras.graph.elementwise import add, apply, div, mul, sub, where
 from ceras.graph.node import Node
-from ceras.graph.products import Window
 from ceras.graph.reductions import neutral_element, reduce
 from ceras.graph.shapes import UNKNOWN, Shape
+from ceras.graph.views import iota
+from ceras.graph.windows import Window, flat_windows
 from ceras.ops.nn.layout import channels_last, in_format, per_axis, window_over
 from ceras.ops.nn.precision import float_node, widened
 from ceras.session import Tensor, operation
@@ -42,7 +44,7 @@ def _taps_inside(window: Window, space: Shape) -> Any:
 
 
 def window_means(x: Node, window: Window) -> Node:
-    totals = reduce("add", composites.flat_windows(widened(x), window, 0), -2)
+    totals = reduce("add", flat_windows(widened(x), window, 0), -2)
     return cast(div(totals, _taps_inside(window, x.shape[1:-1])), x.dtype)
 
 

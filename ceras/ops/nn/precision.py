@@ -3,7 +3,7 @@
 from typing import Any
 
 from ceras.common import dtypes
-from ceras.graph.elementwise import cast
+from ceras.graph.casts import cast
 from ceras.graph.node import Node
 from ceras.ops.operands import float_dtype
 from ceras.session import as_node

@@ -4,7 +4,7 @@ import math
 from typing import Any
 
 from ceras.common import dtypes
-from ceras.graph import elementwise
+from ceras.graph import casts, elementwise
 from ceras.graph.elementwise import apply, where
 from ceras.ops.operands import as_float, as_floats, finite_range, promoted
 from ceras.session import Tensor, as_node, as_operand, convert_to_tensor, operation
@@ -139,7 +139,7 @@ def clip(x: Any, x_min: Any, x_max: Any) -> Tensor:
     """`x` limited to the range from `x_min` to `x_max`. A limit may be `None`."""
     node = as_node(x)
     if node.dtype == "bool":
-        node = elementwise.cast(node, "int32")
+        node = casts.cast(node, "int32")
     for kind, limit in (("max", x_min), ("min", x_max)):
         if limit is not None:
             node = apply(kind, node, as_operand(limit))
@@ -156,8 +156,8 @@ def round(x: Any, decimals: int = 0) -> Tensor:
         return Tensor(apply("round", node))
     there, back = ("mul", "div") if decimals > 0 else ("div", "mul")
     scale = 10.0 ** math.fabs(decimals)
-    scaled = apply(there, elementwise.cast(node, dtypes.promote(node.dtype, "float32")), scale)
-    return Tensor(elementwise.cast(apply(back, apply("round", scaled), scale), node.dtype))
+    scaled = apply(there, casts.cast(node, dtypes.promote(node.dtype, "float32")), scale)
+    return Tensor(casts.cast(apply(back, apply("round", scaled), scale), node.dtype))
 
 
 @operation
@@ -179,7 +179,7 @@ def signbit(x: Any) -> Tensor:
     node = as_node(x)
     if not dtypes.is_float(node.dtype):
         return Tensor(apply("lt", node, 0))
-    return Tensor(apply("lt", elementwise.bitcast(elementwise.cast(node, "float32"), "int32"), 0))
+    return Tensor(apply("lt", casts.bitcast(casts.cast(node, "float32"), "int32"), 0))
 
 
 @operation

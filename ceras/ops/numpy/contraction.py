@@ -7,10 +7,12 @@ from itertools import combinations
 from typing import Any, NamedTuple
 
 from ceras.graph import products, views
-from ceras.graph.elementwise import cast, mul
+from ceras.graph.casts import cast
+from ceras.graph.elementwise import mul
 from ceras.graph.node import Node
 from ceras.graph.reductions import reduce
-from ceras.graph.shapes import UNKNOWN, broadcast_shapes, sizes_differ
+from ceras.graph.shapes import UNKNOWN, broadcast_shapes, is_repeated, sizes_differ
+from ceras.graph.sizes import typical
 from ceras.ops.numpy.selection import diagonal
 from ceras.ops.operands import promoted
 from ceras.session import Tensor, as_node, operation
@@ -86,12 +88,15 @@ def _without_broadcast_axes(factors: list[_Factor]) -> list[_Factor]:
     sizes: dict[str, Any] = {}
     for factor in factors:
         for label, size in factor.sizes.items():
-            if 1 not in (size, sizes.get(label, 1)) and sizes_differ(size, sizes[label]):
-                raise ValueError(f"the axes named {label!r} must have one size, or size 1")
-            (sizes[label],) = broadcast_shapes((size,), (sizes.get(label, 1),))
+            try:
+                (sizes[label],) = broadcast_shapes((sizes.get(label, 1),), (size,))
+            except ValueError:
+                raise ValueError(
+                    f"the axes named {label!r} must have one size, or size 1"
+                ) from None
     result = []
     for factor in factors:
-        kept = [x for x, size in factor.sizes.items() if size != 1 or sizes[x] == 1]
+        kept = [x for x, size in factor.sizes.items() if not is_repeated(size, sizes[x])]
         shape = tuple(sizes[label] for label in kept)
         result.append(_Factor(views.reshape(factor.node, shape), kept))
     return result
@@ -104,7 +109,7 @@ def _product(a: _Factor, b: _Factor, wanted: Labels) -> _Factor:
     unshared = [label for label in remaining if (label in a.labels) != (label in b.labels)]
     if unshared and unshared[-1] in a.labels and set(unshared) & set(b.labels):
         a, b = b, a
-    larger = b if b.node.size > a.node.size else a
+    larger = b if typical(b.node.size) > typical(a.node.size) else a
     summed = [label for label in larger.labels if label not in wanted]
     if not summed or not unshared:
         labels = larger.labels if summed else remaining
@@ -119,7 +124,7 @@ def _product(a: _Factor, b: _Factor, wanted: Labels) -> _Factor:
 
 
 def _cost(a: _Factor, b: _Factor) -> Any:
-    return math.prod(size for size in (a.sizes | b.sizes).values() if size is not UNKNOWN)
+    return math.prod(typical(size) for size in (a.sizes | b.sizes).values() if size is not UNKNOWN)
 
 
 @operation

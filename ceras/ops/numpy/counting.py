@@ -4,7 +4,7 @@ import math
 from typing import Any
 
 from ceras.graph import indexing
-from ceras.graph.elementwise import constant
+from ceras.graph.views import constant
 from ceras.ops.numpy import reductions
 from ceras.ops.numpy.creation import arange, linspace, ones, ones_like, zeros
 from ceras.ops.numpy.joining import concatenate
@@ -13,7 +13,7 @@ from ceras.ops.numpy.shaping import broadcast_to, moveaxis
 from ceras.ops.numpy.sorting import argsort, searchsorted
 from ceras.ops.operands import along, as_float, check_rank, refuse
 from ceras.session import Tensor, as_node, control_flow, convert_to_tensor, is_tracing, operation
-from ceras.session.session import check_ids
+from ceras.session.engine import check_ids
 
 __all__ = ["bincount", "histogram", "unique"]
 

@@ -7,8 +7,10 @@ import numpy as np
 
 from ceras.common import dtypes
 from ceras.graph import views
-from ceras.graph.elementwise import apply, cast, common_dtype, constant, iota, where
+from ceras.graph.casts import cast
+from ceras.graph.elementwise import apply, common_dtype, where
 from ceras.graph.shapes import UNKNOWN, Shape, as_shape, as_size, broadcast_shapes, with_size
+from ceras.graph.views import constant, iota
 from ceras.ops.operands import as_floats, check_choice, check_rank, moved
 from ceras.session import Tensor, as_node, as_operand, convert_to_tensor, is_tracing, operation
 from ceras.session.tensor_like import TensorLike

@@ -3,7 +3,7 @@
 from typing import Any
 
 from ceras.common import dtypes
-from ceras.graph.elementwise import bitcast, cast
+from ceras.graph.casts import bitcast, cast
 from ceras.ops.numpy.reductions import any
 from ceras.ops.numpy.selection import where
 from ceras.ops.operands import promoted

@@ -3,7 +3,7 @@
 from itertools import accumulate, pairwise
 from typing import Any
 
-from ceras.graph import indexing, views
+from ceras.graph import indexing, joining
 from ceras.graph.shapes import as_shape, normalize_axis
 from ceras.ops.numpy.shaping import expand_dims, ndim, ravel
 from ceras.session import Tensor, as_node, convert_to_tensor, operation
@@ -28,7 +28,7 @@ __all__ = [
 def concatenate(xs: Any, axis: int | None = 0) -> Tensor:
     """The tensors end to end along an axis that they have, or flattened if `axis` is `None`."""
     parts = [as_node(ravel(x) if axis is None else x) for x in xs]
-    return Tensor(views.concatenate(parts, axis or 0))
+    return Tensor(joining.concatenate(parts, axis or 0))
 
 
 @operation

@@ -5,10 +5,13 @@ from typing import Any
 import numpy as np
 
 from ceras.common import dtypes, tree
-from ceras.graph import views
-from ceras.graph.elementwise import apply, cast, div, iota, mul
+from ceras.graph import joining, views
+from ceras.graph.casts import cast
+from ceras.graph.elementwise import apply, div, mul
 from ceras.graph.node import Node
 from ceras.graph.shapes import UNKNOWN, as_size, with_size
+from ceras.graph.sizes import surely_equal
+from ceras.graph.views import iota
 from ceras.ops.numpy.reductions import max as largest
 from ceras.ops.numpy.reductions import mean
 from ceras.ops.numpy.reductions import min as smallest
@@ -55,7 +58,7 @@ def _margin(x: Node, axis: int, width: int, mode: str) -> Node:
     for start in range(0, width, length - skip):
         source = sources[len(pieces) % len(sources)]
         pieces.append(views.slice_axis(source, axis, skip, min(length - skip, width - start)))
-    return views.concatenate(pieces, axis)
+    return joining.concatenate(pieces, axis)
 
 
 def _like(x: Node, statistic: Node) -> Node:
@@ -67,7 +70,7 @@ def _pad_axis(x: Node, axis: int, widths: list[Any], mode: str, fills: list[Any]
         raise ValueError(f"Mode {mode!r} cannot pad the empty axis of {x.shape}. Use 'constant'.")
     parts = [x]
     for is_after, (width, fill) in enumerate(zip(widths, fills)):
-        if width == 0:
+        if surely_equal(width, 0):
             continue
         if mode == "constant":
             margin = views.broadcast(as_node(fill, x.dtype), with_size(x.shape, axis, width))
@@ -75,7 +78,7 @@ def _pad_axis(x: Node, axis: int, widths: list[Any], mode: str, fills: list[Any]
             mirror = [] if is_after else [axis]
             margin = views.flip(_margin(views.flip(x, mirror), axis, width, mode), mirror)
         parts.insert(len(parts) * is_after, margin)
-    return views.concatenate(parts, axis)
+    return joining.concatenate(parts, axis)
 
 
 @operation

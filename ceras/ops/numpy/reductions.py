@@ -4,7 +4,8 @@ from typing import Any
 
 from ceras.common import dtypes
 from ceras.graph import reductions, views
-from ceras.graph.elementwise import apply, cast
+from ceras.graph.casts import cast
+from ceras.graph.elementwise import apply
 from ceras.graph.node import Node
 from ceras.graph.shapes import normalize_axes
 from ceras.ops.operands import along, in_full_precision

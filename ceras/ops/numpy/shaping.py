@@ -4,16 +4,19 @@ from typing import Any
 
 import numpy as np
 
-from ceras.graph import elementwise, indexing, views
-from ceras.graph.elementwise import apply, iota
+from ceras.graph import elementwise, indexing, joining, views
+from ceras.graph.elementwise import apply
 from ceras.graph.node import Node
 from ceras.graph.shapes import (
     as_shape,
     as_size,
+    is_one,
     normalize_axes,
     normalize_axis,
     sizes_differ,
 )
+from ceras.graph.sizes import surely_equal
+from ceras.graph.views import iota
 from ceras.ops.operands import along, check_rank, moved
 from ceras.session import Tensor, as_node, convert_to_tensor, operation
 from ceras.session.operators import reshape, transpose
@@ -49,7 +52,7 @@ def ndim(x: Any) -> int:
 @operation
 def size(x: Any) -> Tensor:
     """The number of elements, as an int32 tensor."""
-    return Tensor(elementwise.constant(as_node(x).size, "int32"))
+    return Tensor(views.constant(as_node(x).size, "int32"))
 
 
 @operation
@@ -164,10 +167,10 @@ def _rolled(x: Node, shift: Any, axis: int) -> Node:
     if isinstance(shift, TensorLike):
         sources = apply("mod", apply("sub", iota((length,)), as_node(shift)), length)
         return indexing.take(x, sources, axis)
-    if length == 0 or (cut := -as_size(shift) % length) == 0:
+    if length == 0 or surely_equal(cut := -as_size(shift) % length, 0):
         return x
     parts = views.slice_axis(x, axis, cut, length - cut), views.slice_axis(x, axis, 0, cut)
-    return views.concatenate(parts, axis)
+    return joining.concatenate(parts, axis)
 
 
 def _repeated(x: Node, counts: dict[int, Any], whole: bool) -> Node:
@@ -175,7 +178,7 @@ def _repeated(x: Node, counts: dict[int, Any], whole: bool) -> Node:
     spaced: list[Any] = []
     filled: list[Any] = []
     for axis, length in enumerate(x.shape):
-        if (count := counts.get(axis, 1)) != 1:
+        if not is_one(count := counts.get(axis, 1)):
             spaced += (1, length) if whole else (length, 1)
             filled += (count, length) if whole else (length, count)
         else:

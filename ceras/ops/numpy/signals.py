@@ -5,6 +5,7 @@ from typing import Any
 
 from ceras.graph import products
 from ceras.graph.shapes import as_size
+from ceras.graph.windows import Window
 from ceras.ops.numpy.arithmetic import cos, cosh
 from ceras.ops.numpy.creation import arange, linspace, zeros
 from ceras.ops.numpy.reductions import mean, sum
@@ -64,7 +65,7 @@ def correlate(x1: Any, x2: Any, mode: str = "valid") -> Tensor:
         return correlate(taps, signal, mode)[::-1]
     length = taps.shape[0]
     padding = {"valid": (0, 0), "same": (length // 2, (length - 1) // 2), "full": (length - 1,) * 2}
-    window = products.Window((length,), (1,), (1,), (padding[mode],))
+    window = Window((length,), (1,), (1,), (padding[mode],))
     image, kernel = as_node(signal[None, :, None]), as_node(taps[:, None, None])
     return Tensor(products.conv(image, kernel, window))[0, :, 0]
 

@@ -3,7 +3,7 @@ import pytest
 
 import ceras
 from ceras import activations, ops
-from ceras.graph.elementwise import FUNCTIONS, apply
+from ceras.graph.elementwise import apply
 from ceras.session import Tensor, as_node
 from tests.support.exports import (
     assert_exports,
@@ -13,6 +13,7 @@ from tests.support.exports import (
     operators,
     runner,
 )
+from tests.support.functions_by_family import FUNCTIONS
 
 BINARY = {"add", "sub", "mul", "div", "floordiv", "mod", "pow", "max", "min", "atan2"}
 BINARY |= {"eq", "ne", "lt", "le", "and", "or", "xor", "shl", "shr"}

@@ -5,6 +5,7 @@ import pytest
 
 import ceras
 from ceras.graph.node import topological
+from ceras.session import as_node
 from tests.support.onnx_files import assert_matches_runtime, loaded, normal, parsed
 
 TENSORS = {
@@ -119,7 +120,7 @@ def test_lstm_on_opencl(opencl):
 
 
 def primitives(proto, x):
-    return {node.op for node in topological([loaded(proto)(x)._node])}
+    return {node.primitive.name for node in topological([as_node(loaded(proto)(x))])}
 
 
 def loop(header, body, result="last", state="float[N] old", more=""):

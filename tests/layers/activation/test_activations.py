@@ -49,7 +49,7 @@ def test_masks_and_any_length(case):
 def test_plain_relu_is_one_primitive():
     x = ceras.ops.convert_to_tensor(random_array(SHAPE))
     node = as_node(ceras.layers.ReLU()(x))
-    assert (node.op, node.attrs, node.inputs[0]) == ("map", "relu", as_node(x))
+    assert (node.primitive.name, node.inputs[0]) == ("relu", as_node(x))
 
 
 def test_leaky_relu_takes_the_older_name_of_its_slope():

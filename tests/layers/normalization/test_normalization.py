@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 import ceras
-from ceras.graph.node import topological
+from ceras.graph.node import Kind, topological
 from ceras.layers import BatchNormalization
 from ceras.session import as_node
 from tests.support.layer_tables import STEP_MASK, Case, assert_masking_matches, each, each_refusal
@@ -58,7 +58,7 @@ def test_masks_and_any_length(case):
 @each([CASES[n] for n in (1, 7, 10)])
 def test_statistics_come_from_the_fused_composite(case):
     nodes = topological([as_node(case.make()(case.inputs, **case.call))])
-    assert [node.attrs[0] for node in nodes if node.op == "composite"] == ["standardize"]
+    assert [node.primitive.name for node in nodes if node.kind is Kind.COMPOSITE] == ["standardize"]
 
 
 def test_a_frozen_batch_normalization_uses_its_averages_and_keeps_them():

@@ -6,6 +6,7 @@ import ceras
 from ceras import layers, ops
 from ceras.graph.node import topological
 from ceras.layers import recurrent
+from ceras.session import as_node
 from ceras.session.tensor import to_numpy
 from tests.support.oracle import (
     assert_close,
@@ -31,7 +32,7 @@ GATED = {**OPTIONS, "recurrent_activation": "hard_sigmoid"}
 
 
 def nodes_of(tensor):
-    return topological([tensor._node])
+    return topological([as_node(tensor)])
 
 
 @pytest.mark.parametrize("name", recurrent.__all__)
@@ -149,9 +150,9 @@ def test_the_graph_is_one_scan_with_one_product_whatever_the_length(make):
     for length in (2, 50):
         ceras.get_default_session().flush()
         outputs = layer(np.ones((3, length, 2)), training=True)
-        (loop,) = (node for node in nodes_of(outputs) if node.op == "scan")
-        assert [node.op for node in loop.attrs.body.nodes].count("matmul") == 1
-        assert "philox" not in [node.attrs for node in loop.attrs.body.nodes]
+        (loop,) = (node for node in nodes_of(outputs) if node.primitive.name == "scan")
+        assert [node.primitive.name for node in loop.primitive.body.nodes].count("matmul") == 1
+        assert "philox" not in [node.primitive.name for node in loop.primitive.body.nodes]
         counts.add(len(nodes_of(ceras.grad(outputs, layer.cell.kernel))))
     assert len(counts) == 1
 

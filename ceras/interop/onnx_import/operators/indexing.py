@@ -8,13 +8,13 @@ import numpy as np
 from ceras import ops
 from ceras.common import dtypes
 from ceras.graph import indexing
-from ceras.graph.elementwise import iota
 from ceras.graph.shapes import normalize_axis, with_size
+from ceras.graph.views import iota
 from ceras.interop.onnx_import.known import Known
 from ceras.interop.onnx_import.operators.layout import Layout
 from ceras.interop.onnx_import.operators.table import Static, choose, only, operator
 from ceras.session import Tensor, as_node
-from ceras.session.session import check_ids
+from ceras.session.engine import check_ids
 
 _REDUCTIONS = {"none": None, "add": "add", "mul": "mul", "max": "max", "min": "min"}
 

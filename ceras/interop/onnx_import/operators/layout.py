@@ -30,7 +30,7 @@ class Layout(NamedTuple):
     def of(cls, *operands: Any) -> "Layout":
         nodes = [as_node(x) for x in operands if isinstance(x, Tensor)]
         order = _channels_first(rank := max((node.rank for node in nodes), default=0))
-        is_viewed = any(node.op == "permute" and node.attrs == order for node in nodes)
+        is_viewed = any(node.primitive == views.Permute(order) for node in nodes)
         return cls(order if is_viewed else tuple(range(rank)))
 
     @property
@@ -45,7 +45,7 @@ class Layout(NamedTuple):
         if self.is_plain or not isinstance(x, Tensor) or x.ndim == 0:
             return x
         node = as_node(x)
-        if node.op == "permute" and node.attrs == self.order:
+        if node.primitive == views.Permute(self.order):
             return Tensor(node.inputs[0])
         node = views.reshape(node, (1,) * (len(self.order) - x.ndim) + x.shape)
         return Tensor(views.permute(node, views.inverse_permutation(self.order)))

@@ -7,7 +7,8 @@ import numpy as np
 
 from ceras import ops
 from ceras.common import dtypes
-from ceras.graph.composites import composite
+from ceras.graph.composite import WithResult
+from ceras.graph.composites import LogSoftmax
 from ceras.graph.reductions import neutral_element
 from ceras.graph.shapes import normalize_axis
 from ceras.interop.onnx_import.operators.layout import Layout
@@ -104,7 +105,7 @@ def _log_softmax(x: Tensor, axis: int) -> Tensor:
     rest = ops.sum(ops.where(shifted == 0, 0, ops.exp(shifted)), axis, keepdims=True)
     ties = ops.sum(shifted == 0, axis, keepdims=True) - 1
     result, axes = as_node(shifted - ops.log1p(rest + ties)), (normalize_axis(axis, x.ndim),)
-    return ops.cast(Tensor(composite("log_softmax", result, [as_node(wide)], axes)), x.dtype)
+    return ops.cast(Tensor(WithResult(LogSoftmax(axes))(result, as_node(wide))), x.dtype)
 
 
 def _hardmax(x: Tensor, axis: int) -> Tensor:

@@ -8,8 +8,8 @@ import numpy as np
 from ceras import ops
 from ceras.graph import composites, products, views
 from ceras.graph.node import Node
-from ceras.graph.products import Window
 from ceras.graph.reductions import neutral_element
+from ceras.graph.windows import Window, flat_windows
 from ceras.interop.onnx_import.known import Known
 from ceras.interop.onnx_import.operators.layout import Layout
 from ceras.interop.onnx_import.operators.reductions import widened
@@ -129,7 +129,7 @@ def _rounded_up(window: Window, space: Any, ceil_mode: int) -> Window:
 
 
 def _window_sums(x: Tensor, window: Window) -> Tensor:
-    return ops.sum(Tensor(composites.flat_windows(_image(widened(x)), window, 0)), -2)
+    return ops.sum(Tensor(flat_windows(_image(widened(x)), window, 0)), -2)
 
 
 @operator("AveragePool")
@@ -184,8 +184,8 @@ def max_pool(
     places = ops.reshape(ops.arange(x.size), (*x.shape[:2], *space[:: -1 if storage_order else 1]))
     if storage_order:
         places = ops.transpose(places, (0, 1, *range(x.ndim - 1, 1, -1)))
-    taps = Tensor(composites.flat_windows(image, window, neutral_element("max", x.dtype)))
-    tap_places = Tensor(composites.flat_windows(_image(places), window, -1))
+    taps = Tensor(flat_windows(image, window, neutral_element("max", x.dtype)))
+    tap_places = Tensor(flat_windows(_image(places), window, -1))
     best = ops.take_along_axis(tap_places, ops.argmax(taps, -2, keepdims=True), -2)
     return pooled, in_format(as_node(ops.squeeze(best, -2)), _FIRST)
 

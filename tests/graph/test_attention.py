@@ -3,12 +3,12 @@ import pytest
 
 import ceras
 from ceras import layers, ops
-from ceras.ops.nn import query_blocks
+from ceras.graph import attention
 
 
 @pytest.fixture
 def small_blocks(monkeypatch):
-    monkeypatch.setattr(query_blocks, "_FEWEST_QUERIES", 3)
+    monkeypatch.setattr(attention, "_FEWEST_QUERIES", 3)
 
 
 def test_blocks_give_the_same_values_and_gradients(opencl, small_blocks):

@@ -1,0 +1,37 @@
+"""Runs a graph in NumPy, by the primitives' own forms."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from ceras.common import dtypes
+from ceras.graph.graph import ClosedGraph
+from ceras.graph.node import SEVERAL, Arrays, Node
+
+
+def evaluate_node(node: Node, arrays: Arrays, exact: bool = False) -> Any:
+    """One primitive on arrays. With `exact`, float32 is carried in float64."""
+    with np.errstate(all="ignore"):
+        result = node.primitive.run(node, arrays, partial(interpret, exact=exact))
+    if node.dtype == SEVERAL:
+        return result
+    return dtypes.cast_array(result, "float64" if exact and node.dtype == "float32" else node.dtype)
+
+
+def interpret(graph: ClosedGraph, arguments: Arrays, exact: bool = False) -> list[Any]:
+    """The graph's outputs. With `exact`, float32 is carried in float64."""
+    values: dict[Node, Any] = {
+        node: array.astype(np.float64) if exact and node.dtype == "float32" else array
+        for node, array in zip(graph.parameters, arguments)
+    }
+    last_reader = {source: node for node in graph.nodes for source in node.inputs}
+    kept = set(graph.outputs)
+    for node in graph.nodes:
+        if node in values:
+            continue
+        values[node] = evaluate_node(node, [values[source] for source in node.inputs], exact)
+        for source in node.inputs:
+            if last_reader[source] is node and source not in kept:
+                values.pop(source, None)
+    return [values[node] for node in graph.outputs]

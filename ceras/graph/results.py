@@ -1,0 +1,61 @@
+"""Primitives with several results, and the one that picks among them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ceras.graph.node import SEVERAL, Arrays, Kind, Node, Primitive, Type
+
+
+@dataclass(frozen=True)
+class WithSeveralResults(Primitive):
+    def results(self, inputs: Sequence[Node]) -> list[Type]:
+        """The shape rule."""
+        raise NotImplementedError
+
+    def result(self, inputs: Sequence[Node]) -> Type:
+        return (), SEVERAL
+
+    def item_simplified(self, item: Node, index: int) -> Node:
+        return item
+
+
+@dataclass(frozen=True)
+class Item(Primitive):
+    kind = Kind.CONTROL
+    index: int
+
+    def result(self, inputs: Sequence[Node]) -> Type:
+        return _types(inputs[0])[self.index]
+
+    def evaluate(self, node: Node, arrays: Arrays) -> np.ndarray:
+        return arrays[0][self.index]
+
+    def batched(self, node: Node, inputs: Sequence[Node], count: int) -> Node:
+        return self(*inputs)
+
+    def simplified(self, node: Node) -> Node:
+        source = node.inputs[0].primitive
+        assert isinstance(source, WithSeveralResults)
+        return source.item_simplified(node, self.index)
+
+    def work(self, node: Node) -> int:
+        return 0
+
+
+def _types(node: Node) -> list[Type]:
+    assert isinstance(node.primitive, WithSeveralResults)
+    return node.primitive.results(node.inputs)
+
+
+def results_of(node: Node) -> list[Node]:
+    """An `Item` for each result; or the node itself, if it has one."""
+    if node.dtype != SEVERAL:
+        return [node]
+    return [Node(Item(index), (node,), *kind) for index, kind in enumerate(_types(node))]
+
+
+def index_of(item: Node) -> int:
+    assert isinstance(item.primitive, Item)
+    return item.primitive.index
