@@ -11,6 +11,7 @@ from ceras.graph.control import HostCall
 from ceras.graph.node import Kind, Node
 from ceras.graph.results import Item
 from ceras.graph.sizes import typical
+from ceras.graph.views import unshaped
 from ceras.kernels.group import Domain
 
 _MOST_BUFFERS = 2 * MOST_INPUTS
@@ -158,9 +159,22 @@ class Clusters:
     def try_in_place(self, write: Node) -> bool:
         """Orders `write` after every reader of the value that it overwrites, if that can be."""
         writer, parameter = self.home[write], self._overwritten[write]
-        others = [reader for reader in self.readers[parameter] if reader is not writer]
-        if writer.reads.roots.get(parameter, ALIGNED) != ALIGNED:
+        is_aligned = writer.reads.roots.get(parameter, ALIGNED) == ALIGNED
+        return is_aligned and self._try_as_last_reader(writer, parameter)
+
+    def try_over_its_base(self, scatter: Node) -> bool:
+        """Lets a scatter take the place of its base, and so write only the rows that change."""
+        writer, (base, *others) = self.home[scatter], scatter.inputs
+        base = unshaped(base)
+        if base not in writer.reads.roots or base in others:
             return False
+        if not self._try_as_last_reader(writer, base):
+            return False
+        writer.domain = Domain(others[1].size, 1, 1)
+        return True
+
+    def _try_as_last_reader(self, writer: Cluster, value: Node) -> bool:
+        others = [reader for reader in self.readers[value] if reader is not writer]
         if any(reader.ancestors & writer.bit for reader in others):
             return False
         self.require(writer, others)

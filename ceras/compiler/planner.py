@@ -1,6 +1,7 @@
 """Runs the passes, and turns their result into steps on buffers."""
 
 import gc
+import itertools
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
@@ -28,10 +29,12 @@ from ceras.compiler.schedule import schedule
 from ceras.graph import control
 from ceras.graph.assumptions import Assumptions, comparing_formulas
 from ceras.graph.graph import ClosedGraph
+from ceras.graph.indexing import Scatter, scatters_onto
 from ceras.graph.leaves import parameter
 from ceras.graph.node import SEVERAL, Node, in_creation_order
 from ceras.graph.results import index_of, results_of
 from ceras.graph.sizes import is_named, pinned, typical
+from ceras.graph.views import unshaped
 from ceras.kernels.cost import count_bytes, count_operations
 from ceras.kernels.group import Domain, Group
 from ceras.kernels.kernel import Kernel, Known, generate, generate_loop
@@ -123,40 +126,63 @@ class _Block:
         self.slots: dict[Node, Any] = dict(zip(graph.parameters, arguments))
         held_in = {slot: node for node, slot in self.slots.items()}
         rows = range(len(destinations))[first_row:] if first_row is not None else ()
-        writes = {
-            (WriteRow() if number in rows else Write())(node): slot
-            for number, (node, slot) in enumerate(zip(graph.outputs, destinations))
-            if node.size and held_in.get(slot) is not node
-        }
+        writes: dict[Node, Slot] = {}
+        chains: dict[Slot, list[Node]] = {}
+        for number, (node, slot) in enumerate(zip(graph.outputs, destinations)):
+            if slot in held_in and (chain := scatters_onto(held_in[slot], node)):
+                chains[slot] = chain
+            elif node.size and held_in.get(slot) is not node:
+                writes[(WriteRow() if number in rows else Write())(node)] = slot
         overwritten = {write: held_in[slot] for write, slot in writes.items() if slot in held_in}
         # Writes in place come last, when all readers of the old values are known.
-        nodes = sorted(in_creation_order(writes), key=overwritten.__contains__)
+        nodes = sorted(
+            in_creation_order([*writes, *(x[-1] for x in chains.values())]),
+            key=overwritten.__contains__,
+        )
         roots = choose_roots(nodes, inlines="inline" not in target.skipped)
         self.clusters = Clusters(roots, overwritten, fuses="fuse" not in target.skipped)
-        copies: list[Group] = []
+        detoured: dict[Node, Slot] = {}
         for write, slot in writes.items():
             if write in overwritten and not self.clusters.try_in_place(write):
-                self.slots[write] = scratch.take(write)
-                copy = Write()(write)
-                copies.append(
-                    Group(
-                        Domain(write.size, 1, 1), [copy], {write: self.slots[write]}, {copy: slot}
-                    )
-                )
+                detoured[write] = slot
             else:
                 self.slots[write] = slot
+        reuses = "reuse_memory" not in target.skipped
+        for slot, chain in chains.items():
+            for scatter in itertools.takewhile(self.clusters.try_over_its_base, chain * reuses):
+                self.slots[scatter] = slot
+            if chain[-1] not in self.slots:
+                detoured[chain[-1]] = slot
+        self.slots |= {node: scratch.take(node) for node in detoured}
+        self._heirs = {
+            node: unshaped(node.inputs[0])
+            for node in nodes * reuses
+            if node.is_a(Scatter)
+            and self.slots.keys().isdisjoint((node, unshaped(node.inputs[0])))
+            and self.clusters.try_over_its_base(node)
+        }
+        """The scatters that take over the scratch buffers of their bases."""
         self.steps = self._steps(schedule(target, self.clusters.all))
+        copies = [self._copy(node, slot) for node, slot in detoured.items()]
         self.steps += [self._step(copies[n : n + 8]) for n in range(0, len(copies), 8)]
-        for write in (write for group in copies for write in group.inputs):
-            scratch.release(self.slots[write])
+        for node in detoured:
+            scratch.release(self.slots[node])
+
+    def _copy(self, node: Node, destination: Slot) -> Group:
+        copy = Write()(node)
+        return Group(Domain(node.size, 1, 1), [copy], {node: self.slots[node]}, {copy: destination})
 
     def _steps(self, launches: list[list[Cluster]]) -> list[Step]:
         last_use = {x: n for n, batch in enumerate(launches) for c in batch for x in c.inputs()}
         dying: dict[int, list[Node]] = {}
+        inherited = set(self._heirs.values())
         steps: list[Step] = []
         for number, batch in enumerate(launches):
             for node in (node for cluster in batch for node in cluster.members if node in last_use):
-                self.slots[node] = self.scratch.take(node)
+                if node in self.slots:
+                    continue
+                base = self._heirs.get(node)
+                self.slots[node] = self.scratch.take(node) if base is None else self.slots[base]
                 dying.setdefault(last_use[node], []).append(node)
             if isinstance(call := batch[0].first.primitive, control.HostCall):
                 steps.append(self._host_call(call, batch[0]))
@@ -165,7 +191,8 @@ class _Block:
             else:
                 steps.append(self._step([*map(self._group, batch)]))
             for node in dying.pop(number, ()):
-                self.scratch.release(self.slots[node])
+                if node not in inherited:
+                    self.scratch.release(self.slots[node])
         return steps
 
     def _group(self, cluster: Cluster) -> Group:

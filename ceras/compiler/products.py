@@ -1,7 +1,9 @@
 """Matrix products, with their tiles chosen and their operands laid out for the device."""
 
 import math
+from functools import partial
 
+from ceras.compiler.decoding import Layout, decoded, is_encoded
 from ceras.graph import views
 from ceras.graph.casts import cast
 from ceras.graph.node import Kind, Node
@@ -11,6 +13,7 @@ from ceras.kernels import register_product
 from ceras.kernels.kernel import product_family
 from ceras.kernels.primitives import Store, TiledProduct, Tiling
 from ceras.kernels.target import Target, ceil_div
+from ceras.kernels.views import varies_along
 
 # With fewer rows of tiles than this, copying the second operand costs more than it saves.
 _ROW_TILES_WORTH_PACKING = 8
@@ -44,6 +47,22 @@ def _in_panels(b: Node, breadth: int, is_reused: bool) -> Node:
     return views.reshape(views.permute(packed, (0, 2, 1, 3)), padded.shape)
 
 
+def _scales_for_panels(scales: Node, breadth: int) -> Node:
+    """Padded like the panels. A test for the padding in the innermost loop would be slow."""
+    batch, depth, columns = scales.shape
+    padded = (batch, depth, ceil_div(columns, breadth) * breadth)
+    if padded == scales.shape or varies_along(scales, 1):
+        return views.embed(scales, (0, 0, 0), (1, 1, 1), padded)
+    row = views.embed(
+        views.slice_axis(scales, 1, 0, 1), (0, 0, 0), (1, 1, 1), (batch, 1, padded[2])
+    )
+    return views.broadcast(stored(row), padded)
+
+
+def _as_it_is(operand: Node) -> Node:
+    return operand
+
+
 def product(target: Target, a: Node, b: Node, row_run: int = 0, run: int = 1) -> Node:
     """`a @ b` for three axes each. Rows, and the depth, come in evenly spaced runs."""
     (batch, rows, depth), columns = a.shape, b.shape[2]
@@ -51,13 +70,21 @@ def product(target: Target, a: Node, b: Node, row_run: int = 0, run: int = 1) ->
     is_in_registers = (family := product_family(target, a.dtype, shape)) is register_product
     if is_in_registers:
         tilings = register_product.tilings(target, a.dtype, shape, row_run, run)
+        if typical(rows) < _ROW_TILES_WORTH_PACKING:  # Whole panels can be read where they lie.
+            tilings.sort(key=lambda tiling: not is_multiple(columns, tiling.columns))
     else:
         tilings = family.tilings(target, a.dtype, shape)
 
     def way(tiling: Tiling) -> Node:
-        is_reused = typical(rows) >= _ROW_TILES_WORTH_PACKING * tiling.rows
-        second = _in_panels(b, tiling.columns, is_reused) if is_in_registers else b
-        parts = TiledProduct(tiling, columns, run if is_in_registers else 1)(a, second)
+        of_values: Layout = _as_it_is
+        of_scales: Layout = _as_it_is
+        if is_in_registers:
+            is_reused = typical(rows) >= _ROW_TILES_WORTH_PACKING * tiling.rows
+            of_values = partial(_in_panels, breadth=tiling.columns, is_reused=is_reused)
+            of_scales = partial(_scales_for_panels, breadth=tiling.columns)
+        first = decoded(a, _as_it_is, _as_it_is) if is_encoded(a) else a
+        second = decoded(b, of_values, of_scales) if is_encoded(b) else of_values(b)
+        parts = TiledProduct(tiling, columns, run if is_in_registers else 1)(first, second)
         return cast(reduce("add", parts, 0), a.dtype)
 
     if target.fastest is None or is_named(work := math.prod(shape)) or work < _LEAST_TUNED:

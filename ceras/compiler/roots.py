@@ -2,13 +2,17 @@
 
 import math
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from ceras.graph.elementwise import COSTLY
-from ceras.graph.node import SEVERAL, Kind, Node
+from ceras.graph.indexing import Scatter
+from ceras.graph.leaves import Literal
+from ceras.graph.node import SEVERAL, Kind, Node, topological
 from ceras.graph.sizes import typical
-from ceras.graph.views import Broadcast, View, unshaped
+from ceras.graph.views import Broadcast, Pad, behind_views, unshaped
 from ceras.kernels.group import Domain
+from ceras.kernels.primitives import Decode
 
 ALIGNED, SCATTERED = "aligned", "scattered"
 Access = str | Domain
@@ -40,18 +44,23 @@ def _repetition(node: Node) -> Access:
     return Domain(*map(math.prod, (node.shape[:first], node.shape[first:stop], node.shape[stop:])))
 
 
-def _behind_views(node: Node) -> Node:
-    while isinstance(view := node.primitive, View) and view.has_one_origin:
-        node = node.inputs[0]
-    return node
+def _loaded_for(operand: Node) -> Iterator[Node]:
+    """The buffers that a product reads for an operand."""
+    if not operand.is_a(Decode):
+        yield behind_views(operand)
+        return
+    for node in topological([operand], lambda node: node.kind is Kind.MAP):
+        source = behind_views(node.inputs[0] if node.is_a(Pad) else node)
+        if node.kind is not Kind.MAP and not source.is_a(Literal):
+            yield source
 
 
 def _forced_roots(nodes: list[Node]) -> set[Node]:
-    """Products and control flow read buffers, and compute nothing on the way."""
+    """Products and control flow read buffers, and at most decode them on the way."""
     forced = {node for node in nodes if node.kind not in _INLINABLE}
     for node in list(forced):
         if node.kind is Kind.PRODUCT:
-            forced.update(map(_behind_views, node.inputs))
+            forced.update(source for operand in node.inputs for source in _loaded_for(operand))
         elif node.dtype == SEVERAL:
             forced.update(map(unshaped, node.inputs))
     return forced
@@ -107,7 +116,17 @@ def choose_roots(nodes: list[Node], inlines: bool = True) -> dict[Node, Reads]:
         streams = sum(2 * typical(root.size) > typical(node.size) for root in own.roots)
         return counts[node] > 1 and (own.cost >= COSTLY or streams > 1)
 
+    def store_what_reads_the_base(scatter: Node) -> None:
+        """So that the scatter can overwrite it."""
+        base, *others = scatter.inputs
+        base = unshaped(base)
+        for x in others if base in roots else ():
+            if x not in roots and base in reads[x].roots:
+                roots.add(x)
+
     for node in nodes:
+        if node.is_a(Scatter):
+            store_what_reads_the_base(node)
         own = gather_reads(node)
         while len(own.roots) > MOST_INPUTS or own.cost > _MOST_COST:
             inlined = [

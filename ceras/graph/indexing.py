@@ -123,6 +123,18 @@ def scatter(combiner: str, base: Node, indices: Node, updates: Node) -> Node:
     return Scatter(combiner)(base, _as_indices(indices), cast(updates, base.dtype))
 
 
+def scatters_onto(start: Node, end: Node) -> list[Node]:
+    """The scatters that make `end` of `start`, the first first; or none, if it takes more."""
+    found = []
+    while end is not start:
+        if end.is_a(Scatter):
+            found.append(end)
+        elif not end.is_a(views.Reshape) and end.kind is not Kind.MARK:
+            return []
+        end = end.inputs[0]
+    return found[::-1]
+
+
 def wrap_negative(indices: Node, size: int) -> Node:
     indices = _as_indices(indices)
     return where(apply("lt", indices, 0), add(indices, size), indices)

@@ -25,8 +25,12 @@ _OPERATORS: dict[str, Callable[..., Any]] = {
     **{"**": operator.pow, "//": operator.floordiv, "max": max},
 }
 _UFUNCS: dict[np.ufunc, Callable[..., Any]] = {
-    **{np.add: operator.add, np.subtract: operator.sub, np.multiply: operator.mul},
-    **{np.divide: operator.truediv, np.power: operator.pow, np.sqrt: lambda x: x**0.5},
+    np.add: operator.add,
+    np.subtract: operator.sub,
+    np.multiply: operator.mul,
+    np.divide: operator.truediv,
+    np.power: operator.pow,
+    np.sqrt: lambda x: x**0.5,
 }
 
 

@@ -52,6 +52,13 @@ class View(Primitive):
         return node
 
 
+def behind_views(node: Node) -> Node:
+    """What a product would load to read `node`."""
+    while isinstance(view := node.primitive, View) and view.has_one_origin:
+        node = node.inputs[0]
+    return node
+
+
 def for_each(node: Node, inputs: Sequence[Node], count: int) -> list[Node]:
     """For a batching rule: the inputs, each repeated unless it has gained a first axis."""
     pairs = zip(inputs, node.inputs)

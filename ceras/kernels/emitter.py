@@ -13,7 +13,7 @@ from ceras.kernels import views
 from ceras.kernels.formulas import literal, register_type
 from ceras.kernels.group import Group
 from ceras.kernels.index import LANE, Index, Position, variable
-from ceras.kernels.primitives import LoopStep, Store, Write, WriteRow
+from ceras.kernels.primitives import Decode, LoopStep, Store, Write, WriteRow
 from ceras.kernels.source import Source
 
 
@@ -112,7 +112,7 @@ class Emitter:
             return Register(self._step(), 1)
         return (yield from self.FORMS[type(primitive)](self, node, position))
 
-    def _stored(self, node: Node, position: Position) -> Steps:
+    def _unchanged(self, node: Node, position: Position) -> Steps:
         return (yield node.inputs[0], position)
 
     def _lane_by_lane(self, node: Node, position: Position) -> Steps:
@@ -207,6 +207,6 @@ class Emitter:
         Iota: _leaf,
         Gather: _gather,
         **dict.fromkeys((Map, Cast, Bitcast), _map),
-        **dict.fromkeys((Store, Write, WriteRow), _stored),
+        **dict.fromkeys((Decode, Store, Write, WriteRow), _unchanged),
     }
     """The primitives that a kernel computes on its way, besides views and single numbers."""

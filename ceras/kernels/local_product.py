@@ -88,6 +88,12 @@ class _Side:
                 for bound in [(number, self.extent * self.depth), *bounds]
                 for t in source.within(*bound)
             ]
+            if self.operand.is_decoded:
+                source.line(f"{register} = 0;")
+                with source.only_if(*tests):
+                    at = batch, corner + across, first + along
+                    source.line(f"{register} = {self.operand.decoded(source, *at, self.width)};")
+                continue
             pointer = source.pointer(self.operand.group.inputs[node], node.dtype)
             value = source.formulas.load(
                 pointer, source.text(index), node.dtype, self.width, is_aligned=True

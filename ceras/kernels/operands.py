@@ -1,12 +1,15 @@
-"""How a product's operand, which is a view of a buffer, lies in memory."""
+"""How a product's operand lies in memory. It is a view of a buffer, or is decoded from one."""
 
 import math
 
-from ceras.graph.node import Node
+from ceras.graph.node import Kind, Node
 from ceras.graph.sizes import is_multiple, present_value, typical
 from ceras.kernels import views
+from ceras.kernels.emitter import Emitter
 from ceras.kernels.group import Group
 from ceras.kernels.index import LANE, ZERO, Index, Position, variable
+from ceras.kernels.primitives import Decode
+from ceras.kernels.source import Source
 
 
 class Operand:
@@ -32,9 +35,27 @@ class Operand:
         node = self.node
         position, bounds = self.position(batch, across, along)
         while node not in self.group.inputs:
-            ((node, position, more),) = views.possible_origins(node, position)
-            bounds += more
+            if node.kind is Kind.MAP:
+                node = max(node.inputs, key=self._largest_buffer)
+            else:
+                ((node, position, more),) = views.possible_origins(node, position)
+                bounds += more
         return node, position.flat, bounds
+
+    def _largest_buffer(self, node: Node) -> int:
+        if node in self.group.inputs:
+            return typical(node.size)
+        return max(map(self._largest_buffer, node.inputs), default=0)
+
+    @property
+    def is_decoded(self) -> bool:
+        return self.node.is_a(Decode) and self.node not in self.group.inputs
+
+    def decoded(self, source: Source, batch: Index, across: Index, along: Index, width: int) -> str:
+        """A register with the element and its nearer neighbours, which must all exist."""
+        emitter = Emitter(source, self.group, width)
+        at = (across, along + emitter.lane) if self.is_deep else (across + emitter.lane, along)
+        return emitter.full(self.node, self.position(batch, *at)[0])
 
     def has_vectors(self, width: int) -> bool:
         """Whether each `width` of the nearer neighbours are aligned, and all or none exist."""

@@ -115,6 +115,16 @@ class MergeRuns(Primitive):
 
 
 @dataclass(frozen=True)
+class Decode(Primitive):
+    """An operand that a product computes as it loads it, by the maps that end here."""
+
+    kind, keeps_places, cost = Kind.MAP, True, 0
+
+    def evaluate(self, node: Node, arrays: Arrays) -> np.ndarray:
+        return arrays[0]
+
+
+@dataclass(frozen=True)
 class Store(Primitive):
     """Its input, held in a buffer of its own."""
 

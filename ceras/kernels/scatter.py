@@ -35,7 +35,8 @@ class _Scatter:
         spare = 2 if target.is_cpu else 1 if self.has_teams else 4
         wanted = target.busy_threads // (spare * typical(batches * self.column_items))
         # Every `bands`-th row, because the commonest ids of a vocabulary are neighbours.
-        most = min(wanted, typical(self.rows))
+        self.is_in_place = group.outputs[self.node] in group.inputs.values()
+        most = min(wanted, typical(self.rows), typical(self.count) if self.is_in_place else wanted)
         self.bands = floor_power_of_two(most if self.has_teams else min(most, 1024))
         self.grid = batches, self.bands, self.column_items
 
@@ -55,6 +56,8 @@ class _Scatter:
         source.line(source.formulas.store(pointer, address, value, dtype, self.width))
 
     def _copy_base(self, emitter: Emitter, item: Index) -> None:
+        if self.is_in_place:
+            return
         source, band = emitter.source, emitter.source.text(unflatten(item, self.grid)[1])
         with (
             source.loop(self.rows, band, step=self.bands) as row,
@@ -146,4 +149,4 @@ def scatter_part(target: Target, group: Group) -> Part:
     items = math.prod(scatter.grid)
     if scatter.has_teams:
         return Part(ceil_div(items, target.group_size), scatter.write_team)
-    return each_item(target, items, scatter.node.size + scatter.updates.size, scatter.write_item)
+    return each_item(target, items, group.domain.size + scatter.updates.size, scatter.write_item)

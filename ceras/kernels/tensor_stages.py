@@ -78,6 +78,13 @@ class Side:
             tests = [wanted, *(test for bound in bounds for test in source.within(*bound))]
             exists = " & ".join(f"({test})" for test in tests)
             with source.only_if(*source.within(number, self.extent * self.depth)):
+                if operand.is_decoded:
+                    value = source.let(register_type(operand.node.dtype, width), "0")
+                    with source.only_if(exists):
+                        element = batch, corner + across, first + along
+                        source.line(f"{value} = {operand.decoded(source, *element, width)};")
+                    source.line(self._put(place, value, width))
+                    continue
                 pointer = source.pointer(operand.group.inputs[node], node.dtype)
                 at = f"{pointer} + ({source.text(index)})"
                 if size >= 4:
@@ -85,6 +92,14 @@ class Side:
                     source.line(f"copy{size}({place}, {at}, {exists});")
                 else:
                     source.line(f"*({place}) = {exists} ? *(__global const ushort*)({at}) : 0;")
+
+    def _put(self, place: str, value: str, width: int) -> str:
+        """The line that stores a register in local memory."""
+        n, dtype = str(width) * (width > 1), self.operand.node.dtype
+        if dtype == "float16":
+            return f"vstore_half{n}_rte({value}, 0, (__local half*)({place}));"
+        value = f"convert_ushort{n}(as_uint{n}({value}) >> 16)" if dtype == "bfloat16" else value
+        return f"*(__local {self.element}{n}*)({place}) = {value};"
 
     def across(self, warp: Index, own: Index | int, group: Index) -> Index:
         """The row or column that is number `own` of the threads in one of a warp's eight groups."""

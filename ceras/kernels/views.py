@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 from ceras.graph.joining import Concatenate
 from ceras.graph.node import Node
 from ceras.graph.sizes import surely_at_most, surely_less
-from ceras.graph.views import Broadcast, Pad, Permute, Reshape, Slice
+from ceras.graph.views import Broadcast, Pad, Permute, Reshape, Slice, View
 from ceras.graph.windows import Windows
-from ceras.kernels.index import Index, Position
+from ceras.kernels.index import Index, Position, variable
 from ceras.kernels.primitives import Overlaps
 
 
@@ -123,3 +123,15 @@ def origins(node: Node, position: Position) -> list[Origin]:
 
 def fill(node: Node) -> Any:
     return node.primitive.fill.value if isinstance(node.primitive, (Pad, Windows)) else 0
+
+
+def varies_along(node: Node, axis: int) -> bool:
+    """Whether the views that end in `node` may show different elements along an axis."""
+    at = [
+        variable("axis", size) if n == axis else variable(f"other{n}", size)
+        for n, size in enumerate(node.shape)
+    ]
+    position = Position(node.shape, at)
+    while isinstance(node.primitive, View) and node.primitive.has_one_origin:
+        ((node, position, _),) = possible_origins(node, position)
+    return "axis" in repr(position.flat)

@@ -5,7 +5,8 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from ceras.graph.elementwise import apply, as_int32, where
-from ceras.graph.node import Node
+from ceras.graph.indexing import scatters_onto
+from ceras.graph.node import Node, in_creation_order, topological
 from ceras.graph.reductions import reduce
 from ceras.session.storage import Cell, Value
 
@@ -14,6 +15,17 @@ _NO_CULPRIT = -(2**31)
 
 def _cleared() -> Value:
     return Value((), "int32", np.zeros((), "int32"))
+
+
+def _skipping_on_a_fault(scatters: set[Node], code: Node, outputs: list[Node]) -> list[Node]:
+    """Such a scatter keeps the old value with no pass over it, and so can work in place."""
+    rebuilt: dict[Node, Node] = {}
+    for node in in_creation_order(outputs) if scatters else ():
+        inputs = [rebuilt[source] for source in node.inputs]
+        if node in scatters:
+            inputs[1] = where(apply("eq", code, 0), inputs[1], -1)
+        rebuilt[node] = node.with_inputs(inputs)
+    return [rebuilt.get(node, node) for node in outputs]
 
 
 class Faults:
@@ -44,9 +56,17 @@ class Faults:
         self, old: Mapping[Cell, Node], new: Mapping[Cell, Node], outputs: Sequence[Node]
     ) -> list[Node]:
         """What a plan stores in the cells of `new`, followed by its outputs."""
-        code = new.get(self.code) or old.get(self.code)
-        stored = [self.guard(code, cell, old[cell], node) for cell, node in new.items() if code]
-        return [*stored, *outputs]
+        if not new:
+            return list(outputs)
+        code = new.get(self.code) or old[self.code]
+        chains = {cell: scatters_onto(old[cell], node) for cell, node in new.items()}
+        checked = set(topological([code])) if any(chains.values()) else set()
+        chains = {cell: x for cell, x in chains.items() if x and checked.isdisjoint(x)}
+        stored = [
+            x if cell in chains else self.guard(code, cell, old[cell], x) for cell, x in new.items()
+        ]
+        skipping = {scatter for chain in chains.values() for scatter in chain}
+        return _skipping_on_a_fault(skipping, code, [*stored, *outputs])
 
     @property
     def messages(self) -> list[tuple[str, str]]:
