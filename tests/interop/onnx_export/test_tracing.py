@@ -3,6 +3,7 @@ import pytest
 
 import ceras
 from ceras import layers, ops
+from ceras.graph.shapes import UNKNOWN
 from tests.support.exports import (
     assert_exports,
     assert_same_outputs,
@@ -79,3 +80,34 @@ def test_two_sequences_have_lengths_of_their_own_unless_the_model_ties_them():
 def test_a_model_that_takes_one_batch_size_says_so():
     with pytest.raises(ValueError, match=r"(?s)Cannot reshape.*layer 'custom'.*input_signature"):
         exported(custom_model(lambda x: ops.reshape(x, (20,)), (4,)))
+
+
+def test_the_model_is_traced_once():
+    calls = []
+
+    def compute(x):
+        calls.append(x.shape)
+        return ops.reshape(ops.softmax(x, 1), (batch(x), length(x) * 4)) / length(x)
+
+    model = custom_model(compute, (None, 4))
+    calls.clear()
+    proto = exported(model)
+    assert len(calls) == 1
+    assert_same_outputs(model, runner(proto), sample((3, 5, 4)))
+
+
+@pytest.mark.parametrize("size", [2, 6, 64, 777, 100_003])
+def test_a_branch_on_any_one_batch_size_is_an_error(size):
+    model = custom_model(lambda x: x * 2 if batch(x) == size else x, (4,))
+    with pytest.raises(ValueError, match="layer 'custom' computes depends on the free sizes"):
+        exported(model)
+
+
+@pytest.mark.parametrize("is_allowed", [lambda n: n <= 20, lambda n: n % 8 == 0])
+def test_a_layer_may_check_its_sizes(is_allowed):
+    def compute(x):
+        if ops.shape(x)[1] is not UNKNOWN and not is_allowed(length(x)):
+            raise ValueError("Not that length.")
+        return x + 1
+
+    assert_exports(custom_model(compute, (None, 4)), [(1, 8), (3, 16)])
