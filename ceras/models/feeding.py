@@ -12,7 +12,7 @@ from ceras.models.network import Network
 from ceras.models.tables import input_columns
 from ceras.session import as_node
 from ceras.session.host_data import HostData
-from ceras.session.tensor_like import TensorLike
+from ceras.session.tensor_base import TensorBase
 
 
 def _by_key(expected: Any, given: dict[str, Any], optional: set[str]) -> list[Any]:
@@ -76,7 +76,7 @@ def _fitted(x: Any, layer: InputLayer, checks_sizes: bool) -> Any:
 
 def fitted_inputs(network: Network, data: Any, mask: Any, checks_sizes: bool) -> list[Any]:
     """A tensor for each input, in its dtype. A last axis of size 1 is added or dropped to fit."""
-    if not any(isinstance(leaf, TensorLike) for leaf in tree.flatten(data)):
+    if not any(isinstance(leaf, TensorBase) for leaf in tree.flatten(data)):
         data = as_arrays(input_columns(network, data))
     leaves = _in_order(network, data)
     tensors = [_fitted(x, layer, checks_sizes) for x, layer in zip(leaves, network.input_layers)]

@@ -9,7 +9,7 @@ from ceras.ops.numpy.creation import arange
 from ceras.ops.numpy.joining import concatenate, stack
 from ceras.ops.numpy.shaping import flip, moveaxis
 from ceras.session import Tensor, control_flow, convert_to_tensor, operation
-from ceras.session.tensor_like import TensorLike
+from ceras.session.tensor_base import TensorBase
 
 __all__ = ["associative_scan", "cond", "fori_loop", "map", "scan", "switch", "while_loop"]
 
@@ -21,7 +21,7 @@ class _StartsInAnotherDtype(Exception):
 
 
 def _has_widened(old: Any, new: Any) -> bool:
-    is_long = isinstance(new, TensorLike) and new.dtype in ("int64", "uint64") and old is not None
+    is_long = isinstance(new, TensorBase) and new.dtype in ("int64", "uint64") and old is not None
     return is_long and convert_to_tensor(old).dtype == dtypes.NARROWED[new.dtype]
 
 
@@ -35,7 +35,7 @@ def _traced_loop(trace: Callable[[Any, Body], Any], init: Any) -> Any:
     def checked(state: Any) -> Any:
         starts = tree.flatten(init)
         for place, (old, new) in enumerate(zip(starts, tree.flatten(state))):
-            if isinstance(old, (int, float)) and isinstance(new, TensorLike):
+            if isinstance(old, (int, float)) and isinstance(new, TensorBase):
                 dtype = dtypes.scalar_dtype(old, new.dtype)
                 if dtype != dtypes.scalar_dtype(old):
                     starts[place] = convert_to_tensor(old, dtype)
@@ -140,7 +140,7 @@ def fori_loop(lower: Any, upper: Any, body_fun: Body, init_val: Any) -> Any:
 
     It has a gradient unless a bound is a tensor.
     """
-    if isinstance(lower, TensorLike) or isinstance(upper, TensorLike):
+    if isinstance(lower, TensorBase) or isinstance(upper, TensorBase):
         return _while(
             lambda both: both[0] < upper,
             lambda both: (both[0] + 1, body_fun(*both)),

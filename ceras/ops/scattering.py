@@ -19,7 +19,7 @@ from ceras.graph.sizes import exceeds, surely_equal, typical
 from ceras.graph.views import constant, iota
 from ceras.ops.operands import check_choice, check_rank
 from ceras.session import Tensor, as_node, operation
-from ceras.session.tensor_like import TensorLike
+from ceras.session.tensor_base import TensorBase
 
 __all__ = [
     "scatter",
@@ -143,7 +143,7 @@ def _block_starts(x: Node, starts: Any, shape: Any) -> list[Any]:
         is_first = type(start) is int and start == 0
         if is_first or surely_equal(size, length) or has_unknown((size, length)):
             result.append(0)
-        elif isinstance(start, TensorLike):
+        elif isinstance(start, TensorBase):
             place = indexing.wrap_negative(as_node(start), length)
             result.append(apply("min", apply("max", place, 0), length - size))
         else:

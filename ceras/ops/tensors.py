@@ -11,7 +11,7 @@ from ceras.ops.numpy.shaping import moveaxis
 from ceras.ops.operands import finite_range, refuse
 from ceras.session import Tensor, as_node, operation
 from ceras.session.operators import cast
-from ceras.session.tensor_like import TensorLike
+from ceras.session.tensor_base import TensorBase
 
 __all__ = [
     "cast",
@@ -46,7 +46,7 @@ def is_tensor(x: Any) -> bool:
 
 def shape(x: Any) -> Shape:
     """The size of each axis, as a tuple of Python integers."""
-    return (x if isinstance(x, (TensorLike, np.ndarray)) else as_node(x)).shape
+    return (x if isinstance(x, (TensorBase, np.ndarray)) else as_node(x)).shape
 
 
 def dtype(x: Any) -> str:

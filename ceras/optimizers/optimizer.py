@@ -236,7 +236,7 @@ class Optimizer(OptimizerState, configs.Configurable):
         is_value = variable.overwrite_with_gradient
         total = ops.maximum(accumulator, gradient) if is_value else accumulator + gradient
         accumulator.assign(ops.where(is_due, 0, total))
-        return total if is_value else total / self.gradient_accumulation_steps
+        return total if is_value else total / (self.gradient_accumulation_steps or 1)
 
     def _update(self, pairs: Pairs) -> None:
         for gradient, variable in pairs:

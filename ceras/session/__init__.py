@@ -7,12 +7,14 @@ from ceras.session.session import get_default_session
 from ceras.session.symbolic import SymbolicTensor, operation
 from ceras.session.tape import GradientTape, grad
 from ceras.session.tensor import Tensor, as_ids, as_node, as_operand, convert_to_tensor
+from ceras.session.tensor_base import TensorLike
 from ceras.session.variable import Variable
 
 __all__ = [
     "GradientTape",
     "SymbolicTensor",
     "Tensor",
+    "TensorLike",
     "Variable",
     "as_ids",
     "as_node",

@@ -23,7 +23,7 @@ from ceras.session.scopes import Freezable, context, flags_hold
 from ceras.session.storage import Cell, Value, data_node
 from ceras.session.symbolic import SymbolicTensor
 from ceras.session.tensor import Tensor, convert_to_tensor, handle_of
-from ceras.session.tensor_like import TensorLike
+from ceras.session.tensor_base import TensorBase
 from ceras.session.tracing import Trace, filled, trace
 
 _TRACE_CAPACITY = 64
@@ -134,7 +134,7 @@ def _as_argument(leaf: Any) -> Any:
 def _key(leaf: Any) -> tuple[Any, Any]:
     if isinstance(leaf, Tensor):
         return leaf.shape, leaf.dtype
-    by_value = isinstance(leaf, Hashable) and not isinstance(leaf, TensorLike)
+    by_value = isinstance(leaf, Hashable) and not isinstance(leaf, TensorBase)
     return type(leaf), leaf if by_value else id(leaf)
 
 

@@ -12,13 +12,13 @@ from ceras.graph import casts, views
 from ceras.graph.node import Node
 from ceras.graph.shapes import Shape
 from ceras.session.tensor import Tensor, as_node
-from ceras.session.tensor_like import TensorLike
+from ceras.session.tensor_base import TensorBase
 
 Request = tuple[int, int]
 """A layer's number, and the rank at which it sees the data."""
 
 
-class HostData(TensorLike):
+class HostData(TensorBase[Tensor]):
     """Stands where a tensor would. It is one to ops, if it holds numbers that a device can.
 
     Args:

@@ -13,7 +13,7 @@ from ceras.graph.shapes import UNKNOWN, Shape, as_shape, shapes_differ
 from ceras.session.scopes import context
 from ceras.session.symbolic import Function, operation
 from ceras.session.tensor import Tensor, as_node, as_operand, convert_to_tensor
-from ceras.session.tensor_like import OPERATORS, TensorLike
+from ceras.session.tensor_base import OPERATORS, TensorBase
 
 
 def named_operation(name: str, doc: str, function: Callable[..., Any]) -> Callable[..., Any]:
@@ -135,7 +135,7 @@ def _as_index(item: Any) -> Any:
         raise TypeError(f"{item} is no index. Use an integer, or None to add an axis.")
     if isinstance(item, (list, tuple, range)) and not item:
         return as_node(item, "int32")
-    is_array = isinstance(item, (TensorLike, np.ndarray, list, tuple, range))
+    is_array = isinstance(item, (TensorBase, np.ndarray, list, tuple, range))
     return as_node(item) if is_array else operator.index(item)
 
 

@@ -15,7 +15,7 @@ class ExpressionVariable(Variable):
     """Ops on it give expressions, which read its value anew at each `run`."""
 
     @property
-    def _is_recorded(self) -> bool:
+    def __is_recorded__(self) -> bool:
         return context.scope is None
 
 

@@ -17,18 +17,18 @@ from ceras.session.host_data import HostData
 from ceras.session.names import Path, name_node
 from ceras.session.scopes import Scope, keeping_digits
 from ceras.session.tensor import Tensor, handle_of
-from ceras.session.tensor_like import TensorLike
+from ceras.session.tensor_base import TensorBase
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
-class SymbolicTensor(TensorLike):
+class SymbolicTensor(TensorBase["SymbolicTensor"]):
     """A shape and a dtype that stand for data to come. `Input` returns one.
 
     Layers and ops called on it are recorded, and a `Model` replays them on real tensors.
     """
 
-    _is_recorded = True
+    __is_recorded__ = True
     _call: Call | None = None
     _keras_mask: Any = None
     _paths: tuple[Path, ...] = ()
@@ -55,7 +55,13 @@ class SymbolicTensor(TensorLike):
         )
 
     numpy = __node__
-    __eq__, __ne__, __hash__ = object.__eq__, object.__ne__, object.__hash__
+    __hash__ = object.__hash__
+
+    def __eq__(self, other: object) -> bool:  # type: ignore[override]
+        return self is other
+
+    def __ne__(self, other: object) -> bool:  # type: ignore[override]
+        return self is not other
 
     def __repr__(self) -> str:
         return f"<KerasTensor shape={self.shape}, dtype={self.dtype}, name={self.name}>"
@@ -115,7 +121,7 @@ class Call:
         return {name: value for name, value in vars(self).items() if name != "recordings"}
 
     def _output(self, result: Any) -> Any:
-        if not isinstance(result, TensorLike):
+        if not isinstance(result, TensorBase):
             return result
         output = SymbolicTensor(result.shape, result.dtype)
         output._call = self
@@ -138,7 +144,7 @@ def _replace_symbolic(replace: Callable[[SymbolicTensor], Any], structure: Any) 
     )
 
 
-def _stand_in(x: SymbolicTensor) -> TensorLike:
+def _stand_in(x: SymbolicTensor) -> TensorBase:
     shape = as_shape(x.shape)
     return HostData(shape, x.dtype) if x.dtype == "string" else Tensor(parameter(shape, x.dtype))
 
@@ -153,7 +159,7 @@ def trace_shapes(function: Callable[..., Any], *args: Any, **kwargs: Any) -> Any
 
 def holds_symbolic(values: Any) -> bool:
     for value in values:
-        if (isinstance(value, TensorLike) and value._is_recorded) or (
+        if (isinstance(value, TensorBase) and value.__is_recorded__) or (
             isinstance(value, (list, tuple, dict))
             and holds_symbolic(value.values() if isinstance(value, dict) else value)
         ):
@@ -164,7 +170,7 @@ def holds_symbolic(values: Any) -> bool:
 def _wide_dtypes(values: Iterable[Any]) -> list[str]:
     found = []
     for value in values:
-        if isinstance(value, TensorLike):
+        if isinstance(value, TensorBase):
             if value.dtype in dtypes.NARROWED:
                 found.append(value.dtype)
         elif isinstance(value, dtypes.ExactArray):

@@ -21,10 +21,10 @@ from ceras.session.handles import Handle
 from ceras.session.scopes import context
 from ceras.session.size_tensors import sizes_in
 from ceras.session.storage import Value, data_node
-from ceras.session.tensor_like import TensorLike
+from ceras.session.tensor_base import TensorBase
 
 
-class Tensor(TensorLike):
+class Tensor(TensorBase["Tensor"]):
     """An array that never changes, and is computed when it is first read.
 
     `numpy()`, `float()`, `print` and `if` read it. Make one with `ops.convert_to_tensor`.
@@ -95,14 +95,14 @@ def _is_open_size(x: Any) -> bool:
 
 def as_node(x: Any, dtype: Any = None) -> Node:
     """A tensor, a variable, a number, an array, or nested lists of those, as a node."""
-    if isinstance(x, TensorLike):
+    if isinstance(x, TensorBase):
         node = x.__node__()
     elif _is_open_size(x):
         node = views.constant(
             x, dtypes.scalar_dtype(x) if dtype is None else dtypes.standardize_dtype(dtype)
         )
     elif isinstance(x, (list, tuple)) and any(
-        isinstance(leaf, TensorLike) or _is_open_size(leaf) for leaf in tree.flatten(x)
+        isinstance(leaf, TensorBase) or _is_open_size(leaf) for leaf in tree.flatten(x)
     ):
         rows = [as_node(item, dtype) for item in x]
         node = concatenate([views.reshape(row, (1, *row.shape)) for row in rows], 0)
@@ -129,7 +129,7 @@ def _with_all_digits(data: Any) -> np.ndarray:
 
 def as_ids(x: Any) -> Node:
     """Labels or ids as int32. Those beyond it stay out of range."""
-    return elementwise.as_int32(as_node(x, None if isinstance(x, TensorLike) else "int32"))
+    return elementwise.as_int32(as_node(x, None if isinstance(x, TensorBase) else "int32"))
 
 
 def as_operand(x: Any) -> elementwise.Operand:
@@ -156,7 +156,7 @@ def borrow(array: np.ndarray, dtype: str) -> Tensor:
 def to_numpy(structure: Any) -> Any:
     """Reads all the tensors and variables of a nested structure with one plan."""
     tensors = tree.map_structure(
-        lambda x: convert_to_tensor(x) if isinstance(x, TensorLike) else x, structure
+        lambda x: convert_to_tensor(x) if isinstance(x, TensorBase) else x, structure
     )
     engine.compute([handle_of(x) for x in tree.flatten(tensors) if isinstance(x, Tensor)])
     return tree.map_structure(lambda x: x.numpy() if isinstance(x, Tensor) else x, tensors)

@@ -14,7 +14,7 @@ from ceras.session.names import Path
 from ceras.session.scopes import Flags, Scope, changed_context
 from ceras.session.storage import Cell, Value
 from ceras.session.tensor import Tensor, as_node
-from ceras.session.tensor_like import TensorLike
+from ceras.session.tensor_base import TensorBase
 
 
 @dataclass
@@ -33,12 +33,12 @@ class Trace:
     histories: list[frozenset[int]]
     """For each output, the identities that its gradient could reach."""
     outline: Any
-    """What it returned, with the class `TensorLike` in the place of each output."""
+    """What it returned, with the class `TensorBase` in the place of each output."""
 
 
 def filled(outline: Any, outputs: Sequence[Any]) -> Any:
     remaining = iter(outputs)
-    return tree.map_structure(lambda x: next(remaining) if x is TensorLike else x, outline)
+    return tree.map_structure(lambda x: next(remaining) if x is TensorBase else x, outline)
 
 
 def trace(
@@ -49,7 +49,7 @@ def trace(
     with changed_context(flags=flags), scope_type() as scope:
         arguments = [parameter(*spec) for spec in specs]
         results = function([*map(Tensor, arguments)])
-        outputs = [as_node(x) for x in tree.flatten(results) if isinstance(x, TensorLike)]
+        outputs = [as_node(x) for x in tree.flatten(results) if isinstance(x, TensorBase)]
     ends = [*outputs, *scope.assigned.values(), *(node for _, node in scope.named)]
     own = [*arguments, *scope.parameters.values()]
     graph, outside = close(own, ends, built_before(scope.start))
@@ -64,5 +64,5 @@ def trace(
         [(path, closed[node]) for path, node in scope.named],
         flags,
         histories(outputs, lambda i: i in given or engine.can_be_a_source(i)),
-        tree.map_structure(lambda x: TensorLike if isinstance(x, TensorLike) else x, results),
+        tree.map_structure(lambda x: TensorBase if isinstance(x, TensorBase) else x, results),
     )

@@ -21,7 +21,7 @@ from ceras.session.engine import engine
 from ceras.session.scopes import Freezable, changed_context, context, outside_traces
 from ceras.session.storage import Cell, PostponedValue, Value
 from ceras.session.tensor import Tensor, as_node
-from ceras.session.tensor_like import TensorLike
+from ceras.session.tensor_base import TensorBase
 
 _AGGREGATIONS = (None, "none", "mean", "sum", "only_first_replica")
 _SYNCHRONIZATIONS = (None, "none", "on_read", "on_write", "auto")
@@ -40,7 +40,7 @@ def _can_wait(initializer: Any, shape: Any) -> bool:
     return is_maker and is_known and math.prod(shape) >= _FEWEST_POSTPONED
 
 
-class Variable(TensorLike, Freezable, Trackable):
+class Variable(TensorBase[Tensor], Freezable, Trackable):
     """A tensor that can be assigned.
 
     Args:

@@ -19,7 +19,7 @@ from ceras.optimizers import Optimizer
 from ceras.optimizers.agreement import agree_on
 from ceras.session import Tensor, Variable, as_node
 from ceras.session.scopes import context
-from ceras.session.tensor_like import TensorLike
+from ceras.session.tensor_base import TensorBase
 from ceras.session.variable import cell_of
 
 _ADDING = ("add", "sub", "copy", "where")
@@ -122,7 +122,7 @@ def on_all_ranks(model: Any, step: Callable[[], dict[str, Any]]) -> dict[str, An
     variables = _combined_variables(model)
     states = [(x, before.get(id(x)) or _first_state(x), _state(x)) for x in variables]
     changes = [(x, old, new) for x, old, new in states if new is not old]
-    tensors = {name: as_node(x) for name, x in logs.items() if isinstance(x, TensorLike)}
+    tensors = {name: as_node(x) for name, x in logs.items() if isinstance(x, TensorBase)}
     identities = {cell_of(x).identity for metric in model.metrics for x in metric.variables}
     identities |= {cell_of(x).identity for x in variables if x.synchronization == "on_read"}
     # A log that no metric stands behind is one rank's mean, or its count.

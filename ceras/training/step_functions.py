@@ -19,7 +19,7 @@ from ceras.data.batches import (
 )
 from ceras.session import Tensor
 from ceras.session.scopes import changed_context, context
-from ceras.session.tensor_like import TensorLike
+from ceras.session.tensor_base import TensorBase
 from ceras.training.class_weights import with_class_weights
 from ceras.training.memory import StepMemory
 from ceras.training.step import Step, flat_logs
@@ -51,7 +51,7 @@ class StepFunction:
         return tree.map_structure(lambda *parts: ops.concatenate(parts), *results)
 
     def _as_tensors(self, batch: Any) -> Any:
-        if all(x is None or isinstance(x, TensorLike) for x in tree.flatten(batch)):
+        if all(x is None or isinstance(x, TensorBase) for x in tree.flatten(batch)):
             return batch
         arrays = pack_x_y_sample_weight(*map(as_arrays, unpack_x_y_sample_weight(batch)))
         return as_tensors(self.step.preparation()(arrays))

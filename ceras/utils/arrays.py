@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ceras import ops
-from ceras.session.tensor_like import TensorLike
+from ceras.session.tensor_base import TensorBase
 
 
 def to_categorical(x: Any, num_classes: int | None = None) -> Any:
@@ -14,7 +14,7 @@ def to_categorical(x: Any, num_classes: int | None = None) -> Any:
 
     By default there are as many classes as the largest number needs. A tensor gives a tensor.
     """
-    is_tensor = isinstance(x, TensorLike)
+    is_tensor = isinstance(x, TensorBase)
     labels = x if is_tensor else np.asarray(x, "int64")
     if labels.ndim > 1 and labels.shape[-1] == 1:
         labels = labels[..., 0]

@@ -12,7 +12,7 @@ import numpy as np
 
 from ceras import ops
 from ceras.common.settings import standardize_data_format
-from ceras.session.tensor_like import TensorLike
+from ceras.session.tensor_base import TensorBase
 from ceras.utils.images import central_box, require_choice
 
 
@@ -92,7 +92,7 @@ def smart_resize(
 
     `x` is an image or a batch of them. A tensor gives a tensor, and an array gives an array.
     """
-    if isinstance(x, TensorLike):
+    if isinstance(x, TensorBase):
         return ops.image.resize(
             x, size, interpolation, crop_to_aspect_ratio=True, data_format=data_format
         )

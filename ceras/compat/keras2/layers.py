@@ -20,7 +20,7 @@ from ceras.layers import Layer
 from ceras.layers.base.calling import shapes_of
 from ceras.saving.legacy.entries import current_name
 from ceras.session import outside_traces
-from ceras.session.tensor_like import TensorLike
+from ceras.session.tensor_base import TensorBase
 
 _RENAMED = {
     "init": "kernel_initializer embeddings_initializer alpha_initializer",
@@ -226,7 +226,7 @@ def install() -> None:
     around(layers.Embedding, "set_weights")(_set_embeddings)
     weights: Any = Layer.trainable_weights
     patch(Layer, trainable_weights=weights.setter(_keep_trainable_weights))
-    patch(TensorLike, _keras_shape=Attribute("_keras_shape", "Write `shape`.", shapes_of))
+    patch(TensorBase, _keras_shape=Attribute("_keras_shape", "Write `shape`.", shapes_of))
     _install_side("input")
     _install_side("output")
     successors = {old: partial(_successor, old, new) for old, new in _SUCCESSORS.items()}

@@ -15,7 +15,7 @@ from ceras.compat.tensorflow.tensors import as_tensor, is_text, on_host
 from ceras.graph.shapes import as_shape, normalize_axis
 from ceras.ops.operands import check_choice
 from ceras.session import SymbolicTensor
-from ceras.session.tensor_like import TensorLike
+from ceras.session.tensor_base import TensorBase
 
 Unique = namedtuple("Unique", "y idx")
 UniqueWithCounts = namedtuple("UniqueWithCounts", "y idx count")
@@ -30,7 +30,7 @@ def _moved(name: str, data: Any, *args: Any) -> Any:
 
 
 def _plain(argument: Any) -> Any:
-    return argument.numpy() if isinstance(argument, TensorLike) else argument
+    return argument.numpy() if isinstance(argument, TensorBase) else argument
 
 
 def _numbers(values: Any) -> Any:

@@ -13,14 +13,14 @@ from ceras.compat.tensorflow.tensors import as_tensor, convert_to_tensor, ensure
 from ceras.data.freezing import thawed
 from ceras.session import is_tracing
 from ceras.session.scopes import infers_shapes
-from ceras.session.tensor_like import TensorLike
+from ceras.session.tensor_base import TensorBase
 
 Body = Callable[..., Any]
 
 
 @served("tf")
 def cond(pred: Any, true_fn: Any = None, false_fn: Any = None) -> Any:
-    if has_values() or not isinstance(pred, TensorLike):
+    if has_values() or not isinstance(pred, TensorBase):
         return true_fn() if pred else false_fn()
     return ops.cond(pred, true_fn, false_fn)
 

@@ -13,7 +13,7 @@ from ceras.compat.tensorflow.namespace import serve, served
 from ceras.compat.tensorflow.tensors import as_tensor, on_host
 from ceras.graph.shapes import as_shape
 from ceras.ops.operands import check_choice, check_rank
-from ceras.session.tensor_like import TensorLike
+from ceras.session.tensor_base import TensorBase
 from ceras.utils import resizing
 
 _LAST = "channels_last"
@@ -75,7 +75,7 @@ def resize(
     if preserve_aspect_ratio:
         old = np.array(images.shape[-3:-1], "float32")
         size = as_shape(np.round(old * (np.array(size, "float32") / old).min()).astype(int))
-    if not antialias and (maps_an_element() or not isinstance(images, TensorLike)):
+    if not antialias and (maps_an_element() or not isinstance(images, TensorBase)):
         array = np.asarray(images)
         resized = [resizing.resized(x, size, method) for x in array.reshape(-1, *array.shape[-3:])]
         return _result(np.stack(resized) if array.ndim == 4 else resized[0])
@@ -99,7 +99,7 @@ def crop_to_bounding_box(
     image, offsets = as_images(image), (offset_height, offset_width)
     size = as_shape((target_height, target_width))
     for offset, count, limit in zip(offsets, size, image.shape[-3:-1]):
-        if not isinstance(offset, TensorLike) and (offset < 0 or offset + count > limit):
+        if not isinstance(offset, TensorBase) and (offset < 0 or offset + count > limit):
             raise ValueError(f"A box of {size} at {offsets} leaves an image of {image.shape}.")
     starts = [0, *offsets, 0][4 - image.ndim :]
     return ops.slice(image, starts, (*image.shape[:-3], *size, image.shape[-1]))

@@ -16,7 +16,7 @@ from ceras.data.dataset.elements import HostTensor, as_leaf
 from ceras.graph.shapes import as_shape
 from ceras.layers.base import calling
 from ceras.session import SymbolicTensor, Tensor, Variable
-from ceras.session.tensor_like import TensorLike
+from ceras.session.tensor_base import TensorBase
 
 
 def on_host(value: Any) -> HostTensor:
@@ -27,14 +27,14 @@ def on_host(value: Any) -> HostTensor:
 def is_text(value: Any) -> bool:
     while isinstance(value, (list, tuple)) and value:
         value = value[0]
-    if isinstance(value, TensorLike) or not hasattr(value, "__array__"):
+    if isinstance(value, TensorBase) or not hasattr(value, "__array__"):
         return isinstance(value, (str, bytes))
     return dtypes.is_text(np.asarray(value))
 
 
 def as_tensor(value: Any) -> Any:
     """Something with a shape and a dtype."""
-    return value if isinstance(value, TensorLike) else convert_to_tensor(value)
+    return value if isinstance(value, TensorBase) else convert_to_tensor(value)
 
 
 @served("tf")
@@ -120,7 +120,7 @@ serve(
     newaxis=None,
     Tensor=kind_of(Tensor, HostTensor)("Tensor", (), {}),
     TensorSpec=TensorSpec,
-    is_tensor=lambda x: isinstance(x, (TensorLike, HostTensor)),
+    is_tensor=lambda x: isinstance(x, (TensorBase, HostTensor)),
     identity=lambda input: on_host(input) if is_text(input) else ops.copy(input),
 )
 serve("tf.version", VERSION="2.12.0")

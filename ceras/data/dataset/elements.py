@@ -9,7 +9,7 @@ import numpy as np
 from ceras.common import dtypes
 from ceras.common.settings import settings
 from ceras.random.draws import Drawing
-from ceras.session.tensor_like import TensorLike
+from ceras.session.tensor_base import TensorBase
 
 _TEXT = (str, bytes, os.PathLike)
 
@@ -124,7 +124,7 @@ def as_leaf(value: Any) -> Any:
     try:
         return _as_array(value)
     except ValueError as error:
-        if isinstance(value, TensorLike):
+        if isinstance(value, TensorBase):
             raise
         raise ValueError(
             f"A dataset holds arrays of numbers or of text, and this {type(value).__name__} is "

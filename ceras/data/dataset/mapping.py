@@ -32,7 +32,7 @@ from ceras.session.engine import engine
 from ceras.session.expression import Expression
 from ceras.session.scopes import Scope
 from ceras.session.storage import Cell, Value, data_node
-from ceras.session.tensor_like import TensorLike
+from ceras.session.tensor_base import TensorBase
 from ceras.session.tracing import trace
 
 _FAULT_CELLS = engine.faults.code, engine.faults.culprit
@@ -91,9 +91,9 @@ def _as_result(returned: Any) -> Any:
 
 
 def _as_tensor_or_array(leaf: Any) -> Any:
-    if isinstance(leaf, TensorLike):
+    if isinstance(leaf, TensorBase):
         return Tensor(as_node(leaf))
-    if isinstance(leaf, list) and any(isinstance(x, TensorLike) for x in tree.flatten(leaf)):
+    if isinstance(leaf, list) and any(isinstance(x, TensorBase) for x in tree.flatten(leaf)):
         return convert_to_tensor(leaf)
     return as_leaf(leaf)
 

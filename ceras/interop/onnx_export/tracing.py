@@ -13,7 +13,7 @@ from ceras.interop.onnx_export.signature import Signature, leaf_names
 from ceras.models import Model
 from ceras.session import Tensor
 from ceras.session.engine import engine
-from ceras.session.tensor_like import TensorLike
+from ceras.session.tensor_base import TensorBase
 from ceras.session.tracing import Trace, trace
 from ceras.session.variable import cell_of
 
@@ -171,6 +171,6 @@ def forward_pass(model: Model, signature: Signature) -> ForwardPass:
     return ForwardPass(
         ClosedGraph(graph.parameters[:count], graph.apply([*graph.parameters[:count], *arrays])),
         labels,
-        [key for key, leaf in leaves if leaf is TensorLike],
+        [key for key, leaf in leaves if leaf is TensorBase],
         state,
     )

@@ -17,7 +17,7 @@ from ceras.common.naming import current_path, named_scope
 from ceras.graph.shapes import public_shape
 from ceras.session import SymbolicTensor, Tensor, Variable, convert_to_tensor
 from ceras.session.host_data import HostData
-from ceras.session.tensor_like import TensorLike
+from ceras.session.tensor_base import TensorBase
 
 _PACKAGE = str(Path(__file__).parents[2] / "_")[:-1]
 
@@ -131,7 +131,7 @@ def mask_of(structure: Any) -> Any:
 
 def as_symbolic(structure: Any) -> Any:
     return tree.map_structure(
-        lambda x: SymbolicTensor(x.shape, x.dtype, "") if isinstance(x, TensorLike) else x,
+        lambda x: SymbolicTensor(x.shape, x.dtype, "") if isinstance(x, TensorBase) else x,
         structure,
     )
 
@@ -173,7 +173,7 @@ class Arguments:
         return {
             name: value
             for name, value in named.items()
-            if name != "mask" and any(isinstance(x, TensorLike) for x in tree.flatten(value))
+            if name != "mask" and any(isinstance(x, TensorBase) for x in tree.flatten(value))
         }
 
     def shapes(self) -> dict[str, Any]:

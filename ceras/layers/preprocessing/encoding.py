@@ -13,7 +13,7 @@ from ceras.layers.preprocessing.adapting import batches_of
 from ceras.ops.numpy.counting import totals_at
 from ceras.session import Tensor
 from ceras.session.scopes import Revision, infers_shapes
-from ceras.session.tensor_like import TensorLike
+from ceras.session.tensor_base import TensorBase
 
 VECTOR_MODES = ("one_hot", "multi_hot", "count")
 _OLD_MODES = {"binary": "multi_hot", "tf-idf": "tf_idf"}
@@ -162,7 +162,7 @@ class Discretization(Layer):
         boundaries: Any = np.array(self.bin_boundaries or [])
         if self.compute_dtype == "float64":
             inputs = ops.convert_to_tensor(inputs, "float64")
-        if isinstance(inputs, TensorLike) and inputs.dtype in dtypes.NARROWED:
+        if isinstance(inputs, TensorBase) and inputs.dtype in dtypes.NARROWED:
             is_whole = boundaries.dtype.kind == "i" and inputs.dtype == "int64"
             boundaries = ops.convert_to_tensor(boundaries, "int64" if is_whole else "float64")
             inputs = ops.cast(inputs, boundaries.dtype)

@@ -12,12 +12,12 @@ from ceras.session import Tensor, convert_to_tensor
 from ceras.session.host_data import HostData
 from ceras.session.scopes import infers_shapes, is_tracing
 from ceras.session.tensor import handle_of
-from ceras.session.tensor_like import TensorLike
+from ceras.session.tensor_base import TensorBase
 
 
 def has_values(inputs: Any) -> bool:
     """Even in a trace, such as that of a dataset's `map`, a tensor may come from real data."""
-    if not isinstance(inputs, TensorLike) or not is_tracing():
+    if not isinstance(inputs, TensorBase) or not is_tracing():
         return True
     return isinstance(inputs, Tensor) and handle_of(inputs).has_value
 
@@ -38,7 +38,7 @@ class HostLayer(Layer):
         """The shape and dtype of what `_encode` returns."""
         return shape, "int32"
 
-    def _encode_on_device(self, inputs: TensorLike) -> Tensor:
+    def _encode_on_device(self, inputs: TensorBase) -> Tensor:
         raise ValueError(
             f"This {type(self).__name__} runs on the host, so in a compiled step it must get the "
             "model's text or integer input itself. Put it first, apply it to the data beforehand, "
@@ -65,7 +65,7 @@ class HostLayer(Layer):
     def _converted_arguments(
         self, args: tuple[Any, ...], kwargs: dict[str, Any]
     ) -> tuple[Any, Any]:
-        if args and not isinstance(args[0], TensorLike):
+        if args and not isinstance(args[0], TensorBase):
             args = (dtypes.host_array(args[0]), *args[1:])
         return args, kwargs
 

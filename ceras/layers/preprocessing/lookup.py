@@ -14,7 +14,7 @@ from ceras.session import Tensor, as_node
 from ceras.session.engine import check_ids
 from ceras.session.host_data import HostData
 from ceras.session.scopes import infers_shapes
-from ceras.session.tensor_like import TensorLike
+from ceras.session.tensor_base import TensorBase
 
 _OOV_METHODS = ("floormod", "farmhash")
 
@@ -154,7 +154,7 @@ class IntegerLookup(IndexLookup):
     def _encoded_form(self, shape: Shape) -> tuple[Shape, str]:
         return (shape, "int64") if self._gives_wide_tokens() else super()._encoded_form(shape)
 
-    def _encode_on_device(self, inputs: TensorLike) -> Tensor:
+    def _encode_on_device(self, inputs: TensorBase) -> Tensor:
         if self.oov_method == "farmhash" and self.num_oov_indices > 1 and not self.invert:
             return super()._encode_on_device(inputs)
         dtype = "int64" if inputs.dtype in dtypes.NARROWED else "int32"

@@ -14,7 +14,7 @@ from ceras.graph.windows import Window, windows
 from ceras.ops.image.batches import as_batch, precise, stored_as
 from ceras.ops.operands import check_choice, in_full_precision
 from ceras.session import Tensor, as_node, operation
-from ceras.session.tensor_like import TensorLike
+from ceras.session.tensor_base import TensorBase
 
 
 def _cubic(distance: Tensor) -> Tensor:
@@ -78,7 +78,7 @@ def _filtered(
     rows = x.reshape(math.prod(x.shape[:axis]), length, math.prod(x.shape[axis + 1 :]))
     outputs = ops.arange(count)[:, None]
     centres = (outputs + 0.5 - shift) / scale - 0.5
-    if isinstance(scale, TensorLike) or isinstance(shift, TensorLike):
+    if isinstance(scale, TensorBase) or isinstance(shift, TensorBase):
         stretch = ops.maximum(1 / scale, 1) if antialias else 1
         places, taps = ops.arange(length)[None], rows[:, None]
     elif shift == 0 and scale % 1 == 0 and count == length * scale:

@@ -13,7 +13,7 @@ from ceras.graph.shapes import UNKNOWN, Shape, as_shape, as_size, broadcast_shap
 from ceras.graph.views import constant, iota
 from ceras.ops.operands import as_floats, check_choice, check_rank, moved
 from ceras.session import Tensor, as_node, as_operand, convert_to_tensor, is_tracing, operation
-from ceras.session.tensor_like import TensorLike
+from ceras.session.tensor_base import TensorBase
 
 __all__ = [
     "arange",
@@ -76,7 +76,7 @@ def ones(shape: Any, dtype: Any = None) -> Tensor:
 @operation
 def full_like(x: Any, fill_value: Any, dtype: Any = None) -> Tensor:
     """`full` with the shape of `x` and, by default, its dtype."""
-    x = x if isinstance(x, TensorLike) else convert_to_tensor(x)
+    x = x if isinstance(x, TensorBase) else convert_to_tensor(x)
     return full(x.shape, fill_value, x.dtype if dtype is None else dtype)
 
 
@@ -112,7 +112,7 @@ def _as_wide_as(dtype: Any, *limits: Any) -> tuple[Any, ...]:
     if dtype is None or dtypes.standardize_dtype(dtype) not in dtypes.NARROWED:
         return limits
     is_float = dtypes.is_float(dtypes.standardize_dtype(dtype))
-    if not is_float and all(isinstance(x, TensorLike) or np.max(np.abs(x)) < 2**24 for x in limits):
+    if not is_float and all(isinstance(x, TensorBase) or np.max(np.abs(x)) < 2**24 for x in limits):
         return limits
     return tuple(convert_to_tensor(x, "float64") for x in limits)
 

@@ -18,7 +18,7 @@ from ceras.ops.numpy.reductions import min as smallest
 from ceras.ops.numpy.statistics import median
 from ceras.ops.operands import check_choice
 from ceras.session import Tensor, as_node, operation
-from ceras.session.tensor_like import TensorLike
+from ceras.session.tensor_base import TensorBase
 
 __all__ = ["pad"]
 
@@ -29,7 +29,7 @@ _MODES = ("constant", "empty", "edge", "linear_ramp", *_PERIODIC, *_STATISTICS)
 
 def _pairs(name: str, value: Any, rank: int) -> list[list[Any]]:
     """One `(before, after)` for each axis, from a number, a pair or pairs."""
-    nested = value.tolist() if isinstance(value, (TensorLike, np.ndarray)) and value.ndim else value
+    nested = value.tolist() if isinstance(value, (TensorBase, np.ndarray)) and value.ndim else value
     leaves = tree.flatten(nested)
     places = np.array(tree.pack_sequence_as(nested, range(len(leaves))), object)
     fits = all(n in (1, m) for n, m in zip(places.shape[::-1], (2, rank)))

@@ -88,5 +88,6 @@ def cross(
         )
     if len(a) == len(b) == 2:
         return a[0] * b[1] - a[1] * b[0]
-    u, v = [*a, 0], [*b, 0]
+    u: list[Tensor | int] = [*a, 0]
+    v: list[Tensor | int] = [*b, 0]
     return stack([u[i] * v[j] - u[j] * v[i] for i, j in ((1, 2), (2, 0), (0, 1))], axisc)

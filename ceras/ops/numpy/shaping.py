@@ -20,7 +20,7 @@ from ceras.graph.views import iota
 from ceras.ops.operands import along, check_rank, moved
 from ceras.session import Tensor, as_node, convert_to_tensor, operation
 from ceras.session.operators import reshape, transpose
-from ceras.session.tensor_like import TensorLike
+from ceras.session.tensor_base import TensorBase
 
 __all__ = [
     "broadcast_to",
@@ -46,7 +46,7 @@ __all__ = [
 
 def ndim(x: Any) -> int:
     """The number of axes."""
-    return x.ndim if isinstance(x, TensorLike) else as_node(x).rank
+    return x.ndim if isinstance(x, TensorBase) else as_node(x).rank
 
 
 @operation
@@ -164,7 +164,7 @@ def roll(x: Any, shift: Any, axis: Any = None) -> Tensor:
 
 def _rolled(x: Node, shift: Any, axis: int) -> Node:
     length = x.shape[axis]
-    if isinstance(shift, TensorLike):
+    if isinstance(shift, TensorBase):
         sources = apply("mod", apply("sub", iota((length,)), as_node(shift)), length)
         return indexing.take(x, sources, axis)
     if length == 0 or surely_equal(cut := -as_size(shift) % length, 0):
@@ -200,7 +200,7 @@ def tile(x: Any, repeats: Any) -> Tensor:
 def repeat(x: Any, repeats: Any, axis: int | None = None) -> Tensor:
     """Each element along `axis` several times. `repeats` is one count, or one for each element."""
     node, axis = along(x, axis)
-    counts = as_shape(repeats.tolist() if isinstance(repeats, TensorLike) else repeats)
+    counts = as_shape(repeats.tolist() if isinstance(repeats, TensorBase) else repeats)
     if len(counts) == 1:
         return Tensor(_repeated(node, {axis: counts[0]}, whole=False))
     if sizes_differ(len(counts), node.shape[axis]) or min(counts, default=0) < 0:

@@ -3,7 +3,6 @@ import pytest
 
 import ceras
 from ceras import layers, ops
-from ceras.graph.shapes import UNKNOWN
 from tests.support.exports import (
     assert_exports,
     assert_same_outputs,
@@ -106,8 +105,10 @@ def test_a_branch_on_any_one_batch_size_is_an_error(size):
 @pytest.mark.parametrize("is_allowed", [lambda n: n <= 20, lambda n: n % 8 == 0])
 def test_a_layer_may_check_its_sizes(is_allowed):
     def compute(x):
-        if ops.shape(x)[1] is not UNKNOWN and not is_allowed(length(x)):
+        if not is_allowed(length(x)):
             raise ValueError("Not that length.")
         return x + 1
 
-    assert_exports(custom_model(compute, (None, 4)), [(1, 8), (3, 16)])
+    model = custom_model(ops.copy, (None, 4))
+    model.layers[-1].function = compute
+    assert_exports(model, [(1, 8), (3, 16)])

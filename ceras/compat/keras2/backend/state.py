@@ -15,7 +15,7 @@ from ceras.saving.legacy.entries import current_name
 from ceras.session import Variable, is_tracing
 from ceras.session.symbolic import symbolic_leaves
 from ceras.session.tensor import to_numpy
-from ceras.session.tensor_like import TensorLike
+from ceras.session.tensor_base import TensorBase
 from ceras.utils.images import require_choice
 
 _NAMES = (
@@ -32,7 +32,7 @@ name_scope, reset_uids = ceras.name_scope, reset_names
 
 
 def is_tensor(x: Any) -> bool:
-    return isinstance(x, TensorLike)
+    return isinstance(x, TensorBase)
 
 
 def image_dim_ordering() -> str:
