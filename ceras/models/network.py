@@ -9,7 +9,7 @@ from typing import Any
 from ceras.common import tree
 from ceras.layers import InputLayer, Layer
 from ceras.session import SymbolicTensor
-from ceras.session.symbolic import Call
+from ceras.session.symbolic import Call, call_of, replay_all
 
 
 def owner_of(call: Call) -> Any:
@@ -48,21 +48,21 @@ class Network:
 
     @staticmethod
     def _input_layer_for(x: SymbolicTensor) -> InputLayer:
-        if x._call is not None and isinstance(x._call.operation, InputLayer):
-            return x._call.operation
+        if (call := call_of(x)) and isinstance(call.operation, InputLayer):
+            return call.operation
         return InputLayer(batch_shape=x.shape, dtype=x.dtype, name=f"{x.name}CLONE")
 
     def origin(self, x: SymbolicTensor) -> tuple[Call, int]:
         """The call that gives `x`, and its place among that call's outputs."""
         if x in self._entries:
             return self._entries[x]._calls[0], 0
-        if x._call is None or isinstance(x._call.operation, InputLayer):
-            name = x.name if x._call is None else x._call.operation.name
+        if (call := call_of(x)) is None or isinstance(call.operation, InputLayer):
+            name = x.name if call is None else call.operation.name
             raise ValueError(
                 f"The outputs depend on {name!r} of shape {x.shape}, which is not among the "
                 "model's inputs. Add it to `inputs`."
             )
-        return x._call, [leaf is x for leaf in tree.flatten(x._call.outputs)].index(True)
+        return call, [leaf is x for leaf in tree.flatten(call.outputs)].index(True)
 
     def _walk(self) -> tuple[list[Call], list[Any]]:
         """The calls; and their owners, farthest from the outputs first, then as first met."""
@@ -91,11 +91,5 @@ class Network:
 
     def run(self, inputs: list[Any], make_call: Callable[..., Any] = Call.replay) -> Any:
         """The outputs for a flat list of inputs. `make_call` has the signature of `Call.replay`."""
-        values = dict(zip(self.inputs, inputs, strict=True))
-        for call in self.calls:
-            if not isinstance(call.operation, InputLayer):
-                results = tree.flatten(make_call(call, values.__getitem__))
-                for x, value in zip(tree.flatten(call.outputs), results, strict=True):
-                    if isinstance(x, SymbolicTensor):
-                        values.setdefault(x, value)
+        values = replay_all(self.calls, dict(zip(self.inputs, inputs, strict=True)), make_call)
         return tree.map_structure(values.__getitem__, self.output)

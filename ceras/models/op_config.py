@@ -9,7 +9,7 @@ import numpy as np
 from ceras import ops
 from ceras.activations import relu
 from ceras.common import configs, registry, tree
-from ceras.session.symbolic import Call, symbolic_leaves
+from ceras.session.symbolic import Call, call_of, symbolic_leaves
 
 _OPS, _ACTIVATIONS = "keras.src.ops.", "keras.src.activations.activations"
 _MODULES = {
@@ -143,7 +143,8 @@ def revive(entry: dict[str, Any]) -> Callable[..., Any]:
                 break
             args.append(named.pop(key) if key in named else remaining.pop(0))
         outputs = function(*args, *remaining, **named)
-        tree.flatten(outputs)[0]._call.name = entry["name"]
+        if call := call_of(tree.flatten(outputs)[0]):
+            call.name = entry["name"]
         return outputs
 
     return call

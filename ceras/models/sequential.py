@@ -14,6 +14,7 @@ from ceras.layers.base.calling import calling_with, parameters_of, warn_at_users
 from ceras.models.model import Model
 from ceras.models.network import Network
 from ceras.session import SymbolicTensor
+from ceras.session.symbolic import call_of
 
 
 class Sequential(Model):
@@ -42,8 +43,8 @@ class Sequential(Model):
 
     def add(self, layer: Any, rebuild: bool = True) -> None:
         """Puts a layer, or first of all an `Input`, on the end. `rebuild` builds it at once."""
-        if isinstance(layer, SymbolicTensor) and layer._call and not layer._call.inputs:
-            layer = layer._call.operation
+        if isinstance(layer, SymbolicTensor) and (call := call_of(layer)) and not call.inputs:
+            layer = call.operation
         if not isinstance(layer, Layer):
             raise ValueError(
                 f"A Sequential model holds layers, but got {layer!r}. Pass an instance, such as "

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NoReturn, TypeVar, cast
 
 from ceras.common import dtypes, tree
 from ceras.common.cache import BoundedCache
 from ceras.common.naming import auto_name
+from ceras.common.types import Nested
 from ceras.graph.leaves import parameter
 from ceras.graph.node import next_serial
 from ceras.graph.origin import current_origin, scoped
@@ -17,7 +18,7 @@ from ceras.session.host_data import HostData
 from ceras.session.names import Path, name_node
 from ceras.session.scopes import Scope, keeping_digits
 from ceras.session.tensor import Tensor, handle_of
-from ceras.session.tensor_base import TensorBase
+from ceras.session.tensor_base import TensorBase, TensorLike
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -65,6 +66,11 @@ class SymbolicTensor(TensorBase["SymbolicTensor"]):
 
     def __repr__(self) -> str:
         return f"<KerasTensor shape={self.shape}, dtype={self.dtype}, name={self.name}>"
+
+
+def call_of(x: SymbolicTensor) -> Call | None:
+    """The call that gave `x`. One that a user made directly has none."""
+    return x._call
 
 
 def symbolic_leaves(structure: Any) -> list[SymbolicTensor]:
@@ -123,7 +129,9 @@ class Call:
     def _output(self, result: Any) -> Any:
         if not isinstance(result, TensorBase):
             return result
-        output = SymbolicTensor(result.shape, result.dtype)
+        return self.claim(SymbolicTensor(result.shape, result.dtype))
+
+    def claim(self, output: SymbolicTensor) -> SymbolicTensor:
         output._call = self
         return output
 
@@ -136,6 +144,22 @@ class Call:
             for path in getattr(output, "_paths", ()):
                 name_tensor(result, path)
         return results
+
+
+def replay_all(
+    calls: Iterable[Call],
+    given: Mapping[SymbolicTensor, TensorLike],
+    make_call: Callable[[Call, Callable[[SymbolicTensor], Any]], Nested] = Call.replay,
+) -> dict[SymbolicTensor, Any]:
+    """Makes the calls again in turn. Returns what each symbolic tensor then stands for."""
+    values = dict(given)
+    for call in calls:
+        if not call.makes_a_placeholder:
+            results = tree.flatten(make_call(call, values.__getitem__))
+            for x, value in zip(tree.flatten(call.outputs), results, strict=True):
+                if isinstance(x, SymbolicTensor):
+                    values.setdefault(x, value)
+    return values
 
 
 def _replace_symbolic(replace: Callable[[SymbolicTensor], Any], structure: Any) -> Any:

@@ -3,6 +3,7 @@
 from typing import Any
 
 from ceras.session import SymbolicTensor
+from ceras.session.symbolic import call_of
 
 
 def get_source_inputs(tensor: Any) -> list[SymbolicTensor]:
@@ -14,8 +15,8 @@ def get_source_inputs(tensor: Any) -> list[SymbolicTensor]:
         if (x := stack.pop()) in seen:
             continue
         seen.add(x)
-        if x._call is not None and x._call.inputs:
-            stack += x._call.inputs[::-1]
+        if (call := call_of(x)) and call.inputs:
+            stack += call.inputs[::-1]
         else:
             sources.append(x)
     return sources

@@ -6,7 +6,7 @@ from ceras.common import dtypes
 from ceras.graph.shapes import as_shape, public_shape
 from ceras.layers.base.layer import Layer
 from ceras.session import SymbolicTensor
-from ceras.session.symbolic import Call
+from ceras.session.symbolic import Call, call_of
 
 
 def _batch_shape(shape: Any, batch_size: int | None, batch_shape: Any) -> Any:
@@ -63,8 +63,8 @@ class InputLayer(Layer):
         self.batch_shape, self.optional = batch_shape, optional
         self.sparse = self.ragged = False
         call = Call(self, (), {}, SymbolicTensor(batch_shape, self.dtype, ""))
-        if input_tensor is not None and input_tensor._call is None:
-            call.outputs, input_tensor._call = input_tensor, call
+        if input_tensor is not None and call_of(input_tensor) is None:
+            call.outputs = call.claim(input_tensor)
         else:
             call.outputs.name = name or call.outputs.name
         self._calls.append(call)
