@@ -1,9 +1,13 @@
 """Losses from their names and configs."""
 
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Callable, Mapping
+from typing import Any, TypeAlias
 
 from ceras.common import configs, registry
+from ceras.common.types import Config
+
+LossLike: TypeAlias = str | Config | Callable[..., Any]
+"""A name such as `"mse"`, a config, a `Loss` or its class, or a function of `(y_true, y_pred)`."""
 
 
 def get(identifier: Any) -> Any:

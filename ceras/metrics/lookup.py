@@ -1,10 +1,14 @@
 """Metrics from their names and configs."""
 
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Callable, Mapping
+from typing import Any, TypeAlias
 
 from ceras.common import configs, registry
 from ceras.common.naming import snake_case
+from ceras.common.types import Config
+
+MetricLike: TypeAlias = str | Config | Callable[..., Any]
+"""A name such as `"mae"`, a config, a `Metric` or its class, or a function as for a loss."""
 
 _SHORT_NAMES = {
     "bce": "BinaryCrossentropy",
