@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeAlias
 
 from ceras.activations.functions import (
     crelu,
@@ -16,7 +16,11 @@ from ceras.activations.functions import (
     tanh,
 )
 from ceras.common import configs, registry
+from ceras.common.types import Config
 from ceras.ops import nn
+
+ActivationLike: TypeAlias = str | Config | Callable[..., Any]
+"""A name such as `"relu"`, a config, or a function or layer that takes a tensor."""
 
 
 def _from_op(op: Callable[..., Any]) -> Callable[..., Any]:
@@ -52,17 +56,17 @@ threshold = _from_op(nn.threshold)
 swish, hard_swish = silu, hard_silu
 
 
-def get(identifier: Any) -> Any:
+def get(identifier: ActivationLike | None) -> Any:
     """The activation for a name, a config or a callable. None gives `linear`."""
     return configs.resolve_callable(identifier, "activations", "an activation") or linear
 
 
-def serialize(activation: Any) -> Any:
+def serialize(activation: ActivationLike | None) -> Any:
     """A built-in activation's name, or the config of another."""
     return configs.config_value(activation)
 
 
-def deserialize(config: Any, custom_objects: dict[str, Any] | None = None) -> Any:
+def deserialize(config: ActivationLike | None, custom_objects: dict[str, Any] | None = None) -> Any:
     """The activation for a config or a name."""
     with registry.CustomObjectScope(custom_objects):
         return get(config)

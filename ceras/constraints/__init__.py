@@ -1,9 +1,14 @@
 """Limits on weights, applied after each update."""
 
-from typing import Any
+from collections.abc import Callable
+from typing import Any, TypeAlias
 
 from ceras.common import configs, registry
+from ceras.common.types import Config
 from ceras.constraints.projections import Constraint, MaxNorm, MinMaxNorm, NonNeg, UnitNorm
+
+ConstraintLike: TypeAlias = str | Config | Callable[..., Any]
+"""A name such as `"non_neg"`, a config, a class, or a callable that gives a weight's new value."""
 
 max_norm = MaxNorm
 min_max_norm = MinMaxNorm
@@ -11,17 +16,17 @@ non_neg = NonNeg
 unit_norm = UnitNorm
 
 
-def get(identifier: Any) -> Any:
+def get(identifier: ConstraintLike | None) -> Any:
     """The constraint for a name, a config, a class or a callable. None gives None."""
     return configs.resolve_callable(identifier, "constraints", "a constraint")
 
 
-def serialize(constraint: Any) -> Any:
+def serialize(constraint: ConstraintLike | None) -> Any:
     """The config that `deserialize` turns back into the constraint."""
     return configs.serialize(constraint)
 
 
-def deserialize(config: Any, custom_objects: dict[str, Any] | None = None) -> Any:
+def deserialize(config: ConstraintLike | None, custom_objects: dict[str, Any] | None = None) -> Any:
     """The constraint for a config or a name."""
     with registry.CustomObjectScope(custom_objects):
         return get(config)

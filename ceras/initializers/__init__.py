@@ -1,8 +1,12 @@
 """The first values of weights."""
 
-from typing import Any
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+import numpy as np
 
 from ceras.common import configs, registry
+from ceras.common.types import Config
 from ceras.initializers.fixed import STFT, Constant, Identity, Initializer, Ones, Zeros
 from ceras.initializers.sampled import (
     GlorotNormal,
@@ -17,6 +21,10 @@ from ceras.initializers.sampled import (
     TruncatedNormal,
     VarianceScaling,
 )
+from ceras.session.tensor_base import TensorBase
+
+InitializerLike: TypeAlias = str | Config | Callable[..., Any] | np.ndarray | TensorBase[Any]
+"""A name, a config, a class, a callable of `(shape, dtype)`, or the values themselves."""
 
 IdentityInitializer = Identity
 OrthogonalInitializer = Orthogonal
@@ -39,19 +47,21 @@ variance_scaling = VarianceScaling
 zeros = Zeros
 
 
-def get(identifier: Any) -> Any:
+def get(identifier: InitializerLike | None) -> Any:
     """The initializer for a name, a config, a class, a callable or the values themselves."""
     if hasattr(identifier, "__array__") and not callable(identifier):
         return Constant(identifier)
     return configs.resolve_callable(identifier, "initializers", "an initializer")
 
 
-def serialize(initializer: Any) -> Any:
+def serialize(initializer: InitializerLike | None) -> Any:
     """The config that `deserialize` turns back into the initializer."""
     return configs.serialize(initializer)
 
 
-def deserialize(config: Any, custom_objects: dict[str, Any] | None = None) -> Any:
+def deserialize(
+    config: InitializerLike | None, custom_objects: dict[str, Any] | None = None
+) -> Any:
     """The initializer for a config or a name."""
     with registry.CustomObjectScope(custom_objects):
         return get(config)

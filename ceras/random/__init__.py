@@ -18,6 +18,7 @@ from ceras.random.distributions import (
     uniform,
 )
 from ceras.random.seed_generator import SeedGenerator
+from ceras.random.seed_generator import SeedLike as SeedLike
 
 __all__ = [
     "SeedGenerator",

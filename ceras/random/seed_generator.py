@@ -3,7 +3,7 @@
 import operator
 import random
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -16,6 +16,7 @@ from ceras.graph.elementwise import add
 from ceras.graph.views import iota
 from ceras.random.draws import Draws, current_draws, hashed
 from ceras.session import Tensor, Variable, as_node, is_tracing
+from ceras.session.tensor_base import TensorBase
 from ceras.session.variable import cell_of
 
 generators: "WeakValues[int, SeedGenerator]" = WeakValues()
@@ -80,6 +81,10 @@ class SeedSequence(SeedGenerator):
     """What an integer seed starts in TensorFlow. Each step of a pipeline draws all of it."""
 
     _belongs_to_steps = True
+
+
+SeedLike: TypeAlias = int | np.integer | SeedGenerator | TensorBase[Any] | np.ndarray
+"""An integer, a generator, or the pair of uint32 that a generator gives."""
 
 
 def progress_of(generator: SeedGenerator) -> np.ndarray:
@@ -154,7 +159,7 @@ def claim_draws(used: Iterable[SeedGenerator], step: object = None) -> Draws:
     return Draws(names, position, step is not None)
 
 
-def draw_seed(seed: Any) -> Tensor:
+def draw_seed(seed: SeedLike | None) -> Tensor:
     """The two uint32 for a draw's `seed`: None, an integer, a `SeedGenerator` or such a pair."""
     if seed is None or isinstance(seed, SeedGenerator):
         return (seed or global_generator()).next()

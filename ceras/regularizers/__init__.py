@@ -1,9 +1,14 @@
 """Penalties on weights and activations."""
 
-from typing import Any
+from collections.abc import Callable
+from typing import Any, TypeAlias
 
 from ceras.common import configs, registry
+from ceras.common.types import Config
 from ceras.regularizers.penalties import L1, L1L2, L2, OrthogonalRegularizer, Regularizer
+
+RegularizerLike: TypeAlias = str | Config | Callable[..., Any]
+"""A name such as `"l2"`, a config, a class, or a callable that gives a tensor's penalty."""
 
 l1 = L1
 l2 = L2
@@ -11,17 +16,19 @@ l1_l2 = L1L2
 orthogonal_regularizer = OrthogonalRegularizer
 
 
-def get(identifier: Any) -> Any:
+def get(identifier: RegularizerLike | None) -> Any:
     """The regularizer for a name, a config, a class or a callable. None gives None."""
     return configs.resolve_callable(identifier, "regularizers", "a regularizer")
 
 
-def serialize(regularizer: Any) -> Any:
+def serialize(regularizer: RegularizerLike | None) -> Any:
     """The config that `deserialize` turns back into the regularizer."""
     return configs.serialize(regularizer)
 
 
-def deserialize(config: Any, custom_objects: dict[str, Any] | None = None) -> Any:
+def deserialize(
+    config: RegularizerLike | None, custom_objects: dict[str, Any] | None = None
+) -> Any:
     """The regularizer for a config or a name."""
     with registry.CustomObjectScope(custom_objects):
         return get(config)
