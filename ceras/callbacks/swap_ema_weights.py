@@ -1,6 +1,7 @@
 """Evaluating with the moving averages of the weights."""
 
 from ceras.callbacks.callback import Callback, Logs
+from ceras.optimizers.internals import moving_averages, trained_variables
 from ceras.session import Tensor, Variable
 
 
@@ -20,7 +21,7 @@ class SwapEMAWeights(Callback):
         if self._set_aside:
             return
         optimizer = self.model.optimizer
-        if not (pairs := optimizer and optimizer._averaged(optimizer._trainable_variables)):
+        if not (pairs := optimizer and moving_averages(optimizer, trained_variables(optimizer))):
             raise ValueError(
                 "SwapEMAWeights found no moving averages. Train the model with an optimizer that "
                 "has `use_ema=True`."

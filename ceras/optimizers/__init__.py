@@ -1,6 +1,6 @@
 """Rules that turn gradients into new weights."""
 
-from typing import Any
+from typing import Any, overload
 
 from ceras.common import configs, registry
 from ceras.common.naming import snake_case
@@ -8,7 +8,7 @@ from ceras.optimizers import schedules
 from ceras.optimizers.adagrad import Adagrad, Ftrl
 from ceras.optimizers.adam import Adam, Adamax, AdamW, Lamb, Nadam, ScheduleFreeAdamW
 from ceras.optimizers.muon import Muon
-from ceras.optimizers.optimizer import Optimizer
+from ceras.optimizers.optimizer import Optimizer, OptimizerLike
 from ceras.optimizers.rmsprop import Adadelta, Adafactor, RMSprop
 from ceras.optimizers.sgd import SGD, Lion
 from ceras.optimizers.wrappers import LossScaleOptimizer, MultiOptimizer, OptimizerMap
@@ -49,7 +49,11 @@ registry.register(
 )
 
 
-def get(identifier: Any) -> Any:
+@overload
+def get(identifier: OptimizerLike) -> Optimizer: ...
+@overload
+def get(identifier: None) -> None: ...
+def get(identifier: OptimizerLike | None) -> Optimizer | None:
     """The optimizer for a name, a config, a class or an optimizer. None stays None."""
     optimizer = configs.resolve(identifier, "optimizers")
     if optimizer is not None and not isinstance(optimizer, Optimizer):

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+from ceras.optimizers.internals import ensure_built
 from ceras.session import SymbolicTensor, Tensor, Variable, grad
 from ceras.session.recording import Recording
 from ceras.session.symbolic import Call
@@ -35,5 +36,5 @@ def minimization(optimizer: Any, loss: Any, variables: Sequence[Variable] | None
         variables = [x for x in Recording([loss]).variables if x.trainable]
     if not (trained := sorted(variables, key=lambda x: cell_of(x).identity)):
         raise ValueError("The loss has no trainable variable. Make one with `ceras.variable`.")
-    optimizer._ensure_built(trained)
+    ensure_built(optimizer, trained)
     return Call(_Step(optimizer, trained), (loss,), {}, loss).outputs

@@ -5,11 +5,12 @@ from __future__ import annotations
 import numbers
 import re
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any, Self
+from typing import Any, Self, TypeAlias
 
 from ceras import ops
 from ceras.common import configs, dtypes, registry
 from ceras.common.naming import auto_name
+from ceras.common.types import Config
 from ceras.ops.collectives import current_share
 from ceras.optimizers import arguments
 from ceras.optimizers.agreement import agree_on
@@ -348,3 +349,7 @@ class Optimizer(OptimizerState, configs.Configurable):
     ) -> Self:
         with registry.CustomObjectScope(custom_objects):
             return super().from_config(config)
+
+
+OptimizerLike: TypeAlias = str | Config | Optimizer | type[Optimizer]
+"""An optimizer, or its name, config or class."""

@@ -7,6 +7,7 @@ from typing import Any
 from ceras import ops
 from ceras.common.configs import Configurable
 from ceras.common.tracking import unique
+from ceras.optimizers import internals
 from ceras.optimizers.arguments import require_count, require_positive
 from ceras.optimizers.gradients import Pairs, unscaled
 from ceras.optimizers.optimizer import Optimizer
@@ -78,10 +79,10 @@ class LossScaleOptimizer(Optimizer):
         self.inner_optimizer.learning_rate = value
 
     def _add_state(self, variables: list[Variable]) -> None:
-        self.inner_optimizer._ensure_built(variables)
+        internals.ensure_built(self.inner_optimizer, variables)
 
     def _averaged(self, variables: Sequence[Variable]) -> list[tuple[Variable, Variable]]:
-        return self.inner_optimizer._averaged(variables)
+        return internals.moving_averages(self.inner_optimizer, variables)
 
     def scale_loss(self, loss: Any) -> Tensor:
         return self.dynamic_scale * loss
@@ -94,7 +95,7 @@ class LossScaleOptimizer(Optimizer):
         inner, scale = self.inner_optimizer, self.dynamic_scale
         is_finite = self.check_finite(gradient for gradient, _ in pairs)
         with kept_only_if(is_finite, [*self._trainable_variables, *inner.variables]):
-            inner._step(unscaled(pairs, scale))
+            internals.take_step(inner, unscaled(pairs, scale))
         streak = ops.where(is_finite, self.step_counter + 1, 0)
         scale.assign(scale * ops.where(is_finite, 1.0 + (streak == self.dynamic_growth_steps), 0.5))
         self.step_counter.assign(streak % self.dynamic_growth_steps)
@@ -184,18 +185,18 @@ class MultiOptimizer(Optimizer):
         for inner in self.optimizers:
             inner.loss_scale_factor = self.loss_scale_factor
             if share := [x for x in variables if self._optimizer_of(x) is inner]:
-                inner._ensure_built(share)
+                internals.ensure_built(inner, share)
 
     def _optimizer_of(self, variable: Variable) -> Optimizer:
         return self._chosen[self._get_variable_index(variable)]
 
     def _averaged(self, variables: Sequence[Variable]) -> list[tuple[Variable, Variable]]:
-        return [pair for inner in self.optimizers for pair in inner._averaged(variables)]
+        return [pair for x in self.optimizers for pair in internals.moving_averages(x, variables)]
 
     def _step(self, pairs: Pairs) -> None:
         for inner in self.optimizers:
             if share := [(g, v) for g, v in pairs if self._optimizer_of(v) is inner]:
-                inner._step(share)
+                internals.take_step(inner, share)
         self._iterations.assign_add(1)
 
 

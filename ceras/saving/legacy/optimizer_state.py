@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from ceras import optimizers
+from ceras.optimizers import internals
 from ceras.session import Variable
 
 _KINDS = {
@@ -31,11 +32,12 @@ def as_keras_2_listed(
     """
     optimizer = getattr(optimizer, "inner_optimizer", optimizer)
     product = getattr(optimizer, "_u_product", None)
-    scalars = {id(x) for x in (optimizer._iterations, optimizer._learning_rate, product)}
+    counter = internals.step_counter(optimizer)
+    scalars = {id(x) for x in (counter, internals.stored_learning_rate(optimizer), product)}
     slots = [x for x in optimizer.variables if id(x) not in scalars]
     if not alternates and type(optimizer) in _KINDS:
         slots = [x for kind in _KINDS[type(optimizer)] for x in getattr(optimizer, kind, ())]
-    weights = optimizer._trainable_variables
+    weights = internals.trained_variables(optimizer)
     if sort_keys and weights:
         order = sorted(range(len(weights)), key=lambda place: sort_keys.get(weights[place], ""))
         slots = [slots[start + x] for start in range(0, len(slots), len(weights)) for x in order]
@@ -44,10 +46,10 @@ def as_keras_2_listed(
         return slots, arrays
     if extra > 0 and product is not None and arrays[0].shape == ():
         kept = [arrays[0], _momentum_product(optimizer, arrays[0]), *arrays[extra:]]
-        return [optimizer._iterations, product, *slots], kept
+        return [counter, product, *slots], kept
     if extra == 1 + len(weights) and isinstance(optimizer, _PADDED):
         arrays = arrays[: 1 + len(slots)]
-    return [optimizer._iterations, *slots], arrays
+    return [counter, *slots], arrays
 
 
 def _momentum_product(nadam: Any, iterations: Any) -> np.ndarray:
