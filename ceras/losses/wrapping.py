@@ -38,3 +38,8 @@ class WrapsFunction(Named):
         if "fn" in config:
             config |= serialize({"fn": self.fn, **self._fn_kwargs})
         return config
+
+
+def function_arguments(wrapper: WrapsFunction) -> dict[str, Any]:
+    """The keyword arguments that a loss or a metric passes to its `fn`."""
+    return wrapper._fn_kwargs  # noqa: SLF001

@@ -143,3 +143,8 @@ class Metric(Tracker, Named):
         """The result for the state `metric_variables`."""
         with self._holding(metric_variables):
             return tree.map_structure(convert_to_tensor, self.result())
+
+
+def better_direction(metric: Metric) -> str | None:
+    """`"up"` or `"down"`, for the way in which the metric improves, or None if it is not known."""
+    return metric._direction if hasattr(metric, "_direction") else None  # noqa: SLF001

@@ -25,7 +25,7 @@ def has_values(inputs: Any) -> bool:
 class HostLayer(Layer):
     """`_encode` turns an array into numbers, sample by sample, and `_finish` goes on with ops.
 
-    For a compiled step, `training.host_inputs` calls `_encode` beforehand.
+    For a compiled step, `training.host_inputs` calls `encode_on_host` beforehand.
     """
 
     _converts_inputs = False
@@ -77,6 +77,16 @@ class HostLayer(Layer):
 
     def build_from_config(self, config: dict[str, Any]) -> None:
         self.built = True
+
+
+def encode_on_host(layer: HostLayer, array: np.ndarray) -> np.ndarray:
+    """The numbers that the layer's first half makes of `array`."""
+    return layer._encode(array)  # noqa: SLF001
+
+
+def encoded_shape(layer: HostLayer, shape: Shape) -> Shape:
+    """The shape that `encode_on_host` gives an array of this shape."""
+    return layer._encoded_form(shape)[0]  # noqa: SLF001
 
 
 def as_utf8(array: np.ndarray, encoding: str | None) -> list[bytes]:
