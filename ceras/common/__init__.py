@@ -1,1 +1,3 @@
-"""Names, configs, nested structures and dtypes: what every other room needs."""
+"""Names, configs, nested structures and dtypes: what every other package needs."""
+
+__all__: list[str] = []

@@ -26,6 +26,11 @@ def is_built_in(class_or_function: Any) -> bool:
     return class_or_function.__module__.startswith("ceras.")
 
 
+def nearest_built_in(instance: object) -> Any:
+    """The class of `instance`, or if that is a user's, the first of its bases that is not."""
+    return next(base for base in type(instance).__mro__ if is_built_in(base))
+
+
 class Configurable:
     """Derives `get_config` from the constructor.
 
@@ -47,9 +52,6 @@ class Configurable:
         cls = type(self)
         return not is_built_in(cls) and cls.get_config.__module__.startswith("ceras.")
 
-    def _nearest_built_in(self) -> Any:
-        return next(base for base in type(self).__mro__ if is_built_in(base))
-
     def get_config(self) -> dict[str, Any]:
         """The arguments that `from_config` needs to make an equal object."""
         cls: Any = type(self)
@@ -57,7 +59,7 @@ class Configurable:
             args, kwargs = self._constructor_call
             arguments = {**dict(zip(constructor_parameters(cls), args)), **kwargs}
         else:
-            names = constructor_parameters(self._nearest_built_in())
+            names = constructor_parameters(nearest_built_in(self))
             arguments = {n: getattr(self, n) for n in names if n not in self._unsaved_arguments}
         return {name: config_value(value) for name, value in arguments.items()}
 
@@ -154,43 +156,43 @@ def _plain_values(config: Any) -> Any:
 
 
 def deserialize(
-    config: Any, custom_objects: Mapping[str, Any] | None = None, room: str | None = None
+    config: Any, custom_objects: Mapping[str, Any] | None = None, namespace: str | None = None
 ) -> Any:
     """The inverse of `serialize`. Names are looked up in the registry; nothing is imported."""
     with registry.CustomObjectScope(custom_objects):
-        return _objects(_plain_values(config), room)
+        return _objects(_plain_values(config), namespace)
 
 
-def _objects(config: Any, room: str | None) -> Any:
+def _objects(config: Any, namespace: str | None) -> Any:
     if isinstance(config, (list, tuple)):
-        return type(config)(_objects(item, room) for item in config)
+        return type(config)(_objects(item, namespace) for item in config)
     if not isinstance(config, dict):
         return config
     if "class_name" not in config or "config" not in config:
-        return {key: _objects(item, room) for key, item in config.items()}
+        return {key: _objects(item, namespace) for key, item in config.items()}
     if config["class_name"] == "function":
-        return _function(config, room)
+        return _function(config, namespace)
     if config["class_name"] == "__lambda__" and "value" in config["config"]:
         code, defaults, closure = config["config"]["value"]
         return bytecode.function_from(code, defaults, closure, settings.safe_mode)
-    return sharing.made_once(config, lambda: _instance(config, room))
+    return sharing.made_once(config, lambda: _instance(config, namespace))
 
 
-def _named_in(entry: dict[str, Any], name: str, room: str | None) -> Any:
-    return registry.lookup_saved(name, entry.get("registered_name"), entry.get("module"), room)
+def _named_in(entry: dict[str, Any], name: str, namespace: str | None) -> Any:
+    return registry.lookup_saved(name, entry.get("registered_name"), entry.get("module"), namespace)
 
 
-def _function(entry: dict[str, Any], room: str | None) -> Any:
+def _function(entry: dict[str, Any], namespace: str | None) -> Any:
     name, registered_name = entry["config"], entry.get("registered_name")
     if entry.get("module") == "builtins" and registered_name == "function":
-        return registry.lookup_bare_function(name, room)
+        return registry.lookup_bare_function(name, namespace)
     if registered_name and not entry.get("module"):  # So Keras 3.16 marks those of the script.
-        return registry.lookup_saved(name, registered_name, "__main__", room)
-    return _named_in(entry, name, room)
+        return registry.lookup_saved(name, registered_name, "__main__", namespace)
+    return _named_in(entry, name, namespace)
 
 
-def _instance(entry: dict[str, Any], room: str | None) -> Any:
-    instance = _named_in(entry, entry["class_name"], room).from_config(entry["config"])
+def _instance(entry: dict[str, Any], namespace: str | None) -> Any:
+    instance = _named_in(entry, entry["class_name"], namespace).from_config(entry["config"])
     if entry.get("build_config") and not instance.built:
         instance.build_from_config(entry["build_config"])
     if entry.get("compile_config"):
@@ -198,18 +200,18 @@ def _instance(entry: dict[str, Any], room: str | None) -> Any:
     return instance
 
 
-def resolve(identifier: Any, room: str) -> Any:
-    """What a room's `get` returns for a name, a config, a class or a ready object."""
+def resolve(identifier: Any, namespace: str) -> Any:
+    """What a namespace's `get` returns for a name, a config, a class or a ready object."""
     if isinstance(identifier, str):
-        identifier = registry.lookup(identifier, room)
+        identifier = registry.lookup(identifier, namespace)
     elif isinstance(identifier, dict):
-        identifier = deserialize(identifier, room=room)
+        identifier = deserialize(identifier, namespace=namespace)
     return identifier() if isinstance(identifier, type) else identifier
 
 
-def resolve_callable(identifier: Any, room: str, noun: str) -> Any:
-    """Like `resolve`, for the rooms whose objects are called. None stays None."""
-    found = resolve(identifier, room)
+def resolve_callable(identifier: Any, namespace: str, noun: str) -> Any:
+    """Like `resolve`, for the namespaces whose objects are called. None stays None."""
+    found = resolve(identifier, namespace)
     if found is not None and not callable(found):
         raise ValueError(f"{identifier!r} is not {noun}. Pass a name or a callable.")
     return found

@@ -1,4 +1,4 @@
-"""The processes of a data-parallel job, as the rooms below `distribution` see them."""
+"""The processes of a data-parallel job, as the packages below `distribution` see them."""
 
 import functools
 from collections.abc import Callable, Sequence

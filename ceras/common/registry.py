@@ -7,15 +7,15 @@ import warnings
 from collections.abc import Callable, Mapping
 from typing import Any
 
-# Room (`"layers"`, `"optimizers.schedules"`, or `""` for the top level), then name.
+# Namespace (`"layers"`, `"optimizers.schedules"`, or `""` for the top level), then name.
 _built_in: dict[str, dict[str, Any]] = {}
 _homes: dict[Any, str] = {}
 _custom: dict[str, Any] = {}
 _custom_names: dict[Any, str] = {}
 
 _OWN_PACKAGES = ("ceras", "keras", "keras_core", "tensorflow", "tf_keras")
-_MODEL_ROOMS = ("", "src.models.functional")
-_FUNCTION_ROOMS = ("activations", "losses", "metrics")
+_MODEL_NAMESPACES = ("", "src.models.functional")
+_FUNCTION_NAMESPACES = ("activations", "losses", "metrics")
 _HOW_TO_ADD = "list it in `custom_objects`, or decorate it with `register_keras_serializable()`."
 
 
@@ -27,41 +27,45 @@ class _Scopes(threading.local):
 _scopes = _Scopes()
 
 
-def register(room: str, objects: Mapping[str, Any]) -> None:
-    """Adds built-in objects. The first room that registers an object is its home."""
-    _built_in.setdefault(room, {}).update(objects)
+def register(namespace: str, objects: Mapping[str, Any]) -> None:
+    """Adds built-in objects. The first namespace that registers an object is its home."""
+    _built_in.setdefault(namespace, {}).update(objects)
     for item in objects.values():
-        _homes.setdefault(item, room)
+        _homes.setdefault(item, namespace)
 
 
 def home_of(item: Any) -> str | None:
     return _homes.get(item)
 
 
-def find(name: str, room: str | None = None) -> Any:
-    """The user's object of that name, else the built-in one in `room` (or anywhere), else None."""
-    rooms = _built_in.values() if room is None else [_built_in.get(room, {})]
-    tables = (*reversed(_scopes.stack), _custom, *rooms)
+def find(name: str, namespace: str | None = None) -> Any:
+    """The user's object of that name, else a built-in one in `namespace` (or in any), or None."""
+    namespaces = _built_in.values() if namespace is None else [_built_in.get(namespace, {})]
+    tables = (*reversed(_scopes.stack), _custom, *namespaces)
     return next((table[name] for table in tables if name in table), None)
 
 
-def lookup(name: str, room: str | None = None) -> Any:
+def lookup(name: str, namespace: str | None = None) -> Any:
     """Like `find`, but an unknown name is an error that suggests the nearest ones."""
-    if (found := find(name, room)) is not None:
+    if (found := find(name, namespace)) is not None:
         return found
-    known = [key for home, table in _built_in.items() if room in (None, home) for key in table]
+    known = [key for home, table in _built_in.items() if namespace in (None, home) for key in table]
     nearest = " or ".join(map(repr, difflib.get_close_matches(name, known, n=2)))
     raise ValueError(
-        f"Unknown name {name!r}{f' among the {room}' if room else ''}. "
+        f"Unknown name {name!r}{f' among the {namespace}' if namespace else ''}. "
         + (f"Did you mean {nearest}? " if nearest else "")
         + f"If it is your own, pass the object itself, {_HOW_TO_ADD}"
     )
 
 
-def _rooms_for(module: str | None, room: str | None) -> list[str]:
-    """Where a config's name may be a built-in one, best first. `room` is the caller's."""
+def _namespaces_for(module: str | None, namespace: str | None) -> list[str]:
+    """Where a config's name may be a built-in one, best first. `namespace` is the caller's."""
     package, *parts = (module or "").split(".")
-    asked = [] if room is None else [room, *(_MODEL_ROOMS if room == "layers" else ())]
+    asked = (
+        []
+        if namespace is None
+        else [namespace, *(_MODEL_NAMESPACES if namespace == "layers" else ())]
+    )
     if package in _OWN_PACKAGES:
         return [".".join(parts), *parts, *asked, *_built_in]
     if not module:
@@ -70,17 +74,17 @@ def _rooms_for(module: str | None, room: str | None) -> list[str]:
 
 
 def lookup_saved(
-    name: str, registered_name: str | None, module: str | None, room: str | None
+    name: str, registered_name: str | None, module: str | None, namespace: str | None
 ) -> Any:
-    """The class or function that a config names. The module only chooses among the rooms."""
-    rooms = _rooms_for(module, room)
-    for place in ("custom", *rooms):
+    """The class or function that a config names. The module only chooses among the namespaces."""
+    namespaces = _namespaces_for(module, namespace)
+    for place in ("custom", *namespaces):
         if (found := find(registered_name or name, place) or find(name, place)) is not None:
             return found
     origin = f" from the module {module!r}" if module else ""
     raise ValueError(
         f"Unknown name {registered_name or name!r}{origin} in the config. "
-        + ("ceras may lack it. " if rooms else "Loading imports nothing. ")
+        + ("ceras may lack it. " if namespaces else "Loading imports nothing. ")
         + f"If it is your own, {_HOW_TO_ADD}"
     )
 
@@ -101,12 +105,12 @@ def _registered_as(bare_name: str) -> Callable[..., Any] | None:
     return next(iter(found.values()), None)
 
 
-def lookup_bare_function(name: str, room: str | None) -> Any:
+def lookup_bare_function(name: str, namespace: str | None) -> Any:
     """A function as Keras saved it before 3.16: by its name, with no word of whose it is."""
     if (found := find(name, "custom")) is not None:
         return found
-    rooms = (room, *_FUNCTION_ROOMS) if room else _FUNCTION_ROOMS
-    built_in = next(filter(inspect.isfunction, (find(name, place) for place in rooms)), None)
+    namespaces = (namespace, *_FUNCTION_NAMESPACES) if namespace else _FUNCTION_NAMESPACES
+    built_in = next(filter(inspect.isfunction, (find(name, place) for place in namespaces)), None)
     registered = _registered_as(name)
     if (built_in is None) != (registered is None):
         return built_in or registered

@@ -22,13 +22,13 @@ Index = tuple[int, int]
 def prefetched(items: Iterable[Any], capacity: int) -> Generator[Any, None, None]:
     """`items`, made by a thread that stays up to `capacity` ahead and ends with the generator."""
     ready: queue.SimpleQueue[tuple[Any, BaseException | None]] = queue.SimpleQueue()
-    room, stopped = threading.Semaphore(capacity), threading.Event()
+    free_slots, stopped = threading.Semaphore(capacity), threading.Event()
 
     def produce() -> None:
         try:
             for item in items:
                 ready.put((item, None))
-                room.acquire()
+                free_slots.acquire()
                 if stopped.is_set():
                     break
             ready.put((_END, None))
@@ -39,13 +39,13 @@ def prefetched(items: Iterable[Any], capacity: int) -> Generator[Any, None, None
     thread.start()
     try:
         while (entry := ready.get())[0] is not _END:
-            room.release()
+            free_slots.release()
             yield entry[0]
         if entry[1] is not None:
             raise entry[1]
     finally:
         stopped.set()
-        room.release()
+        free_slots.release()
         thread.join()
 
 

@@ -27,8 +27,10 @@ def _read(path: Path, rank: int) -> np.ndarray:
         if header[:4] != _UNSIGNED_BYTES + bytes([rank]) or len(header) != 4 + 4 * rank:
             raise not_whole
         shape = np.frombuffer(header, ">u4", offset=4).tolist()
-        room = math.prod(max(size, 1) for size in shape)
-        limits.check_expansion(len(content), room, f"The array of shape {tuple(shape)} in {path}")
+        claimed = math.prod(max(size, 1) for size in shape)
+        limits.check_expansion(
+            len(content), claimed, f"The array of shape {tuple(shape)} in {path}"
+        )
         data = file.read(math.prod(shape) + 1)
     except (OSError, EOFError, zlib.error) as error:
         raise ValueError(f"{path} is damaged: {error}. Download it again.") from error

@@ -56,6 +56,13 @@ class DataParallel:
         finally:
             set_distribution(outer)
 
+    def _activate(self) -> None:
+        if self._device is not None:
+            placement.set_device(self._device)
+            print(f"ceras: rank {self.rank} is using {engine.device.name}", file=sys.stderr)
+        self._ranks.shards_streams = self.auto_shard_dataset
+        use_ranks(self._ranks)
+
     def __repr__(self) -> str:
         return f"<DataParallel rank {self.rank} of {self.num_processes}>"
 
@@ -74,12 +81,7 @@ def set_distribution(value: DataParallel | None) -> None:
     if value is None:
         use_ranks(Ranks())
     elif isinstance(value, DataParallel):
-        if value._device is not None:
-            placement.set_device(value._device)
-            name = engine.device.name
-            print(f"ceras: rank {value.rank} is using {name}", file=sys.stderr)
-        value._ranks.shards_streams = value.auto_shard_dataset
-        use_ranks(value._ranks)
+        value._activate()  # noqa: SLF001
     else:
         raise TypeError(f"Expected `DataParallel()` or None, but got {value!r}.")
     _current = value

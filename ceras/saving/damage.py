@@ -27,11 +27,11 @@ def _has_our_words(error: ValueError) -> bool:
 
 
 @contextmanager
-def explaining(problem: str, cure: str) -> Iterator[None]:
+def explaining(problem: str, advice: str) -> Iterator[None]:
     """For a block that hands a file's values to constructors, which are too many to foresee."""
     try:
         yield
     except (ValueError, *_OF_BAD_VALUES) as error:
         if isinstance(error, ValueError) and _has_our_words(error):
             raise
-        raise ValueError(f"{problem} ({type(error).__name__}: {error}). {cure}") from error
+        raise ValueError(f"{problem} ({type(error).__name__}: {error}). {advice}") from error

@@ -56,12 +56,12 @@ def check(target: object, written: str, fitting: Collection[str]) -> None:
     if is_packed or not isinstance(name, (str, bytes, os.PathLike)):
         return
     name = os.fsdecode(name)
-    for endings, (promised, cure) in _PROMISES.items():
+    for endings, (promised, advice) in _PROMISES.items():
         if ending := next(filter(name.lower().endswith, endings.split()), None):
             if ending not in fitting:
                 warnings.warn(
                     f"The name {name!r} promises {promised}, but what is written is {written}. "
-                    f"For {promised}, {cure}. Otherwise end the name in {next(iter(fitting))}.",
+                    f"For {promised}, {advice}. Otherwise end the name in {next(iter(fitting))}.",
                     stacklevel=_callers_level(),
                 )
             return

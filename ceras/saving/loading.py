@@ -35,7 +35,7 @@ def _from_config(config: Any, keras_version: str | None, compile: bool) -> Any:
     if not compile:
         for entry in sharing.entries_in(config):
             entry.pop("compile_config", None)
-    return configs.deserialize(legacy.upgrade(config, keras_version), room="layers")
+    return configs.deserialize(legacy.upgrade(config, keras_version), namespace="layers")
 
 
 def model_from_json(json_string: str | bytes, custom_objects: Mapping[str, Any] | None) -> Any:
@@ -103,8 +103,8 @@ def load_weights(
     if not model.built:
         raise ValueError(f"Model {model.name!r} has no weights yet. Build it, or call it once.")
     skipped, by_name = list(objects_to_skip or ()), bool(by_name)
-    problem, cure = "The weights cannot be read", "The file may be damaged: get a new copy."
-    with opened(filepath) as contents, explaining(problem, cure):
+    problem, advice = "The weights cannot be read", "The file may be damaged: get a new copy."
+    with opened(filepath) as contents, explaining(problem, advice):
         if contents.is_legacy:
             file = contents.weights[0]
             pairs = legacy.read_weights(

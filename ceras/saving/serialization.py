@@ -44,5 +44,5 @@ def get_registered_object(
 ) -> Any:
     """The user's class or function of that name, or None."""
     tables = {**(module_objects or {}), **(custom_objects or {})}
-    # No built-in object lives in that room.
-    return registry.find(name, room="custom") or tables.get(name)
+    # No built-in object lives in that namespace.
+    return registry.find(name, "custom") or tables.get(name)

@@ -109,12 +109,12 @@ def _optimizer_pairs(optimizer: Optimizer, saved: Datasets) -> Pairs:
             return pairs
     is_untrained = all(x.shape == () for x in saved.values()) and not saved.get("0", {(): 0})[()]
     if not is_untrained:
-        cure = "It was saved with other settings or other trainable weights."
+        advice = "It was saved with other settings or other trainable weights."
         if not optimizer.built:
-            cure = "To resume training, first call `optimizer.build(model.trainable_variables)`."
+            advice = "To resume training, first call `optimizer.build(model.trainable_variables)`."
         warnings.warn(
             f"The optimizer {optimizer.name!r} keeps its own state: its {len(variables)} variables "
-            f"do not match the {len(saved)} that were saved. {cure}",
+            f"do not match the {len(saved)} that were saved. {advice}",
             stacklevel=5,
         )
     return []

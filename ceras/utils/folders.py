@@ -32,9 +32,9 @@ def _files(folder: str, endings: tuple[str, ...], follow_links: bool) -> Iterato
     found = {}
     for parent, folders, names in os.walk(folder, onerror=_raise, followlinks=follow_links):
         # A link to a folder on the way here would be followed for ever.
-        above = {x.resolve() for x in (Path(parent), *Path(parent).parents)}
+        ancestors = {x.resolve() for x in (Path(parent), *Path(parent).parents)}
         folders[:] = [
-            x for x in folders if not _is_clutter(x) and Path(parent, x).resolve() not in above
+            x for x in folders if not _is_clutter(x) and Path(parent, x).resolve() not in ancestors
         ]
         found[parent] = [x for x in names if x.lower().endswith(endings) and not _is_clutter(x)]
     for parent in sorted(found, key=_composed):

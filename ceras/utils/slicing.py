@@ -9,7 +9,7 @@ import numpy as np
 from ceras.data import Dataset
 from ceras.data.dataset.batching import row_count
 from ceras.data.dataset.counts import INFINITE_CARDINALITY, as_count
-from ceras.data.dataset.dataset import listed, sliced
+from ceras.data.dataset.dataset import elements_of, listed, sliced
 from ceras.data.dataset.elements import as_element, as_leaf, each
 from ceras.random.seed_generator import fresh_seed
 from ceras.utils.folders import batched, require_own_format
@@ -103,7 +103,7 @@ def split_dataset(
     if isinstance(dataset, Dataset):
         if dataset.cardinality() == INFINITE_CARDINALITY:
             raise ValueError("A dataset that never ends cannot be split. Remove its `repeat()`.")
-        elements = list(dataset._elements())
+        elements = list(elements_of(dataset))
         order = list(range(len(elements)))
     else:
         arrays = as_element(tuple(dataset) if isinstance(dataset, list) else dataset)

@@ -104,7 +104,7 @@ def _kernel_from_two_sizes(args: tuple[Any, ...], kwargs: Arguments) -> tuple[An
 
 
 def _construct(cls: type, original: Any, layer: Layer, /, *args: Any, **kwargs: Any) -> None:
-    taken = configs.constructor_parameters(layer._nearest_built_in())
+    taken = configs.constructor_parameters(configs.nearest_built_in(layer))
     if isinstance(layer, layers.Conv2D):
         args = _kernel_from_two_sizes(args, kwargs)
     if isinstance(padding := kwargs.get("padding"), str) and not padding.islower():

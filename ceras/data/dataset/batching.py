@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ceras.data.dataset.elements import Nestable, as_leaf, columns, each, leaves
-from ceras.data.dataset.specs import TensorSpec
+from ceras.data.dataset.specs import TensorSpec, batch_spec
 
 
 class Table(NamedTuple):
@@ -98,6 +98,6 @@ def padded(elements: list[Any], shapes: Any, values: Any) -> Any:
 def padded_spec(spec: Any, shapes: Any, batch_size: int | None) -> Any:
     def widened(specs: list[TensorSpec], shape: Any) -> TensorSpec:
         own = specs[0] if shape is None else TensorSpec(_target_shape(shape, 0), specs[0].dtype)
-        return own._batched(batch_size)
+        return batch_spec(own, batch_size)
 
     return columns(widened, [spec], shapes)

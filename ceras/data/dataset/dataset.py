@@ -1,5 +1,8 @@
 """`Dataset`: the part of `tf.data` that scripts use."""
 
+# A step reads the private parts of its inputs, which are datasets too.
+# ruff: noqa: SLF001
+
 from __future__ import annotations
 
 import copy
@@ -40,9 +43,11 @@ from ceras.data.dataset.passes import Begin, Pass, is_sampling, pass_names, samp
 from ceras.data.dataset.specs import (
     DatasetSpec,
     TensorSpec,
+    batch_spec,
     common_spec,
     conformed,
     declared_spec,
+    row_spec,
     spec_of,
     with_open_batch_size,
 )
@@ -405,7 +410,9 @@ class Dataset(Nestable):
                 self._table.batch, batching.groups(self._keys(now), size, drop_remainder)
             ),
             window_count(self._count, size, size, drop_remainder),
-            lambda: each(lambda x: x._batched(size if drop_remainder else None), self.element_spec),
+            lambda: each(
+                partial(batch_spec, size=size if drop_remainder else None), self.element_spec
+            ),
             name,
         )
 
@@ -438,7 +445,7 @@ class Dataset(Nestable):
         return self._followed_by(
             lambda now: itertools.chain.from_iterable(map(batching.slices, self._elements(now))),
             INFINITE_CARDINALITY if self._count == INFINITE_CARDINALITY else UNKNOWN_CARDINALITY,
-            lambda: each(TensorSpec._unbatched, self.element_spec),
+            lambda: each(row_spec, self.element_spec),
             name,
         )
 
@@ -534,6 +541,11 @@ def _as_they_are(generator: Function, args: Any) -> list[Any]:
     return [y if isinstance(x, (list, np.ndarray)) else x for x, y in zip(given, frozen.args)]
 
 
+def elements_of(dataset: Dataset) -> Iterator[Any]:
+    """One pass, with the arrays as the steps hold them."""
+    return dataset._elements()
+
+
 def listed(elements: list[Any], name: str | None = None) -> Dataset:
     return Dataset(lambda _: iter(elements), len(elements), lambda: spec_of(elements), name)
 
@@ -544,7 +556,7 @@ def sliced(arrays: Any, name: str | None = None) -> Dataset:
     return Dataset(
         lambda _: iter(range(count)),
         count,
-        lambda: each(TensorSpec._unbatched, spec_of([arrays])),
+        lambda: each(row_spec, spec_of([arrays])),
         name,
         batching.rows_of(arrays),
     )

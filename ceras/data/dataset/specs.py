@@ -34,11 +34,13 @@ class TensorSpec:
         self.shape = None if shape is None else tuple(shape)
         self.dtype, self.name = _dtype_name(dtype), name
 
-    def _batched(self, size: int | None) -> "TensorSpec":
-        return TensorSpec(None if self.shape is None else (size, *self.shape), self.dtype)
 
-    def _unbatched(self) -> "TensorSpec":
-        return TensorSpec(self.shape and self.shape[1:], self.dtype)
+def batch_spec(spec: TensorSpec, size: int | None) -> TensorSpec:
+    return TensorSpec(None if spec.shape is None else (size, *spec.shape), spec.dtype)
+
+
+def row_spec(spec: TensorSpec) -> TensorSpec:
+    return TensorSpec(spec.shape and spec.shape[1:], spec.dtype)
 
 
 @dataclass
@@ -128,6 +130,6 @@ def with_open_batch_size(results: Any, inputs: Any, samples: Any) -> Any:
 
     def opened(spec: Any) -> Any:
         is_batch = isinstance(spec, TensorSpec) and spec.shape and spec.shape[0] in batch_sizes
-        return spec._unbatched()._batched(None) if is_batch else spec
+        return batch_spec(row_spec(spec), None) if is_batch else spec
 
     return each(opened, results)

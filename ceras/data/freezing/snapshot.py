@@ -23,7 +23,7 @@ from ceras.data.freezing.reach import (
     is_special,
     own_attributes,
 )
-from ceras.data.freezing.views import LayerView, View, ViewClass, is_setting
+from ceras.data.freezing.views import LayerView, View, ViewClass, is_setting, view_of
 from ceras.layers import Layer
 
 _MOST_ARRAY_BYTES = 1 << 26
@@ -179,7 +179,7 @@ class Snapshot:
 
     def _view(self, value: Any) -> View:
         is_instance = not isinstance(value, (type, ModuleType))
-        view = (self._view_class(type(value)) if is_instance else View)._of(value)
+        view = view_of(value, self._view_class(type(value)) if is_instance else View)
 
         def fill() -> None:
             reach, values = self._reach, own_attributes(value)

@@ -12,11 +12,6 @@ class View:
     __slots__ = ("__dict__", "__weakref__", "_viewed")
     _viewed: Any
 
-    @classmethod
-    def _of(cls, original: object) -> "View":
-        object.__setattr__(view := object.__new__(cls), "_viewed", original)
-        return view
-
     @property  # type: ignore[misc]
     def __class__(self) -> type:
         return type(self._viewed)
@@ -43,6 +38,11 @@ class View:
 
     def __reduce_ex__(self, protocol: Any) -> Any:
         return self._viewed.__reduce_ex__(protocol)
+
+
+def view_of(original: object, cls: type[View]) -> View:
+    object.__setattr__(view := object.__new__(cls), "_viewed", original)
+    return view
 
 
 class ViewClass(type):

@@ -15,6 +15,8 @@ from ceras.interop.onnx_export.translating import translate
 from ceras.models import Model
 from ceras.saving import endings
 
+__all__ = ["export_onnx"]
+
 _OLDEST_OPSET, _USUAL_OPSET = 13, 18
 
 

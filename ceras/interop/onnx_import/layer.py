@@ -64,6 +64,10 @@ class OnnxGraph(Layer):
             name=without_slashes(entry["name"]),
         )
 
+    def graph_weights(self) -> list[Variable]:
+        """In the order of the graph's list."""
+        return list(self._by_name.values())
+
     def _checked(self, inputs: Any) -> list[Any]:
         for entry, x in zip(self.graph["inputs"], tree.flatten(inputs), strict=True):
             if shapes_differ(as_shape(x.shape), as_shape(entry["shape"])):
@@ -99,7 +103,7 @@ class OnnxGraph(Layer):
         tracer.run(graph["nodes"], values)
         return [Tensor(as_node(values[name])) for name in outputs]
 
-    def _tried(self, shapes: list[Any], sizes: tuple[int, int]) -> list[SymbolicTensor]:
+    def trace_outputs(self, shapes: list[Any], sizes: tuple[int, int]) -> list[SymbolicTensor]:
         """The outputs with each of `sizes` for the free sizes. What differs is free."""
 
         def trial(size: int) -> list[Tensor]:
@@ -125,7 +129,7 @@ class OnnxGraph(Layer):
         shapes = [public_shape(x.shape) for x in self._checked(inputs)]
         if any(None in x.shape[1:] for x in declared) and all(None not in x[1:] for x in shapes):
             with suppress(ValueError):  # The graph may take only some batch sizes.
-                return self._tried(shapes, (2, 3))
+                return self.trace_outputs(shapes, (2, 3))
         return declared
 
     @property

@@ -18,7 +18,7 @@ def _complete_outputs(layer: OnnxGraph) -> None:
     outputs = layer.graph["outputs"]
     if any(x["shape"] is None or x["dtype"] is None for x in outputs):
         shapes = [x["shape"] for x in layer.graph["inputs"]]
-        for entry, traced in zip(outputs, layer._tried(shapes, _TRIAL_SIZES)):
+        for entry, traced in zip(outputs, layer.trace_outputs(shapes, _TRIAL_SIZES)):
             if entry["shape"] is None or entry["dtype"] is None:
                 entry.update(shape=list(traced.shape), dtype=traced.dtype)
 
@@ -57,7 +57,7 @@ def _model_from(path: Any, outputs: Sequence[str] | None) -> Model:
         raise ValueError("The ONNX graph has no inputs to compute from. Export it with some.")
     with assignment.postponed_initializers():
         layer = OnnxGraph(graph)
-        assignment.assign(assignment.read_values(list(zip(layer._by_name.values(), arrays))))
+        assignment.assign(assignment.read_values(list(zip(layer.graph_weights(), arrays))))
     _complete_outputs(layer)
     inputs = [
         Input(batch_shape=x["shape"], dtype=x["dtype"], name=without_slashes(x["name"]))

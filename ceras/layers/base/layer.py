@@ -364,7 +364,7 @@ class Layer(LayerState, configs.Configurable):
             defaults = {k: p.default for k, p in accepted.items() if isinstance(p.default, _PLAIN)}
             if all(p.kind != p.VAR_KEYWORD for p in accepted.values()):
                 shared = {key: value for key, value in shared.items() if key in accepted}
-        elif self._nearest_built_in().__init__ is Layer.__init__:
+        elif configs.nearest_built_in(self).__init__ is Layer.__init__:
             return configs.serialize(shared)
         own = defaults | super().get_config()
         return configs.serialize(shared) | {key: own[key] for key in own if key not in shared}

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from ceras import activations, ops, random
-from ceras.common import tree
+from ceras.common import configs, tree
 from ceras.graph.shapes import Shape
 from ceras.layers.base.calling import parameters_of
 from ceras.layers.base.layer import Layer
@@ -69,7 +69,7 @@ def plan_steps(
     """What to loop over and the loop's body, for a time-major sequence."""
     is_plain = (
         isinstance(cell, BuiltInCell)
-        and getattr(cell.call, "__func__", None) is cell._nearest_built_in().call
+        and getattr(cell.call, "__func__", None) is configs.nearest_built_in(cell).call
         and not cell._overrides("__call__")
         and cell.compute_dtype == dtype
         and cell.activity_regularizer is None

@@ -25,7 +25,7 @@ def load_model(file: Any, compile: bool = True) -> Model:
     release = release_of(config, h5_layout.read_text(file, "keras_version"))
     if compile and (text := h5_layout.read_text(file, "training_config")):
         config["compile_config"] = limits.parse_config(text)
-    model = configs.deserialize(upgrade(config, release.version), room="layers")
+    model = configs.deserialize(upgrade(config, release.version), namespace="layers")
     if not isinstance(model, Model):
         raise ValueError(f"The file holds {model!r}, which is not a model.")
     group = h5_layout.member(file, "model_weights")
