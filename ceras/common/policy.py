@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, TypeAlias
 
 from ceras.common import registry
 from ceras.common.dtypes import standardize_dtype, standardize_input_dtype
 from ceras.common.settings import settings
+from ceras.common.types import Config, DTypeLike
 
 
 class DTypePolicy:
@@ -41,6 +42,9 @@ class DTypePolicy:
         return f'<DTypePolicy "{self.name}">'
 
 
+DTypePolicyLike: TypeAlias = DTypePolicy | DTypeLike | Config
+"""A policy, its name or its config; or a dtype. It is what a layer takes as `dtype`."""
+
 registry.register("", {"DTypePolicy": DTypePolicy, "FloatDTypePolicy": DTypePolicy})
 _global_policy: DTypePolicy | None = None
 
@@ -56,7 +60,7 @@ def set_global_policy(policy: DTypePolicy | str | None) -> None:
     _global_policy = None if policy is None else get_policy(policy)
 
 
-def get_policy(identifier: Any) -> DTypePolicy:
+def get_policy(identifier: DTypePolicyLike | None) -> DTypePolicy:
     if identifier is None:
         return global_policy()
     if isinstance(identifier, DTypePolicy):

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any, Self, TypeVar
 
 from ceras.common import private_names
+from ceras.common.configs import is_built_in
 
 _clock = itertools.count()
 _last_created = -1
@@ -42,10 +43,14 @@ class Tracker(Trackable):
     """Owns what its attributes hold, directly or in lists, tuples, sets and dicts."""
 
     _untracked: tuple[str, ...] = ("_constructor_call",)
+    """Attributes whose contents it does not own. A class lists its own, and inherits the rest."""
     _assigned_at: dict[str, int]
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
         super().__init_subclass__(**kwargs)
+        if is_built_in(cls):
+            listed = (name for base in cls.__mro__ for name in vars(base).get("_untracked", ()))
+            cls._untracked = tuple(dict.fromkeys(listed))
         private_names.separate_members(cls)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
@@ -75,6 +80,11 @@ class Tracker(Trackable):
             if isinstance(item, kind)
         ]
         return unique(item for _, item in sorted(found, key=lambda pair: pair[0]))
+
+
+def tracked(owner: Tracker, kind: type[Found]) -> list[Found]:
+    """The objects of a kind that `owner` holds directly, in the order of their attachment."""
+    return owner._tracked(kind)
 
 
 def unique(items: Any) -> list[Any]:

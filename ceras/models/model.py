@@ -12,6 +12,7 @@ from ceras.layers.base.absent import Absent
 from ceras.layers.base.calling import calling_with
 from ceras.layers.base.derived import Derived
 from ceras.models.feeding import fitted_inputs
+from ceras.models.internals import required_network
 from ceras.models.network import Network, owner_of
 from ceras.models.network_config import network_from_config, network_to_config
 from ceras.models.saveable import Saveable
@@ -49,7 +50,6 @@ class Model(Trainer, Saveable):
         ```
     """
 
-    _call_network: Network | None = None
     _is_functional = False
 
     get_state_tree = Absent("Use `get_weights`.")
@@ -96,7 +96,8 @@ class Model(Trainer, Saveable):
             return _alone_or_all(self._call_network.run(tensors))
 
     def _by_column(self, x: Any, y: Any = None, sample_weight: Any = None) -> tuple[Any, Any, Any]:
-        namings = [self._compiled_loss.output_keys] if self._compiled_loss else []
+        loss = self._training_state.compiled_loss
+        namings = [loss.output_keys] if loss else []
         if (network := self._call_network) is not None:
             keys = list(network.output) if isinstance(network.output, dict) else []
             x, namings = (
@@ -136,11 +137,7 @@ class Model(Trainer, Saveable):
         )
 
     def _known_network(self) -> Network:
-        if self._call_network is None:
-            raise AttributeError(
-                f"Model {self.name!r} has no symbolic inputs or outputs. Begin it with `Input`."
-            )
-        return self._call_network
+        return required_network(self)
 
     @Derived
     def inputs(self) -> list[Any]:

@@ -83,7 +83,7 @@ class Sequential(Model):
 
     def _rebuild(self, at_once: bool = True) -> None:
         self.built, self._call_network = False, None
-        self._forget_traces()
+        self._training_state.forget_steps()
         if at_once and self._stacked_layers and self._input_layer is not None:
             self.build(self._input_layer.batch_shape)
 

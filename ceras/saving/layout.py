@@ -21,7 +21,7 @@ from ceras.optimizers import Optimizer
 
 _OWNERS = (Layer, Optimizer)
 _CONTAINERS = (list, tuple, dict, set)
-_ENGINE_ATTRIBUTES = {"_constructor_call", "_compile_arguments", "_optimizer", "_input_layer"}
+_ENGINE_ATTRIBUTES = {"_constructor_call", "_optimizer", "_input_layer"}
 _LAYERS_BEFORE_2_14 = "_layer_checkpoint_dependencies"
 _KERAS_OWN_LIST = "_layers"
 """Keras tracks inner layers in this attribute, so a user's own takes the place of that record."""

@@ -14,6 +14,7 @@ from ceras.random.seed_generator import global_generator, progress_of, resume
 from ceras.saving import hdf5
 from ceras.saving.layout import Layout, join, paths_of
 from ceras.session import Variable
+from ceras.training.internals import training_state
 
 GROUP = "ceras.resume"
 """Where the state lies in an HDF5 file that also has the weights."""
@@ -40,11 +41,11 @@ def _running_variables(path: str, owner: Any) -> Iterator[tuple[str, Variable]]:
 
 
 def write(model: Model, group: Any) -> None:
-    waiting = model._resumed_global_seed
+    waiting = training_state(model).resumed_global_seed
     progress = progress_of(global_generator()) if waiting is None else waiting
     _write_progress(group, _GLOBAL_SEED, progress)
-    if model._shuffling is not None:
-        group[_SHUFFLING] = model._shuffling.state.numpy()
+    if (shuffling := training_state(model).shuffling) is not None:
+        group[_SHUFFLING] = shuffling.state.numpy()
     for path, owner in paths_of(model):
         for name, generator in _generators(path, owner):
             _write_progress(group, name, progress_of(generator))
@@ -70,10 +71,10 @@ def restore(model: Model, saved: dict[str, np.ndarray], layout: Layout) -> None:
         state, passes = fitting(name, (2,)), fitting(name + _PASSES, (1,))
         return state if state is None or passes is None else np.append(state, passes)
 
-    model._resumed_global_seed = progress(_GLOBAL_SEED)
+    training_state(model).resumed_global_seed = progress(_GLOBAL_SEED)
     if (seed := fitting(_SHUFFLING, (2,))) is not None:
-        model._shuffling = SeedGenerator(0, name="shuffling")
-        model._shuffling.state.assign(seed)
+        training_state(model).shuffling = shuffling = SeedGenerator(0, name="shuffling")
+        shuffling.state.assign(seed)
     weights = model.weights
     for path, owner in paths_of(model, layout=layout):
         for name, generator in _generators(path, owner):

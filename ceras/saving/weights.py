@@ -15,6 +15,7 @@ from ceras.saving import assignment, hdf5
 from ceras.saving.assignment import Mismatch, Pairs
 from ceras.saving.layout import Layout, Locator, held_only_in_sets, join, paths_of
 from ceras.saving.opening import Contents
+from ceras.training.internals import training_state
 
 Datasets = dict[str, Any]
 Located = list[tuple[str | None, Any]]
@@ -197,4 +198,4 @@ def read(
         values = assignment.read_values(list({id(x[0]): x for x in pairs}.values()))
     assignment.assign(values)
     if special:
-        model._forget_traces()
+        training_state(model).forget_steps()

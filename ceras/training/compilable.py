@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import warnings
+from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 from ceras import ops, optimizers
@@ -19,6 +21,7 @@ from ceras.random.seed_generator import global_generator, resume
 from ceras.session import GradientTape, Tensor
 from ceras.training.compiled_loss import CompiledLoss, count_rows
 from ceras.training.compiled_metrics import CompiledMetrics
+from ceras.training.internals import TrainingState
 from ceras.training.step import Step
 from ceras.training.step_functions import BatchesFunction, StepSlot
 
@@ -29,14 +32,7 @@ def _training_flag(method: Any, training: bool) -> dict[str, bool]:
 
 
 class Compilable(Layer):
-    _untracked = (
-        *Layer._untracked,
-        *("_given_loss", "_compile_arguments", "_compiled_metrics", "_loss_tracker", "_shuffling"),
-    )
-    _given_loss: Any = None
-    """What `compile` has put in `loss`. Unlike a layer that the user put there, it stays fixed."""
-    _resumed_global_seed: Any = None
-    """From a file. It waits for training, so that loading leaves the process's own draws alone."""
+    _untracked = ("_loss_tracker",)
 
     train_function = StepSlot()
     test_function = StepSlot()
@@ -44,15 +40,17 @@ class Compilable(Layer):
 
     def __init__(self, **kwargs: Any) -> None:
         super().__init__(**kwargs)
+        self._training_state = TrainingState()
         self.compiled = self.run_eagerly = False
         self.jit_compile = True
         self.steps_per_execution = 1
         self.optimizer = None
         self.loss: Any = vars(self).get("loss")
-        self._compiled_loss: CompiledLoss | None = None
-        self._compiled_metrics: CompiledMetrics | None = None
         self._loss_tracker: Any = None
-        self._compile_arguments: dict[str, Any] = {}
+
+    @cached_property
+    def _training_state(self) -> TrainingState:
+        return TrainingState()
 
     def compile(
         self,
@@ -82,7 +80,7 @@ class Compilable(Layer):
             auto_scale_loss: Whether a `mixed_float16` model gets a `LossScaleOptimizer`.
         """
         require_count("steps_per_execution", steps_per_execution)
-        earlier = self._compile_arguments
+        earlier = self._training_state.compile_arguments
         if loss is None:
             loss, loss_weights = earlier.get("loss"), loss_weights or earlier.get("loss_weights")
         if metrics is None and weighted_metrics is None:
@@ -95,16 +93,16 @@ class Compilable(Layer):
         needs_scaling = auto_scale_loss and self.dtype_policy.name == "mixed_float16"
         if needs_scaling and optimizer and not isinstance(optimizer, optimizers.LossScaleOptimizer):
             self.optimizer = optimizers.LossScaleOptimizer(optimizer, name="loss_scale_optimizer")
-        keeps_own = self.loss is not self._given_loss and holds_trackables(self.loss)
+        keeps_own = self.loss is not self._training_state.given_loss and holds_trackables(self.loss)
         if loss is not None and not keeps_own:
-            self.loss = self._given_loss = loss
-        self._compiled_loss = compiled_loss
-        self._compiled_metrics = compiled_metrics if has_metrics else None
+            self.loss = self._training_state.given_loss = loss
+        self._training_state.compiled_loss = compiled_loss
+        self._training_state.compiled_metrics = compiled_metrics if has_metrics else None
         self._loss_tracker = Mean(name="loss")
         self.run_eagerly, self.steps_per_execution = run_eagerly, steps_per_execution
         self.jit_compile = bool(jit_compile) and not run_eagerly
         self.compiled = True
-        self._compile_arguments = {
+        self._training_state.compile_arguments = {
             "optimizer": optimizer,
             "loss": loss,
             "loss_weights": loss_weights,
@@ -117,7 +115,7 @@ class Compilable(Layer):
 
     def get_compile_config(self) -> dict[str, Any]:
         """The arguments of `compile`, in JSON's types."""
-        return configs.serialize(self._compile_arguments)
+        return configs.serialize(self._training_state.compile_arguments)
 
     def compile_from_config(self, config: dict[str, Any]) -> None:
         """The inverse of `get_compile_config`."""
@@ -147,25 +145,21 @@ class Compilable(Layer):
     @optimizer.setter
     def optimizer(self, value: Any) -> None:
         self._optimizer = value
-        self._forget_traces()
-
-    def _forget_traces(self) -> None:
-        self._compiled_steps: dict[str, Step] = {}
-        self._output_specs: BoundedCache[Any] = BoundedCache(8)
+        self._training_state.forget_steps()
 
     def _compiled_step(self, method: str) -> Step:
-        if method == "train_step" and self._resumed_global_seed is not None:
-            resume(global_generator(), self._resumed_global_seed)
-            self._resumed_global_seed = None
-        if method not in self._compiled_steps:
+        if method == "train_step" and self._training_state.resumed_global_seed is not None:
+            resume(global_generator(), self._training_state.resumed_global_seed)
+            self._training_state.resumed_global_seed = None
+        if method not in self._training_state.steps:
             getattr(self, f"make_{method.removesuffix('_step')}_function")()
             self._make_step(method, force=False)  # An override may have made none.
-        return self._compiled_steps[method]
+        return self._training_state.steps[method]
 
     def _make_step(self, method: str, force: bool) -> None:
-        if force or method not in self._compiled_steps:
-            self._compiled_steps[method] = Step(self, method)
-            self._output_specs = BoundedCache(8)
+        if force or method not in self._training_state.steps:
+            self._training_state.steps[method] = Step(self, method)
+            self._training_state.output_specs = BoundedCache(8)
 
     def make_train_function(self, force: bool = False) -> BatchesFunction:
         """Fills and returns `train_function`, which runs `train_step` on an iterator of batches.
@@ -191,11 +185,13 @@ class Compilable(Layer):
         return self.predict_function
 
     def _untracked_now(self) -> tuple[str, ...]:
-        is_given = vars(self).get("loss") is self._given_loss
+        is_given = vars(self).get("loss") is self._training_state.given_loss
         return (*self._untracked, "loss") if is_given else self._untracked
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_compiled_steps": {}}
+        return vars(self) | {
+            "_training_state": replace(self._training_state, steps={}, device=None)
+        }
 
     def _is_custom(self, *methods: str) -> bool:
         own = (getattr(getattr(self, name), "__func__", None) for name in methods)
@@ -204,8 +200,10 @@ class Compilable(Layer):
     @property
     def metrics(self) -> list[Metric]:
         """The metrics that are logged, and reset before each epoch and each evaluation."""
-        found = [self._loss_tracker, self._compiled_metrics]
-        found += self._compiled_loss.metrics if self._compiled_loss else []
+        found = [self._loss_tracker, self._training_state.compiled_metrics]
+        found += (
+            self._training_state.compiled_loss.metrics if self._training_state.compiled_loss else []
+        )
         for layer in self._flatten_layers():
             if layer is self or not isinstance(layer, Compilable):
                 found += layer._tracked(Metric)
@@ -236,7 +234,11 @@ class Compilable(Layer):
         training: bool = True,
     ) -> Tensor:
         """The loss given to `compile`, plus everything in `losses`."""
-        total = self._compiled_loss(y, y_pred, sample_weight) if self._compiled_loss else None
+        total = (
+            self._training_state.compiled_loss(y, y_pred, sample_weight)
+            if self._training_state.compiled_loss
+            else None
+        )
         for extra in self.losses:
             dtype = dtypes.promote(extra.dtype, settings.floatx)
             extra = ops.sum(ops.cast(extra, dtype))
@@ -250,8 +252,8 @@ class Compilable(Layer):
 
     def compute_metrics(self, x: Any, y: Any, y_pred: Any, sample_weight: Any = None) -> Any:
         """Updates the metrics given to `compile`, and returns the logs."""
-        if self._compiled_metrics is not None:
-            self._compiled_metrics.update_state(y, y_pred, sample_weight)
+        if self._training_state.compiled_metrics is not None:
+            self._training_state.compiled_metrics.update_state(y, y_pred, sample_weight)
         return self.get_metrics_result()
 
     def _forward_pass(self, x: Any, training: bool) -> Any:

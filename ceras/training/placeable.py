@@ -22,7 +22,7 @@ from ceras.data.batches import (
 )
 from ceras.data.opening import is_stream, require_count
 from ceras.layers.base.calling import as_symbolic
-from ceras.runtime.device import Device, OutOfMemoryError
+from ceras.runtime.device import OutOfMemoryError
 from ceras.runtime.selection import find_device
 from ceras.session import SymbolicTensor
 from ceras.session.engine import engine
@@ -38,7 +38,7 @@ Method = TypeVar("Method", bound=Callable[..., Any])
 def on_own_device(method: Method) -> Method:
     @functools.wraps(method)
     def placed(model: Placeable, *args: Any, **kwargs: Any) -> Any:
-        with changed_context(device=model._home or context.device):
+        with changed_context(device=model._training_state.device or context.device):
             return method(model, *args, **kwargs)
 
     return cast(Method, placed)
@@ -53,8 +53,6 @@ def _blank(x: SymbolicTensor) -> np.ndarray:
 
 
 class Placeable(Compilable):
-    _home: Device | None = None
-
     def to(self, device: Any, copy: bool = False) -> Self:
         """Moves the model to a device, where it stays whatever the default device is.
 
@@ -68,11 +66,8 @@ class Placeable(Compilable):
             engine.compute([])
             for variable in model.variables:
                 cell_of(variable).move(home)
-        model._home = home
+        model._training_state.device = home
         return model
-
-    def __getstate__(self) -> dict[str, Any]:
-        return super().__getstate__() | {"_home": None}
 
     def _require_compiled(self, method: str) -> None:
         if not self.compiled:
@@ -96,10 +91,10 @@ class Placeable(Compilable):
         if not training:
             return self._step_memory("predict_step", x)
         self._require_compiled(asker)
-        if y is None and self._compiled_loss is not None:
+        if y is None and self._training_state.compiled_loss is not None:
             rows = take_rows(as_rows(x), slice(2))
             y_pred = as_symbolic(trace_shapes(self, tree.map_structure(batch_stand_in, rows)))
-            y = self._compiled_loss.blank_targets(y_pred)
+            y = self._training_state.compiled_loss.blank_targets(y_pred)
         return self._step_memory("train_step", x, y)
 
     @on_own_device

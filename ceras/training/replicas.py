@@ -65,7 +65,11 @@ def _combined_variables(model: Any) -> list[Variable]:
     inner = [metric for layer in model._flatten_layers() for metric in layer._tracked(Metric)]
     found = [x for metric in (*model.metrics, *inner) for x in metric.variables]
     found += [x for x in model.weights if not x._is_learnable]
-    whole = model._compiled_metrics.whole_batch_variables if model._compiled_metrics else []
+    whole = (
+        model._training_state.compiled_metrics.whole_batch_variables
+        if model._training_state.compiled_metrics
+        else []
+    )
     skipped = {*map(id, whole)}
     return [x for x in unique(found) if x.aggregation != "none" and id(x) not in skipped]
 

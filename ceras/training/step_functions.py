@@ -41,7 +41,7 @@ class StepFunction:
 
     def __call__(self, batches: Iterable[Any]) -> Any:
         model = self.step._model
-        with changed_context(device=getattr(model, "_home", None) or context.device):
+        with changed_context(device=model._training_state.device or context.device):
             taken = itertools.islice(batches, model.steps_per_execution)
             results = [self.step(self._as_tensors(batch)) for batch in taken]
         if not results:
@@ -95,13 +95,13 @@ class StepSlot:
     def __get__(self, model: Compilable | None, owner: type | None = None) -> Any:
         if model is None:
             return self
-        step = model._compiled_steps.get(self._method)
+        step = model._training_state.steps.get(self._method)
         if isinstance(step, AssignedStep):
             return step.function
         return None if step is None else StepFunction(step)
 
     def __set__(self, model: Compilable, function: BatchesFunction | None) -> None:
-        steps = vars(model).setdefault("_compiled_steps", {})
+        steps = model._training_state.steps
         step = function.step if isinstance(function, StepFunction) else None
         if function is None:
             steps.pop(self._method, None)

@@ -19,9 +19,9 @@ from ceras.data.opening import is_stream, open_source, require_count
 from ceras.data.sharding import Shard
 from ceras.data.source import Source
 from ceras.layers.base.calling import as_symbolic
-from ceras.random import SeedGenerator
 from ceras.session.symbolic import trace_shapes
 from ceras.training.class_weights import class_weight_table
+from ceras.training.internals import logs_in_order
 from ceras.training.loop import Predictions, agreed_flag, run_epoch
 from ceras.training.placeable import Placeable, batch_stand_in, on_own_device
 from ceras.training.profile import Profile, profile_of
@@ -41,7 +41,6 @@ class Trainer(Placeable):
     stop_training = stop_evaluating = stop_predicting = False
     _initial_epoch: int | None = None
     """Where a callback that has restored a backup wants `fit` to go on."""
-    _shuffling: SeedGenerator | None = None
 
     @on_own_device
     def fit(
@@ -143,8 +142,10 @@ class Trainer(Placeable):
 
     def _start_as_first_rank(self, initial_epoch: int) -> None:
         """It alone restores backups."""
-        start = self._initial_epoch or initial_epoch, self._resumed_global_seed
-        self._initial_epoch, self._resumed_global_seed = job.ranks.broadcast(start, "begin `fit`")
+        start = self._initial_epoch or initial_epoch, self._training_state.resumed_global_seed
+        self._initial_epoch, self._training_state.resumed_global_seed = job.ranks.broadcast(
+            start, "begin `fit`"
+        )
         agree_on_model(self)
 
     @on_own_device
@@ -169,7 +170,7 @@ class Trainer(Placeable):
             agree_on_model(self)
             with self._callback_list(callbacks, verbose, source) as callbacks:
                 logs = self._evaluate_source(source, callbacks)
-        return logs if return_dict else self._logs_in_order(logs)
+        return logs if return_dict else logs_in_order(self, logs)  # type: ignore[arg-type]
 
     @on_own_device
     def predict(
@@ -206,7 +207,7 @@ class Trainer(Placeable):
         self._require_compiled("train_on_batch")
         table = class_weight_table(class_weight)
         logs = read_logs(self._run_on_batch("train_step", (x, y, sample_weight), table, True))
-        return logs if return_dict else self._logs_in_order(logs)
+        return logs if return_dict else logs_in_order(self, logs)  # type: ignore[arg-type]
 
     def test_on_batch(
         self, x: Any, y: Any = None, sample_weight: Any = None, return_dict: bool = False
@@ -214,7 +215,7 @@ class Trainer(Placeable):
         """Like `train_on_batch`, with no update."""
         self._require_compiled("test_on_batch")
         logs = read_logs(self._run_on_batch("test_step", (x, y, sample_weight), None, True))
-        return logs if return_dict else self._logs_in_order(logs)
+        return logs if return_dict else logs_in_order(self, logs)  # type: ignore[arg-type]
 
     def predict_on_batch(self, x: Any) -> Any:
         """The outputs for one batch, as NumPy arrays."""
@@ -271,12 +272,9 @@ class Trainer(Placeable):
         data = self._by_column(*data)
         batch_size = self._chosen_batch_size(batch_size, method, *data)
         prepare = self._compiled_step(method).preparation(class_weights)
-        return open_source(*data, batch_size, steps, shuffle, self._shuffle_seed, prepare)
-
-    def _shuffle_seed(self) -> Any:
-        if self._shuffling is None:
-            self._shuffling = SeedGenerator(name="shuffling")
-        return self._shuffling.next().numpy()
+        return open_source(
+            *data, batch_size, steps, shuffle, self._training_state.next_shuffle_seed, prepare
+        )
 
     def _check_arrays(self, source: Source, method: str) -> None:
         """Builds the model, and refuses arrays that it cannot take before any weight changes."""
@@ -285,9 +283,11 @@ class Trainer(Placeable):
         x, y, _ = unpack_x_y_sample_weight(source.arrays)
         x = tree.map_structure(lambda array: batch_stand_in(array, source.batch_size), x)
         key = tree.outline(x), *map(repr, tree.flatten(x))
-        y_pred = self._output_specs.get(key, lambda: as_symbolic(trace_shapes(self, x)))
-        if self._compiled_loss is not None and not self._is_custom("compute_loss"):
-            self._compiled_loss.check_labels(y, y_pred)
+        y_pred = self._training_state.output_specs.get(
+            key, lambda: as_symbolic(trace_shapes(self, x))
+        )
+        if self._training_state.compiled_loss is not None and not self._is_custom("compute_loss"):
+            self._training_state.compiled_loss.check_labels(y, y_pred)
 
     def _callback_list(
         self, callbacks: Any, verbose: Any, source: Source, epochs: int = 1, **options: bool
@@ -323,15 +323,3 @@ class Trainer(Placeable):
         logs = read_logs(self._compiled_step(method).read(last))
         # Callbacks must decide alike, even on a log that a custom step has made by itself.
         return job.ranks.broadcast(logs, "end an epoch")
-
-    def _logs_in_order(self, logs: dict[str, Any]) -> Any:
-        """The logs that bear a metric's own name, in the order of `metrics`; then the others."""
-        values = list(logs.values())
-        if len(values) == 1:
-            return values[0]
-        names = [
-            inner.name
-            for metric in self.metrics
-            for inner in (metric.metrics if metric is self._compiled_metrics else [metric])
-        ]
-        return [logs[x] for x in names if x in logs] + [logs[x] for x in logs if x not in names]

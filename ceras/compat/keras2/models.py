@@ -17,6 +17,7 @@ from ceras.compat.keras2.patching import (
 from ceras.metrics import Metric
 from ceras.models import Model, Sequential
 from ceras.session.symbolic import symbolic_leaves
+from ceras.training.internals import logs_in_order, training_state
 
 _NETWORK_NAMES = {"input": "inputs", "output": "outputs"}
 
@@ -70,7 +71,7 @@ def _fresh(metric: Any) -> Any:
 
 def _metrics_names(model: Model) -> list[str]:
     """A name for each score of `evaluate`. Keras 3 has one for all the metrics of `compile`."""
-    return tree.flatten(model._logs_in_order({x: x for x in sorted(model.get_metrics_result())}))
+    return tree.flatten(logs_in_order(model, {x: x for x in sorted(model.get_metrics_result())}))
 
 
 def reset_states(model: Model) -> None:
@@ -89,20 +90,22 @@ def _input_names(model: Model) -> list[str]:
 
 
 def _compiled_loss(model: Model) -> Any:
+    compiled = training_state(model).compiled_loss
+
     def loss(
         y: Any, y_pred: Any, sample_weight: Any = None, regularization_losses: Any = ()
     ) -> Any:
-        assert model._compiled_loss is not None
-        total: Any = model._compiled_loss(y, y_pred, sample_weight)
+        assert compiled is not None
+        total: Any = compiled(y, y_pred, sample_weight)
         total = sum(regularization_losses or (), total)
         model._loss_tracker.update_state(total, sample_weight=tree.flatten(y_pred)[0].shape[0])
         return total
 
-    return loss if model._compiled_loss else None
+    return loss if compiled else None
 
 
 def _compiled_metrics(model: Model) -> Any:
-    return model._compiled_metrics or _NoMetrics
+    return training_state(model).compiled_metrics or _NoMetrics
 
 
 class _NoMetrics:

@@ -13,6 +13,7 @@ from ceras.common import configs, tree
 from ceras.compat.keras2.patching import Arguments, around, patch, rename, warn
 from ceras.data import PyDataset
 from ceras.models import Model
+from ceras.training.internals import training_state
 
 _RENAMED = {
     "nb_epoch": "epochs",
@@ -103,7 +104,11 @@ def _round_up_steps(arguments: Arguments) -> None:
 def _prepare_fit(model: Model, arguments: Arguments) -> None:
     x, steps = arguments.get("x"), arguments.get("steps_per_epoch")
     if isinstance(x, PyDataset) and x.num_batches and steps not in (None, x.num_batches):
-        seed = model._shuffle_seed().tolist() if arguments.get("shuffle", True) else None
+        seed = (
+            training_state(model).next_shuffle_seed().tolist()
+            if arguments.get("shuffle", True)
+            else None
+        )
         arguments["x"] = _Repeated(x, seed)
     weights = arguments.get("class_weight")
     if isinstance(weights, (list, np.ndarray)) and all(map(np.isscalar, weights)):

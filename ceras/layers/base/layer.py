@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import warnings
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -21,10 +21,14 @@ from ceras.layers.base import calling
 from ceras.layers.base.absent import Absent
 from ceras.layers.base.calling import Arguments, call_context, inside
 from ceras.layers.base.input_spec import check_inputs
+from ceras.layers.base.internals import first_symbolic_call
 from ceras.layers.base.state import LayerState
 from ceras.session import SymbolicTensor, Tensor, outside_traces
 from ceras.session.scopes import changed_context
 from ceras.session.symbolic import Call, name_tensor, symbolic_leaves, trace_shapes
+
+if TYPE_CHECKING:
+    from ceras.models.network import Network
 
 _PLAIN = (int, float, str, type(None))
 
@@ -79,6 +83,8 @@ class Layer(LayerState, configs.Configurable):
     path: str | None = None
     _last_output_shape: Any = None
     """What `summary` shows for a layer that was never called on a symbolic tensor."""
+    _call_network: Network | None = None
+    """The calls that a functional or a built Sequential model replays."""
     _converts_inputs = True
     """Whether arrays become tensors before `call`."""
     _reads_on_host = False
@@ -332,12 +338,7 @@ class Layer(LayerState, configs.Configurable):
         return calling.shapes_of(outputs)
 
     def _first_call(self) -> Call:
-        if not self._calls:
-            raise AttributeError(
-                f"Layer {self.name!r} has never been called on an `Input`, so it has no input or "
-                "output. Begin the model with `Input(shape)`."
-            )
-        return self._calls[0]
+        return first_symbolic_call(self)
 
     @property
     def input(self) -> Any:

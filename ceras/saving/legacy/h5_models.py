@@ -15,6 +15,7 @@ from ceras.saving.legacy.optimizer_state import as_keras_2_listed
 from ceras.saving.legacy.releases import Release, release_of
 from ceras.saving.legacy.upgrading import upgrade
 from ceras.saving.serialization import serialize_keras_object
+from ceras.training.internals import training_state
 
 
 def load_model(file: Any, compile: bool = True) -> Model:
@@ -81,7 +82,7 @@ def write_model(model: Model, file: Any, include_optimizer: bool = True) -> None
     file.attrs["model_config"] = limits.dump_config(entry)
     h5_weights.write_weights(model, file.create_group("model_weights"))
     if include_optimizer and model.compiled and model.optimizer is not None:
-        arguments = dict(model._compile_arguments, optimizer_config=model.optimizer)
+        arguments = dict(training_state(model).compile_arguments, optimizer_config=model.optimizer)
         del arguments["optimizer"]
         file.attrs["training_config"] = json.dumps(configs.serialize(arguments, marks_tuples=False))
         if model.optimizer.built:
