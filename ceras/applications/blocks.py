@@ -18,7 +18,7 @@ def convolution(
     filters: int, kernel: Any, name: str | None = None, strides: int = 1, **options: Any
 ) -> layers.Conv2D:
     """Padded, and without the bias that a normalisation would cancel."""
-    options = {"padding": "same", "use_bias": False} | options
+    options = {"padding": "same", "use_bias": False, **options}
     return layers.Conv2D(filters, kernel, strides, name=name, **options)
 
 

@@ -6,7 +6,7 @@ Saved models name these classes and their arguments, so both must stay.
 import math
 from typing import Any
 
-from ceras import ops
+from ceras import activations, initializers, ops
 from ceras.common import dtypes, registry
 from ceras.graph import composites, products
 from ceras.graph.shapes import UNKNOWN, Shape
@@ -138,7 +138,11 @@ class GroupedConv2DTranspose(BaseConv):
         bias_initializer: Any = "zeros",
         **kwargs: Any,
     ) -> None:
-        super().__init__({**locals(), "padding": "valid", "data_format": "channels_last"})
+        super().__init__(**kwargs)
+        self.kernel_initializer = initializers.get(kernel_initializer)
+        self.bias_initializer = initializers.get(bias_initializer)
+        self._set_window(kernel_size, strides, "valid", "channels_last", dilation_rate)
+        self.activation, self.use_bias = activations.get(activation), use_bias
         self.filters, self.output_padding, self.groups = filters, tuple(output_padding), groups
 
     def _add_kernels(self, channels: int) -> int:

@@ -2,11 +2,11 @@
 
 from typing import Any
 
-from ceras import activations, ops
+from ceras import activations, constraints, initializers, ops, regularizers
 from ceras.graph.shapes import Shape, normalize_axes
 from ceras.layers.base.input_spec import InputSpec
 from ceras.layers.base.layer import Layer
-from ceras.layers.core.arguments import as_axes, as_number, keep_weight_options
+from ceras.layers.core.arguments import as_axes, as_number
 from ceras.layers.core.families import MaskPreserving, known_sizes
 from ceras.session import Tensor
 
@@ -90,7 +90,9 @@ class PReLU(Layer):
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
-        keep_weight_options(self, locals())
+        self.alpha_initializer = initializers.get(alpha_initializer)
+        self.alpha_regularizer = regularizers.get(alpha_regularizer)
+        self.alpha_constraint = constraints.get(alpha_constraint)
         axes = None if shared_axes is None else as_axes("shared_axes", shared_axes)
         self.shared_axes = [axes] if isinstance(axes, int) else axes
         self.supports_masking = True

@@ -38,7 +38,18 @@ class GroupedQueryAttention(HeadedAttention):
         seed: int | None = None,
         **kwargs: Any,
     ) -> None:
-        super().__init__(locals())
+        super().__init__(
+            dropout,
+            use_bias,
+            sliding_window,
+            flash_attention,
+            use_gate,
+            seed,
+            activity_regularizer=activity_regularizer,
+            **kwargs,
+        )
+        self._set_kernel_options(kernel_initializer, kernel_regularizer, kernel_constraint)
+        self._set_bias_options(bias_initializer, bias_regularizer, bias_constraint)
         self.head_dim = as_integer("head_dim", head_dim)
         self.num_query_heads = as_integer("num_query_heads", num_query_heads)
         self.num_key_value_heads = as_integer("num_key_value_heads", num_key_value_heads)

@@ -1,7 +1,6 @@
 """What multi-head and grouped-query attention share."""
 
 import math
-from collections.abc import Mapping
 from string import ascii_lowercase
 from typing import Any
 
@@ -10,18 +9,13 @@ from ceras.graph.attention import attention
 from ceras.graph.shapes import Shape, as_shape, shapes_differ
 from ceras.layers.activation import Softmax
 from ceras.layers.attention.masks import causal_mask, combine_masks, window_mask
-from ceras.layers.base.layer import Layer
 from ceras.layers.core import EinsumDense
-from ceras.layers.core.arguments import as_integer, as_number, keep_weight_options
+from ceras.layers.core.arguments import as_integer, as_number
+from ceras.layers.core.weight_options import WithBias, WithKernel
 from ceras.layers.regularization import Dropout
 from ceras.ops.nn.attention import attention_operands
 from ceras.random.bits import Stream
 from ceras.session import Tensor, as_node
-
-_PASSED_ON = (
-    *("kernel_regularizer", "bias_regularizer", "activity_regularizer"),
-    *("kernel_constraint", "bias_constraint"),
-)
 
 
 def _reseeded(initializer: Any) -> Any:
@@ -30,26 +24,29 @@ def _reseeded(initializer: Any) -> Any:
     return type(initializer).from_config(initializer.get_config()) if has_config else initializer
 
 
-class HeadedAttention(Layer):
+class HeadedAttention(WithKernel, WithBias):
     """Projects queries, keys and values to heads, attends in each, and projects the results."""
 
     _unsaved_arguments = ("flash_attention",)
-    kernel_initializer: Any
-    bias_initializer: Any
 
-    def __init__(self, arguments: Mapping[str, Any]) -> None:
-        """Takes the `locals()` of a subclass's constructor."""
-        super().__init__(
-            activity_regularizer=arguments["activity_regularizer"], **arguments["kwargs"]
-        )
+    def __init__(
+        self,
+        dropout: float,
+        use_bias: bool,
+        sliding_window: int | None,
+        flash_attention: bool | None,
+        use_gate: bool,
+        seed: int | None,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(**kwargs)
         self.supports_masking = True
-        self.flash_attention = arguments["flash_attention"]
-        self.dropout = as_number("dropout", arguments["dropout"], most=1)
-        self.use_bias, self.use_gate = arguments["use_bias"], arguments["use_gate"]
-        self.seed = arguments["seed"]
-        window = arguments["sliding_window"]
-        self.sliding_window = None if window is None else as_integer("sliding_window", window)
-        keep_weight_options(self, arguments)
+        self.flash_attention = flash_attention
+        self.dropout = as_number("dropout", dropout, most=1)
+        self.use_bias, self.use_gate, self.seed = use_bias, use_gate, seed
+        self.sliding_window = (
+            None if sliding_window is None else as_integer("sliding_window", sliding_window)
+        )
 
     def _projection(
         self, name: str, shape: Shape, summed: int, sizes: Shape, activation: Any = None
@@ -64,7 +61,11 @@ class HeadedAttention(Layer):
             bias_axes=new if self.use_bias else None,
             kernel_initializer=_reseeded(self.kernel_initializer),
             bias_initializer=_reseeded(self.bias_initializer),
-            **{name: getattr(self, name) for name in _PASSED_ON},
+            kernel_regularizer=self.kernel_regularizer,
+            bias_regularizer=self.bias_regularizer,
+            activity_regularizer=self.activity_regularizer,
+            kernel_constraint=self.kernel_constraint,
+            bias_constraint=self.bias_constraint,
             trainable=self._trainable,
             dtype=self.dtype_policy,
             name=name,

@@ -67,7 +67,18 @@ class MultiHeadAttention(HeadedAttention):
         seed: int | None = None,
         **kwargs: Any,
     ) -> None:
-        super().__init__(locals())
+        super().__init__(
+            dropout,
+            use_bias,
+            sliding_window,
+            flash_attention,
+            use_gate,
+            seed,
+            activity_regularizer=activity_regularizer,
+            **kwargs,
+        )
+        self._set_kernel_options(kernel_initializer, kernel_regularizer, kernel_constraint)
+        self._set_bias_options(bias_initializer, bias_regularizer, bias_constraint)
         self.num_heads = as_integer("num_heads", num_heads)
         self.key_dim = as_integer("key_dim", key_dim)
         self.value_dim = as_integer("value_dim", key_dim if value_dim is None else value_dim)

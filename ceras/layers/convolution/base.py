@@ -1,32 +1,36 @@
 """What all convolutions share: the window, the bias and the activation."""
 
-from collections.abc import Mapping
+from collections.abc import Callable
 from typing import Any
 
-from ceras import activations
 from ceras.graph.shapes import Shape
 from ceras.layers.base.input_spec import InputSpec
-from ceras.layers.core.arguments import as_choice, as_integers, keep_weight_options
+from ceras.layers.core.arguments import Sizes, as_choice, as_integers
 from ceras.layers.core.families import Spatial, along_axes, known_sizes
+from ceras.layers.core.weight_options import WithBias
 from ceras.session import Tensor
 
 
-class BaseConv(Spatial):
-    """A subclass passes its constructor's `locals()`, creates its kernels and applies them."""
+class BaseConv(Spatial, WithBias):
+    """A subclass keeps its arguments, creates its kernels and applies them."""
 
+    activation: Callable[[Tensor], Tensor] | None
+    use_bias: bool
     _paddings: tuple[str, ...] = ("valid", "same")
 
-    def __init__(self, arguments: Mapping[str, Any]) -> None:
-        super().__init__(**arguments["kwargs"])
-        keep_weight_options(self, arguments)
-        self._set_data_format(arguments["data_format"])
-        self.kernel_size, self.strides, self.dilation_rate = (
-            as_integers(name, arguments[name], self.rank)
-            for name in ("kernel_size", "strides", "dilation_rate")
-        )
-        self.padding = as_choice("padding", arguments["padding"], self._paddings)
-        self.activation = activations.get(arguments["activation"])
-        self.use_bias = arguments["use_bias"]
+    def _set_window(
+        self,
+        kernel_size: Sizes,
+        strides: Sizes,
+        padding: str,
+        data_format: str | None,
+        dilation_rate: Sizes,
+    ) -> None:
+        self._set_data_format(data_format)
+        self.kernel_size = as_integers("kernel_size", kernel_size, self.rank)
+        self.strides = as_integers("strides", strides, self.rank)
+        self.dilation_rate = as_integers("dilation_rate", dilation_rate, self.rank)
+        self.padding = as_choice("padding", padding, self._paddings)
 
     def _refuse_strided_dilation(self) -> None:
         if max(self.strides) > 1 and max(self.dilation_rate) > 1:

@@ -2,13 +2,14 @@
 
 from typing import Any
 
-from ceras import ops
+from ceras import activations, ops
 from ceras.layers.convolution.base import BaseConv
 from ceras.layers.core.arguments import Sizes, as_integer, with_defaults
+from ceras.layers.core.weight_options import WithKernel
 from ceras.session import Tensor
 
 
-class _Conv(BaseConv):
+class _Conv(BaseConv, WithKernel):
     def __init__(
         self,
         filters: int,
@@ -29,7 +30,11 @@ class _Conv(BaseConv):
         bias_constraint: Any = None,
         **kwargs: Any,
     ) -> None:
-        super().__init__(locals())
+        super().__init__(activity_regularizer=activity_regularizer, **kwargs)
+        self._set_kernel_options(kernel_initializer, kernel_regularizer, kernel_constraint)
+        self._set_bias_options(bias_initializer, bias_regularizer, bias_constraint)
+        self._set_window(kernel_size, strides, padding, data_format, dilation_rate)
+        self.activation, self.use_bias = activations.get(activation), use_bias
         self._refuse_strided_dilation()
         self.filters, self.groups = as_integer("filters", filters), as_integer("groups", groups)
         self._size_of_group(self.filters, "filters")
@@ -70,6 +75,7 @@ class Conv1D(_Conv):
     _paddings = ("valid", "same", "causal")
 
 
+@with_defaults(strides=(1, 1), dilation_rate=(1, 1))
 class Conv2D(_Conv):
     """Slides learned filters over an image, then adds a bias and applies an activation.
 
@@ -89,11 +95,10 @@ class Conv2D(_Conv):
     """
 
     rank = 2
-    __init__ = with_defaults(_Conv.__init__, strides=(1, 1), dilation_rate=(1, 1))
 
 
+@with_defaults(strides=(1, 1, 1), dilation_rate=(1, 1, 1))
 class Conv3D(_Conv):
     """`Conv2D` for volumes of shape `(batch, depth, height, width, channels)`."""
 
     rank = 3
-    __init__ = with_defaults(_Conv.__init__, strides=(1, 1, 1), dilation_rate=(1, 1, 1))

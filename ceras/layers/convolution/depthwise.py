@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ceras import ops
+from ceras import activations, constraints, initializers, ops, regularizers
 from ceras.layers.convolution.base import BaseConv
 from ceras.layers.core.arguments import Sizes, as_integer, with_defaults
 from ceras.session import Tensor
@@ -28,7 +28,13 @@ class _DepthwiseConv(BaseConv):
         bias_constraint: Any = None,
         **kwargs: Any,
     ) -> None:
-        super().__init__(locals())
+        super().__init__(activity_regularizer=activity_regularizer, **kwargs)
+        self.depthwise_initializer = initializers.get(depthwise_initializer)
+        self.depthwise_regularizer = regularizers.get(depthwise_regularizer)
+        self.depthwise_constraint = constraints.get(depthwise_constraint)
+        self._set_bias_options(bias_initializer, bias_regularizer, bias_constraint)
+        self._set_window(kernel_size, strides, padding, data_format, dilation_rate)
+        self.activation, self.use_bias = activations.get(activation), use_bias
         self.depth_multiplier = as_integer("depth_multiplier", depth_multiplier)
 
     def _add_kernels(self, channels: int) -> int:
@@ -46,6 +52,7 @@ class DepthwiseConv1D(_DepthwiseConv):
     rank = 1
 
 
+@with_defaults(strides=(1, 1), dilation_rate=(1, 1))
 class DepthwiseConv2D(_DepthwiseConv):
     """Convolves each channel with `depth_multiplier` filters of its own.
 
@@ -55,7 +62,6 @@ class DepthwiseConv2D(_DepthwiseConv):
     """
 
     rank = 2
-    __init__ = with_defaults(_DepthwiseConv.__init__, strides=(1, 1), dilation_rate=(1, 1))
 
 
 class _SeparableConv(BaseConv):
@@ -82,7 +88,16 @@ class _SeparableConv(BaseConv):
         bias_constraint: Any = None,
         **kwargs: Any,
     ) -> None:
-        super().__init__(locals())
+        super().__init__(activity_regularizer=activity_regularizer, **kwargs)
+        self.depthwise_initializer = initializers.get(depthwise_initializer)
+        self.depthwise_regularizer = regularizers.get(depthwise_regularizer)
+        self.depthwise_constraint = constraints.get(depthwise_constraint)
+        self.pointwise_initializer = initializers.get(pointwise_initializer)
+        self.pointwise_regularizer = regularizers.get(pointwise_regularizer)
+        self.pointwise_constraint = constraints.get(pointwise_constraint)
+        self._set_bias_options(bias_initializer, bias_regularizer, bias_constraint)
+        self._set_window(kernel_size, strides, padding, data_format, dilation_rate)
+        self.activation, self.use_bias = activations.get(activation), use_bias
         self.filters = as_integer("filters", filters)
         self.depth_multiplier = as_integer("depth_multiplier", depth_multiplier)
 
@@ -104,6 +119,7 @@ class SeparableConv1D(_SeparableConv):
     rank = 1
 
 
+@with_defaults(strides=(1, 1), dilation_rate=(1, 1))
 class SeparableConv2D(_SeparableConv):
     """A `DepthwiseConv2D`, then a 1 by 1 convolution that mixes its channels into `filters`.
 
@@ -112,4 +128,3 @@ class SeparableConv2D(_SeparableConv):
     """
 
     rank = 2
-    __init__ = with_defaults(_SeparableConv.__init__, strides=(1, 1), dilation_rate=(1, 1))

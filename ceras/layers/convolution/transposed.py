@@ -2,19 +2,19 @@
 
 from typing import Any
 
-from ceras import ops
+from ceras import activations, ops
 from ceras.layers.convolution.base import BaseConv
 from ceras.layers.core.arguments import (
     Sizes,
     as_integer,
     as_integers,
-    keep_weight_options,
     with_defaults,
 )
+from ceras.layers.core.weight_options import WithKernel
 from ceras.session import Tensor
 
 
-class _ConvTranspose(BaseConv):
+class _ConvTranspose(BaseConv, WithKernel):
     def __init__(
         self,
         filters: int,
@@ -35,7 +35,11 @@ class _ConvTranspose(BaseConv):
         bias_constraint: Any = None,
         **kwargs: Any,
     ) -> None:
-        super().__init__(locals())
+        super().__init__(activity_regularizer=activity_regularizer, **kwargs)
+        self._set_kernel_options(kernel_initializer, kernel_regularizer, kernel_constraint)
+        self._set_bias_options(bias_initializer, bias_regularizer, bias_constraint)
+        self._set_window(kernel_size, strides, padding, data_format, dilation_rate)
+        self.activation, self.use_bias = activations.get(activation), use_bias
         self._refuse_strided_dilation()
         self.filters = as_integer("filters", filters)
         self.output_padding = None
@@ -64,6 +68,7 @@ class Conv1DTranspose(_ConvTranspose):
     rank = 1
 
 
+@with_defaults(strides=(1, 1), dilation_rate=(1, 1))
 class Conv2DTranspose(_ConvTranspose):
     """The transpose of a `Conv2D`: its strides enlarge the image.
 
@@ -77,7 +82,6 @@ class Conv2DTranspose(_ConvTranspose):
     """
 
     rank = 2
-    __init__ = with_defaults(_ConvTranspose.__init__, strides=(1, 1), dilation_rate=(1, 1))
 
 
 class Conv3DTranspose(_ConvTranspose):
@@ -107,5 +111,13 @@ class Conv3DTranspose(_ConvTranspose):
         **kwargs: Any,
     ) -> None:
         window = (kernel_size, strides, padding, output_padding, data_format, dilation_rate)
-        super().__init__(filters, *window, activation, use_bias, **kwargs)
-        keep_weight_options(self, locals())
+        super().__init__(
+            filters,
+            *window,
+            activation,
+            use_bias,
+            activity_regularizer=activity_regularizer,
+            **kwargs,
+        )
+        self._set_kernel_options(kernel_initializer, kernel_regularizer, kernel_constraint)
+        self._set_bias_options(bias_initializer, bias_regularizer, bias_constraint)

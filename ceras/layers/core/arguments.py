@@ -2,15 +2,14 @@
 
 import inspect
 import math
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable
 from numbers import Integral, Real
 from types import FunctionType
-from typing import Any
-
-from ceras import constraints, initializers, regularizers
+from typing import Any, TypeVar
 
 Sizes = int | Iterable[int]
 """One size for every axis, or one for each."""
+Class = TypeVar("Class", bound=type)
 
 
 def as_integer(name: str, value: Any, least: int | None = 1) -> int:
@@ -50,33 +49,32 @@ def as_choice(name: str, value: Any, choices: tuple[str, ...]) -> str:
     return value.lower()
 
 
-def keep_weight_options(layer: Any, arguments: Mapping[str, Any]) -> None:
-    """Stores each `*_initializer`, `*_regularizer` and `*_constraint` argument as an object."""
-    rooms = {"initializer": initializers, "regularizer": regularizers, "constraint": constraints}
-    for name, value in arguments.items():
-        if room := rooms.get(name.rpartition("_")[2]):
-            setattr(layer, name, room.get(value))
-
-
-def refuse_compression(layer: Any, arguments: Mapping[str, Any]) -> None:
+def refuse_compression(
+    layer: object, lora_rank: object, lora_alpha: object, quantization_config: object
+) -> None:
     """Accepts Keras's arguments for LoRA and quantisation at their defaults alone."""
-    for name in ("lora_rank", "lora_alpha", "quantization_config"):
-        if arguments[name] is not None:
+    names = ("lora_rank", "lora_alpha", "quantization_config")
+    for name, value in zip(names, (lora_rank, lora_alpha, quantization_config)):
+        if value is not None:
             raise ValueError(
                 f"ceras has neither LoRA nor quantisation, but {type(layer).__name__} got "
-                f"{name}={arguments[name]!r}. Remove the argument."
+                f"{name}={value!r}. Remove the argument."
             )
-        setattr(layer, name, None)
 
 
-def with_defaults(function: Callable[..., None], **defaults: Any) -> Any:
-    """A copy of a constructor with other defaults, such as `(1, 1)` for the 2D layer's `1`."""
-    values = [
-        defaults.get(p.name, p.default) for p in inspect.signature(function).parameters.values()
-    ]
-    optional = tuple(value for value in values if value is not inspect.Parameter.empty)
-    copy = FunctionType(
-        function.__code__, function.__globals__, None, optional, function.__closure__
-    )
-    copy.__annotations__ = function.__annotations__
-    return copy
+def with_defaults(**defaults: object) -> Callable[[Class], Class]:
+    """Gives a class its base's constructor with other defaults, such as `(1, 1)` for `1`."""
+
+    def decorate(cls: Class) -> Class:
+        inherited = inspect.getattr_static(cls, "__init__")
+        parameters = inspect.signature(inherited).parameters.values()
+        values = [defaults.get(p.name, p.default) for p in parameters]
+        optional = tuple(value for value in values if value is not inspect.Parameter.empty)
+        copy = FunctionType(
+            inherited.__code__, inherited.__globals__, None, optional, inherited.__closure__
+        )
+        copy.__annotations__ = inherited.__annotations__
+        cls.__init__ = copy  # type: ignore[misc]
+        return cls
+
+    return decorate

@@ -6,19 +6,18 @@ from ceras import activations, ops
 from ceras.common import dtypes
 from ceras.graph.shapes import Shape
 from ceras.layers.base.input_spec import InputSpec
-from ceras.layers.base.layer import Layer
 from ceras.layers.core.arguments import (
     as_integer,
     as_number,
-    keep_weight_options,
     refuse_compression,
 )
 from ceras.layers.core.families import known_sizes
+from ceras.layers.core.weight_options import WithBias, WithKernel
 from ceras.session import Tensor
 from ceras.session.scopes import changed_context
 
 
-class Dense(Layer):
+class Dense(WithKernel, WithBias):
     """`activation(inputs @ kernel + bias)`, over the last axis.
 
     Args:
@@ -54,9 +53,11 @@ class Dense(Layer):
         quantization_config: Any = None,
         **kwargs: Any,
     ) -> None:
-        super().__init__(**kwargs)
-        keep_weight_options(self, locals())
-        refuse_compression(self, locals())
+        super().__init__(activity_regularizer=activity_regularizer, **kwargs)
+        self._set_kernel_options(kernel_initializer, kernel_regularizer, kernel_constraint)
+        self._set_bias_options(bias_initializer, bias_regularizer, bias_constraint)
+        refuse_compression(self, lora_rank, lora_alpha, quantization_config)
+        self.lora_rank = self.lora_alpha = self.quantization_config = None
         self.units = as_integer("units", units)
         self.activation = activations.get(activation)
         self.use_bias = use_bias
@@ -103,8 +104,11 @@ class TernaryDense(Dense):
         bias_constraint: Any = None,
         **kwargs: Any,
     ) -> None:
-        super().__init__(units, activation, use_bias, **kwargs)
-        keep_weight_options(self, locals())
+        super().__init__(
+            units, activation, use_bias, activity_regularizer=activity_regularizer, **kwargs
+        )
+        self._set_kernel_options(kernel_initializer, kernel_regularizer, kernel_constraint)
+        self._set_bias_options(bias_initializer, bias_regularizer, bias_constraint)
         self.threshold = None if threshold is None else as_number("threshold", threshold)
 
     def _project(self, inputs: Tensor) -> Tensor:

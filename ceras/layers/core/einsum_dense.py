@@ -7,8 +7,8 @@ from typing import Any
 from ceras import activations, initializers, ops
 from ceras.graph.shapes import Shape
 from ceras.layers.base.input_spec import InputSpec
-from ceras.layers.base.layer import Layer
-from ceras.layers.core.arguments import keep_weight_options, refuse_compression
+from ceras.layers.core.arguments import refuse_compression
+from ceras.layers.core.weight_options import WithBias, WithKernel
 from ceras.session import Tensor
 
 _EQUATION = re.compile(
@@ -18,7 +18,7 @@ _EQUATION = re.compile(
 )
 
 
-class EinsumDense(Layer):
+class EinsumDense(WithKernel, WithBias):
     """`activation(einsum(equation, inputs, kernel) + bias)`.
 
     Args:
@@ -30,8 +30,6 @@ class EinsumDense(Layer):
 
     The other arguments are those of `Dense`.
     """
-
-    kernel_initializer: Any
 
     def __init__(
         self,
@@ -51,8 +49,10 @@ class EinsumDense(Layer):
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
-        keep_weight_options(self, locals())
-        refuse_compression(self, locals())
+        self._set_kernel_options(kernel_initializer, kernel_regularizer, kernel_constraint)
+        self._set_bias_options(bias_initializer, bias_regularizer, bias_constraint)
+        refuse_compression(self, lora_rank, lora_alpha, quantization_config)
+        self.lora_rank = self.lora_alpha = self.quantization_config = None
         self.equation, self.bias_axes = equation, bias_axes
         is_sequence = hasattr(output_shape, "__len__")
         self.output_shape = tuple(output_shape) if is_sequence else (output_shape,)

@@ -2,12 +2,12 @@
 
 from typing import Any
 
-from ceras import ops
+from ceras import constraints, initializers, ops, regularizers
 from ceras.common.dtypes import standardize_dtype
 from ceras.graph import indexing
 from ceras.graph.shapes import Shape
 from ceras.layers.base.layer import Layer
-from ceras.layers.core.arguments import as_integer, keep_weight_options, refuse_compression
+from ceras.layers.core.arguments import as_integer, refuse_compression
 from ceras.session import Tensor, as_ids, as_node
 from ceras.session.engine import check_ids
 from ceras.session.scopes import changed_context
@@ -49,8 +49,11 @@ class Embedding(Layer):
         if (length := kwargs.pop("input_length", None)) is not None:
             kwargs.setdefault("input_shape", (as_integer("input_length", length),))
         super().__init__(**kwargs)
-        keep_weight_options(self, locals())
-        refuse_compression(self, locals())
+        self.embeddings_initializer = initializers.get(embeddings_initializer)
+        self.embeddings_regularizer = regularizers.get(embeddings_regularizer)
+        self.embeddings_constraint = constraints.get(embeddings_constraint)
+        refuse_compression(self, lora_rank, lora_alpha, quantization_config)
+        self.lora_rank = self.lora_alpha = self.quantization_config = None
         self.input_dim = as_integer("input_dim", input_dim)
         self.output_dim = as_integer("output_dim", output_dim)
         self.mask_zero = self.supports_masking = mask_zero
@@ -91,8 +94,6 @@ class ReversibleEmbedding(Embedding):
 
     The other arguments are those of `Embedding`.
     """
-
-    embeddings_initializer: Any
 
     def __init__(
         self,

@@ -4,7 +4,7 @@ import math
 from functools import partial
 from typing import Any
 
-from ceras import ops
+from ceras import initializers, ops
 from ceras.common import dtypes
 from ceras.graph.shapes import Shape, normalize_axis
 from ceras.layers.base.input_spec import InputSpec
@@ -71,7 +71,11 @@ class BatchNormalization(BaseNormalization):
         synchronized: bool = False,
         **kwargs: Any,
     ) -> None:
-        super().__init__(locals())
+        super().__init__(epsilon, center, scale, **kwargs)
+        self._set_beta_options(beta_initializer, beta_regularizer, beta_constraint)
+        self._set_gamma_options(gamma_initializer, gamma_regularizer, gamma_constraint)
+        self.moving_mean_initializer = initializers.get(moving_mean_initializer)
+        self.moving_variance_initializer = initializers.get(moving_variance_initializer)
         self.axis = as_integer("axis", axis, least=None)
         self.momentum = as_number("momentum", momentum, most=1)
         self.renorm, self.synchronized = renorm, synchronized

@@ -39,7 +39,9 @@ class LayerNormalization(BaseNormalization):
         rms_scaling: bool = False,
         **kwargs: Any,
     ) -> None:
-        super().__init__(locals())
+        super().__init__(epsilon, center, scale, **kwargs)
+        self._set_beta_options(beta_initializer, beta_regularizer, beta_constraint)
+        self._set_gamma_options(gamma_initializer, gamma_regularizer, gamma_constraint)
         self.axis, self.rms_scaling = as_axes("axis", axis), rms_scaling
         self.autocast = False
 
@@ -82,7 +84,9 @@ class GroupNormalization(BaseNormalization):
         gamma_constraint: Any = None,
         **kwargs: Any,
     ) -> None:
-        super().__init__(locals())
+        super().__init__(epsilon, center, scale, **kwargs)
+        self._set_beta_options(beta_initializer, beta_regularizer, beta_constraint)
+        self._set_gamma_options(gamma_initializer, gamma_regularizer, gamma_constraint)
         self.groups = -1 if groups == -1 else as_integer("groups", groups)
         self.axis = as_integer("axis", axis, least=None)
         self.autocast = False

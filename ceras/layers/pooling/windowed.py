@@ -37,13 +37,14 @@ class _AveragePooling(_Pooling):
         )
 
 
+@with_defaults(pool_size=2)
 class MaxPooling1D(_MaxPooling):
     """`MaxPooling2D` for sequences of shape `(batch, steps, channels)`."""
 
     rank = 1
-    __init__ = with_defaults(_Pooling.__init__, pool_size=2)
 
 
+@with_defaults(pool_size=(2, 2))
 class MaxPooling2D(_MaxPooling):
     """The largest value of each window of an image, channel by channel.
 
@@ -57,14 +58,13 @@ class MaxPooling2D(_MaxPooling):
     """
 
     rank = 2
-    __init__ = with_defaults(_Pooling.__init__, pool_size=(2, 2))
 
 
+@with_defaults(pool_size=(2, 2, 2))
 class MaxPooling3D(_MaxPooling):
     """`MaxPooling2D` for volumes of shape `(batch, depth, height, width, channels)`."""
 
     rank = 3
-    __init__ = with_defaults(_Pooling.__init__, pool_size=(2, 2, 2))
 
 
 class AveragePooling1D(_AveragePooling):

@@ -56,26 +56,41 @@ class IndexLookup(HostLayer):
     _unsaved_arguments = ("vocabulary", "idf_weights")
     encoding = "utf-8"
 
-    def __init__(self, arguments: dict[str, Any], **kwargs: Any) -> None:
+    def __init__(
+        self,
+        *,
+        max_tokens: int | None,
+        num_oov_indices: int,
+        mask_token: str | int | None,
+        oov_token: str | int,
+        vocabulary: Any,
+        idf_weights: Any,
+        invert: bool,
+        output_mode: str,
+        pad_to_max_tokens: bool,
+        sparse: bool,
+        salt: Any,
+        **kwargs: Any,
+    ) -> None:
         self._saved_size = kwargs.pop("vocabulary_size", None)
         """Gives the outputs their shape while a model is loaded, before its vocabulary is."""
         kwargs.pop("has_input_vocabulary", None)  # Old configs repeat what `vocabulary` tells.
-        super().__init__(name=arguments["name"], **kwargs)
-        for name in ("mask_token", "oov_token", "invert", "pad_to_max_tokens", "sparse"):
-            setattr(self, name, arguments[name])
-        most, self.salt = arguments["max_tokens"], as_salt(arguments["salt"])
-        self.max_tokens = None if most is None else as_integer("max_tokens", most, 2)
-        self.num_oov_indices = as_integer("num_oov_indices", arguments["num_oov_indices"], 0)
+        super().__init__(**kwargs)
+        self.mask_token, self.oov_token, self.invert = mask_token, oov_token, invert
+        self.pad_to_max_tokens, self.sparse = pad_to_max_tokens, sparse
+        self.salt = as_salt(salt)
+        self.max_tokens = None if max_tokens is None else as_integer("max_tokens", max_tokens, 2)
+        self.num_oov_indices = as_integer("num_oov_indices", num_oov_indices, 0)
         modes = ("int",) if self.invert else ("int", *encoding.VECTOR_MODES, "tf_idf")
-        self.output_mode = encoding.as_output_mode(arguments["output_mode"], self.sparse, modes)
+        self.output_mode = encoding.as_output_mode(output_mode, self.sparse, modes)
         if self.pad_to_max_tokens and self.max_tokens is None:
             raise ValueError("`pad_to_max_tokens` needs `max_tokens`. Pass that too.")
         has_mask = self.mask_token is not None and self.output_mode == "int"
         self._specials = [self.mask_token] * has_mask + [self.oov_token] * self.num_oov_indices
         self._keys: list[Any] | None = None
-        self._revision, self.idf_weights = Revision(), None
+        self._revision = Revision()
+        self.idf_weights: np.ndarray | None = None
         self._given: dict[str, Any] = dict.fromkeys(self._unsaved_arguments)
-        vocabulary, idf_weights = arguments["vocabulary"], arguments["idf_weights"]
         if vocabulary is not None:
             self.set_vocabulary(vocabulary, idf_weights)
             if not isinstance(vocabulary, (str, os.PathLike)):
@@ -83,13 +98,6 @@ class IndexLookup(HostLayer):
                 self._given = {"vocabulary": tokens, "idf_weights": np.array(idf_weights).tolist()}
         elif idf_weights is not None:
             raise ValueError("`idf_weights` needs a `vocabulary`. Pass both, or call `adapt`.")
-
-    mask_token: Any
-    oov_token: Any
-    invert: bool
-    pad_to_max_tokens: bool
-    sparse: bool
-    idf_weights: Any
 
     def _keys_of(self, array: np.ndarray) -> list[Any]:
         raise NotImplementedError

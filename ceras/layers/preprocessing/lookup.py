@@ -68,7 +68,21 @@ class StringLookup(IndexLookup):
         self.encoding = encoding
         # Keras's configs name a method for strings too, though only their hash makes sense.
         as_choice("oov_method", kwargs.pop("oov_method", "farmhash"), _OOV_METHODS)
-        super().__init__(locals(), **kwargs)
+        super().__init__(
+            max_tokens=max_tokens,
+            num_oov_indices=num_oov_indices,
+            mask_token=mask_token,
+            oov_token=oov_token,
+            vocabulary=vocabulary,
+            idf_weights=idf_weights,
+            invert=invert,
+            output_mode=output_mode,
+            pad_to_max_tokens=pad_to_max_tokens,
+            sparse=sparse,
+            salt=salt,
+            name=name,
+            **kwargs,
+        )
 
     def _keys_of(self, array: np.ndarray) -> list[bytes]:
         return as_utf8(array, self.encoding)
@@ -120,7 +134,21 @@ class IntegerLookup(IndexLookup):
         name: str | None = None,
         **kwargs: Any,
     ) -> None:
-        super().__init__(locals(), **kwargs)
+        super().__init__(
+            max_tokens=max_tokens,
+            num_oov_indices=num_oov_indices,
+            mask_token=mask_token,
+            oov_token=oov_token,
+            vocabulary=vocabulary,
+            idf_weights=idf_weights,
+            invert=invert,
+            output_mode=output_mode,
+            pad_to_max_tokens=pad_to_max_tokens,
+            sparse=sparse,
+            salt=salt,
+            name=name,
+            **kwargs,
+        )
         self.vocabulary_dtype = as_choice("vocabulary_dtype", vocabulary_dtype, ("int64",))
         self.oov_method = as_choice("oov_method", oov_method, _OOV_METHODS)
         if salt is not None and self.oov_method != "farmhash":

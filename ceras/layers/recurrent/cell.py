@@ -3,28 +3,20 @@
 from collections.abc import Callable
 from typing import Any
 
-from ceras import activations, ops, random
+from ceras import activations, constraints, initializers, ops, random, regularizers
 from ceras.common import configs, tree
+from ceras.constraints import ConstraintLike
 from ceras.graph.shapes import Shape
+from ceras.initializers import InitializerLike
 from ceras.layers.base.calling import parameters_of
 from ceras.layers.base.layer import Layer
-from ceras.layers.core.arguments import as_integer, as_number, keep_weight_options
+from ceras.layers.core.arguments import as_integer, as_number
+from ceras.layers.core.weight_options import WithBias, WithKernel
+from ceras.regularizers import RegularizerLike
 from ceras.session import Tensor
 
 Step = Callable[[Any, Any], tuple[Any, Any]]
 """From one step's inputs and the states, to the output and the next states."""
-
-_WEIGHT_OPTIONS = [
-    f"{weight}_{option}"
-    for weight in ("kernel", "recurrent", "bias")
-    for option in ("initializer", "regularizer", "constraint")
-]
-
-
-def own_arguments(local_names: dict[str, Any]) -> dict[str, Any]:
-    """A constructor's arguments as keywords, from the `locals()` of its first line."""
-    named = {k: v for k, v in local_names.items() if k not in ("self", "kwargs", "__class__")}
-    return named | local_names["kwargs"]
 
 
 def as_list(states: Any) -> list[Any]:
@@ -88,7 +80,7 @@ class BuiltInCell(Layer):
         raise NotImplementedError
 
 
-class GatedCell(BuiltInCell):
+class GatedCell(BuiltInCell, WithKernel, WithBias):
     """A cell whose gates add a projection of the input to a projection of the last output."""
 
     _gates: int
@@ -98,19 +90,17 @@ class GatedCell(BuiltInCell):
 
     def __init__(
         self,
-        *,
         units: int,
         activation: Any,
         use_bias: bool,
         dropout: float,
         recurrent_dropout: float,
         seed: int | None,
+        *,
         implementation: int = 2,
         **kwargs: Any,
     ) -> None:
-        weight_options = {name: kwargs.pop(name) for name in _WEIGHT_OPTIONS}
         super().__init__(**kwargs)
-        keep_weight_options(self, weight_options)
         if implementation not in (1, 2):
             raise ValueError(f"`implementation` must be 1 or 2, but got {implementation!r}.")
         self.units = self.output_size = as_integer("units", units)
@@ -122,6 +112,16 @@ class GatedCell(BuiltInCell):
         self.seed = seed
         self.seed_generator = random.SeedGenerator(seed)
         self._masks_each_gate = self._gates > 1 and (implementation == 1 or recurrent_dropout > 0)
+
+    def _set_recurrent_options(
+        self,
+        initializer: InitializerLike | None,
+        regularizer: RegularizerLike | None,
+        constraint: ConstraintLike | None,
+    ) -> None:
+        self.recurrent_initializer = initializers.get(initializer)
+        self.recurrent_regularizer = regularizers.get(regularizer)
+        self.recurrent_constraint = constraints.get(constraint)
 
     def build(self, input_shape: Shape) -> None:
         self._add_weights((), input_shape[-1])

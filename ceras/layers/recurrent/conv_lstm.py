@@ -1,16 +1,16 @@
 """LSTMs whose products are convolutions."""
 
+from collections.abc import Callable
 from typing import Any
 
-from ceras import ops
+from ceras import activations, ops
 from ceras.common.settings import standardize_data_format
 from ceras.graph.shapes import Shape
 from ceras.graph.windows import Window
 from ceras.layers.base.input_spec import InputSpec
 from ceras.layers.core.arguments import as_choice, as_integer, as_integers
-from ceras.layers.recurrent.cell import own_arguments
 from ceras.layers.recurrent.lstm import LSTMGates
-from ceras.layers.recurrent.rnn import BuiltInRNN
+from ceras.layers.recurrent.rnn import BuiltInRNN, take_cell_keywords
 from ceras.session import Tensor
 
 
@@ -44,10 +44,15 @@ class ConvLSTMCell(LSTMGates):
         seed: int | None = None,
         **kwargs: Any,
     ) -> None:
-        arguments = own_arguments(locals())
-        for name in ("rank", "kernel_size", "strides", "padding", "data_format", "dilation_rate"):
-            del arguments[name]
-        super().__init__(units=as_integer("filters", arguments.pop("filters")), **arguments)
+        units = as_integer("filters", filters)
+        super().__init__(units, activation, use_bias, dropout, recurrent_dropout, seed, **kwargs)
+        self._set_kernel_options(kernel_initializer, kernel_regularizer, kernel_constraint)
+        self._set_recurrent_options(
+            recurrent_initializer, recurrent_regularizer, recurrent_constraint
+        )
+        self._set_bias_options(bias_initializer, bias_regularizer, bias_constraint)
+        self.recurrent_activation = activations.get(recurrent_activation)
+        self.unit_forget_bias = unit_forget_bias
         self.rank, self.filters = rank, self.units
         self.kernel_size = as_integers("kernel_size", kernel_size, rank)
         self.strides = as_integers("strides", strides, rank)
@@ -115,8 +120,16 @@ class ConvLSTM(BuiltInRNN):
     kept by `return_sequences`.
     """
 
-    _cell_class, _cell_name = ConvLSTMCell, "conv_lstm_cell"
+    _cell_class = ConvLSTMCell
     _rank: int
+    filters: int
+    kernel_size: tuple[int, ...]
+    strides: tuple[int, ...]
+    padding: str
+    data_format: str
+    dilation_rate: tuple[int, ...]
+    recurrent_activation: Callable[[Tensor], Tensor]
+    unit_forget_bias: bool
 
     def __init__(
         self,
@@ -149,7 +162,42 @@ class ConvLSTM(BuiltInRNN):
         stateful: bool = False,
         **kwargs: Any,
     ) -> None:
-        super().__init__(**own_arguments(locals()), rank=self._rank)
+        cell = ConvLSTMCell(
+            rank=self._rank,
+            filters=filters,
+            kernel_size=kernel_size,
+            strides=strides,
+            padding=padding,
+            data_format=data_format,
+            dilation_rate=dilation_rate,
+            activation=activation,
+            recurrent_activation=recurrent_activation,
+            use_bias=use_bias,
+            kernel_initializer=kernel_initializer,
+            recurrent_initializer=recurrent_initializer,
+            bias_initializer=bias_initializer,
+            unit_forget_bias=unit_forget_bias,
+            kernel_regularizer=kernel_regularizer,
+            recurrent_regularizer=recurrent_regularizer,
+            bias_regularizer=bias_regularizer,
+            kernel_constraint=kernel_constraint,
+            recurrent_constraint=recurrent_constraint,
+            bias_constraint=bias_constraint,
+            dropout=dropout,
+            recurrent_dropout=recurrent_dropout,
+            seed=seed,
+            name="conv_lstm_cell",
+            **take_cell_keywords(kwargs),
+        )
+        super().__init__(
+            cell,
+            return_sequences,
+            return_state,
+            go_backwards,
+            stateful,
+            activity_regularizer=activity_regularizer,
+            **kwargs,
+        )
         self.input_spec = InputSpec(ndim=self._rank + 3)
 
 

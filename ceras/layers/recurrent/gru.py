@@ -1,10 +1,11 @@
 """The gated recurrent unit."""
 
+from collections.abc import Callable
 from typing import Any
 
 from ceras import activations, ops
-from ceras.layers.recurrent.cell import GatedCell, Step, own_arguments
-from ceras.layers.recurrent.rnn import BuiltInRNN
+from ceras.layers.recurrent.cell import GatedCell, Step
+from ceras.layers.recurrent.rnn import BuiltInRNN, take_cell_keywords
 from ceras.session import Tensor
 
 
@@ -34,9 +35,12 @@ class GRUCell(GatedCell):
         seed: int | None = None,
         **kwargs: Any,
     ) -> None:
-        arguments = own_arguments(locals())
-        del arguments["recurrent_activation"], arguments["reset_after"]
-        super().__init__(**arguments)
+        super().__init__(units, activation, use_bias, dropout, recurrent_dropout, seed, **kwargs)
+        self._set_kernel_options(kernel_initializer, kernel_regularizer, kernel_constraint)
+        self._set_recurrent_options(
+            recurrent_initializer, recurrent_regularizer, recurrent_constraint
+        )
+        self._set_bias_options(bias_initializer, bias_regularizer, bias_constraint)
         self.recurrent_activation = activations.get(recurrent_activation)
         self.reset_after = reset_after
 
@@ -95,7 +99,10 @@ class GRU(BuiltInRNN):
     `RNN` describes the other arguments, the shapes and the call.
     """
 
-    _cell_class, _cell_name = GRUCell, "gru_cell"
+    _cell_class = GRUCell
+    units: int
+    recurrent_activation: Callable[[Tensor], Tensor]
+    reset_after: bool
 
     def __init__(
         self,
@@ -125,4 +132,35 @@ class GRU(BuiltInRNN):
         use_cudnn: Any = "auto",
         **kwargs: Any,
     ) -> None:
-        super().__init__(**own_arguments(locals()))
+        cell = GRUCell(
+            units=units,
+            activation=activation,
+            recurrent_activation=recurrent_activation,
+            use_bias=use_bias,
+            kernel_initializer=kernel_initializer,
+            recurrent_initializer=recurrent_initializer,
+            bias_initializer=bias_initializer,
+            kernel_regularizer=kernel_regularizer,
+            recurrent_regularizer=recurrent_regularizer,
+            bias_regularizer=bias_regularizer,
+            kernel_constraint=kernel_constraint,
+            recurrent_constraint=recurrent_constraint,
+            bias_constraint=bias_constraint,
+            dropout=dropout,
+            recurrent_dropout=recurrent_dropout,
+            reset_after=reset_after,
+            seed=seed,
+            name="gru_cell",
+            **take_cell_keywords(kwargs),
+        )
+        super().__init__(
+            cell,
+            return_sequences,
+            return_state,
+            go_backwards,
+            stateful,
+            unroll,
+            use_cudnn=use_cudnn,
+            activity_regularizer=activity_regularizer,
+            **kwargs,
+        )

@@ -1,11 +1,12 @@
 """Long short-term memory."""
 
+from collections.abc import Callable
 from typing import Any
 
 from ceras import activations, ops
 from ceras.graph.shapes import Shape
-from ceras.layers.recurrent.cell import GatedCell, Step, own_arguments
-from ceras.layers.recurrent.rnn import BuiltInRNN
+from ceras.layers.recurrent.cell import GatedCell, Step
+from ceras.layers.recurrent.rnn import BuiltInRNN, take_cell_keywords
 from ceras.session import Tensor
 
 
@@ -14,12 +15,8 @@ class LSTMGates(GatedCell):
 
     _gates, _states = 4, 2
     _channel_axis = -1
-    bias_initializer: Any
-
-    def __init__(self, *, recurrent_activation: Any, unit_forget_bias: bool, **kwargs: Any) -> None:
-        super().__init__(**kwargs)
-        self.recurrent_activation = activations.get(recurrent_activation)
-        self.unit_forget_bias = unit_forget_bias
+    recurrent_activation: Callable[[Tensor], Tensor]
+    unit_forget_bias: bool
 
     def _add_bias(self, width: int) -> Any:
         def with_open_forget_gate(shape: Shape, dtype: Any = None) -> Tensor:
@@ -67,7 +64,14 @@ class LSTMCell(LSTMGates):
         seed: int | None = None,
         **kwargs: Any,
     ) -> None:
-        super().__init__(**own_arguments(locals()))
+        super().__init__(units, activation, use_bias, dropout, recurrent_dropout, seed, **kwargs)
+        self._set_kernel_options(kernel_initializer, kernel_regularizer, kernel_constraint)
+        self._set_recurrent_options(
+            recurrent_initializer, recurrent_regularizer, recurrent_constraint
+        )
+        self._set_bias_options(bias_initializer, bias_regularizer, bias_constraint)
+        self.recurrent_activation = activations.get(recurrent_activation)
+        self.unit_forget_bias = unit_forget_bias
 
 
 class LSTM(BuiltInRNN):
@@ -93,7 +97,10 @@ class LSTM(BuiltInRNN):
     `RNN` describes the other arguments, the shapes and the call.
     """
 
-    _cell_class, _cell_name = LSTMCell, "lstm_cell"
+    _cell_class = LSTMCell
+    units: int
+    recurrent_activation: Callable[[Tensor], Tensor]
+    unit_forget_bias: bool
 
     def __init__(
         self,
@@ -123,4 +130,35 @@ class LSTM(BuiltInRNN):
         use_cudnn: Any = "auto",
         **kwargs: Any,
     ) -> None:
-        super().__init__(**own_arguments(locals()))
+        cell = LSTMCell(
+            units=units,
+            activation=activation,
+            recurrent_activation=recurrent_activation,
+            use_bias=use_bias,
+            kernel_initializer=kernel_initializer,
+            recurrent_initializer=recurrent_initializer,
+            bias_initializer=bias_initializer,
+            unit_forget_bias=unit_forget_bias,
+            kernel_regularizer=kernel_regularizer,
+            recurrent_regularizer=recurrent_regularizer,
+            bias_regularizer=bias_regularizer,
+            kernel_constraint=kernel_constraint,
+            recurrent_constraint=recurrent_constraint,
+            bias_constraint=bias_constraint,
+            dropout=dropout,
+            recurrent_dropout=recurrent_dropout,
+            seed=seed,
+            name="lstm_cell",
+            **take_cell_keywords(kwargs),
+        )
+        super().__init__(
+            cell,
+            return_sequences,
+            return_state,
+            go_backwards,
+            stateful,
+            unroll,
+            use_cudnn=use_cudnn,
+            activity_regularizer=activity_regularizer,
+            **kwargs,
+        )

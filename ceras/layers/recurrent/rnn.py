@@ -1,6 +1,6 @@
 """The layer that runs a cell over sequences."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from operator import attrgetter
 from typing import Any
@@ -231,12 +231,34 @@ class RNN(Layer):
         return results if self.return_state else results[0]
 
 
+def take_cell_keywords(kwargs: dict[str, Any]) -> dict[str, Any]:
+    """Those of a layer's `kwargs` that its cell needs. Only `dtype` stays for the layer too."""
+    keywords = {"dtype": kwargs.get("dtype")}
+    if "implementation" in kwargs:
+        keywords["implementation"] = kwargs.pop("implementation")
+    return keywords
+
+
 class BuiltInRNN(RNN):
     """An `RNN` that makes its own cell, and shows the cell's arguments as its own."""
 
-    _cell_class: Any
-    _cell_name: str
+    _cell_class: type
     _unsaved_arguments = ("use_cudnn",)
+    # These, and those that a subclass declares, are read from the cell.
+    activation: Callable[[Tensor], Tensor]
+    use_bias: bool
+    kernel_initializer: Callable[..., Tensor]
+    recurrent_initializer: Callable[..., Tensor]
+    bias_initializer: Callable[..., Tensor]
+    kernel_regularizer: Callable[..., Tensor] | None
+    recurrent_regularizer: Callable[..., Tensor] | None
+    bias_regularizer: Callable[..., Tensor] | None
+    kernel_constraint: Callable[..., Tensor] | None
+    recurrent_constraint: Callable[..., Tensor] | None
+    bias_constraint: Callable[..., Tensor] | None
+    dropout: float
+    recurrent_dropout: float
+    seed: int | None
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
         super().__init_subclass__(**kwargs)
@@ -246,16 +268,16 @@ class BuiltInRNN(RNN):
                 kind: Any = Derived if name == "seed" else property
                 setattr(cls, name, kind(attrgetter(f"cell.{name}")))
 
-    def __init__(self, use_cudnn: Any = "auto", **kwargs: Any) -> None:
+    def __init__(
+        self, cell: GatedCell, /, *flags: bool, use_cudnn: Any = "auto", **kwargs: Any
+    ) -> None:
+        """`flags` are those of `RNN`, in its order."""
         if use_cudnn not in ("auto", False):
             raise ValueError(
                 f"ceras runs its own kernels and has no cuDNN, but got use_cudnn={use_cudnn!r}. "
                 "Leave the argument out."
             )
-        names = (*constructor_parameters(self._cell_class), "implementation")
-        cell_arguments = {name: kwargs.pop(name) for name in names if name in kwargs}
-        cell = self._cell_class(**cell_arguments, dtype=kwargs.get("dtype"), name=self._cell_name)
-        super().__init__(cell, **kwargs)
+        super().__init__(cell, *flags, **kwargs)
         self.use_cudnn = use_cudnn
         self.input_spec = InputSpec(ndim=3)
 

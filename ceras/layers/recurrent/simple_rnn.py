@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from ceras.layers.recurrent.cell import GatedCell, Step, own_arguments
-from ceras.layers.recurrent.rnn import BuiltInRNN
+from ceras.layers.recurrent.cell import GatedCell, Step
+from ceras.layers.recurrent.rnn import BuiltInRNN, take_cell_keywords
 from ceras.session import Tensor
 
 
@@ -31,7 +31,12 @@ class SimpleRNNCell(GatedCell):
         seed: int | None = None,
         **kwargs: Any,
     ) -> None:
-        super().__init__(**own_arguments(locals()))
+        super().__init__(units, activation, use_bias, dropout, recurrent_dropout, seed, **kwargs)
+        self._set_kernel_options(kernel_initializer, kernel_regularizer, kernel_constraint)
+        self._set_recurrent_options(
+            recurrent_initializer, recurrent_regularizer, recurrent_constraint
+        )
+        self._set_bias_options(bias_initializer, bias_regularizer, bias_constraint)
 
     def _recurrence(self, masks: Tensor | None) -> Step:
         kernel = self.recurrent_kernel.value
@@ -60,7 +65,8 @@ class SimpleRNN(BuiltInRNN):
     `RNN` describes the other arguments, the shapes and the call.
     """
 
-    _cell_class, _cell_name = SimpleRNNCell, "simple_rnn_cell"
+    _cell_class = SimpleRNNCell
+    units: int
 
     def __init__(
         self,
@@ -87,4 +93,32 @@ class SimpleRNN(BuiltInRNN):
         seed: int | None = None,
         **kwargs: Any,
     ) -> None:
-        super().__init__(**own_arguments(locals()))
+        cell = SimpleRNNCell(
+            units=units,
+            activation=activation,
+            use_bias=use_bias,
+            kernel_initializer=kernel_initializer,
+            recurrent_initializer=recurrent_initializer,
+            bias_initializer=bias_initializer,
+            kernel_regularizer=kernel_regularizer,
+            recurrent_regularizer=recurrent_regularizer,
+            bias_regularizer=bias_regularizer,
+            kernel_constraint=kernel_constraint,
+            recurrent_constraint=recurrent_constraint,
+            bias_constraint=bias_constraint,
+            dropout=dropout,
+            recurrent_dropout=recurrent_dropout,
+            seed=seed,
+            name="simple_rnn_cell",
+            **take_cell_keywords(kwargs),
+        )
+        super().__init__(
+            cell,
+            return_sequences,
+            return_state,
+            go_backwards,
+            stateful,
+            unroll,
+            activity_regularizer=activity_regularizer,
+            **kwargs,
+        )

@@ -43,6 +43,7 @@ class ZeroPadding1D(_ZeroPadding):
     rank = 1
 
 
+@with_defaults(padding=(1, 1))
 class ZeroPadding2D(_ZeroPadding):
     """Surrounds an image with zeros.
 
@@ -52,14 +53,13 @@ class ZeroPadding2D(_ZeroPadding):
     """
 
     rank = 2
-    __init__ = with_defaults(_ZeroPadding.__init__, padding=(1, 1))
 
 
+@with_defaults(padding=((1, 1),) * 3)
 class ZeroPadding3D(_ZeroPadding):
     """`ZeroPadding2D` for volumes of shape `(batch, depth, height, width, channels)`."""
 
     rank = 3
-    __init__ = with_defaults(_ZeroPadding.__init__, padding=((1, 1),) * 3)
 
 
 class _Cropping(_Borders):
@@ -94,8 +94,8 @@ class Cropping2D(_Cropping):
     rank = 2
 
 
+@with_defaults(cropping=((1, 1),) * 3)
 class Cropping3D(_Cropping):
     """`Cropping2D` for volumes of shape `(batch, depth, height, width, channels)`."""
 
     rank = 3
-    __init__ = with_defaults(_Cropping.__init__, cropping=((1, 1),) * 3)
