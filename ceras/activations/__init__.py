@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Callable
-from typing import Any, TypeAlias
+from typing import Any, ParamSpec, TypeAlias
 
 from ceras.activations.functions import (
     crelu,
@@ -18,14 +18,22 @@ from ceras.activations.functions import (
 from ceras.common import configs, registry
 from ceras.common.types import Config
 from ceras.ops import nn
+from ceras.session import Tensor
 
 ActivationLike: TypeAlias = str | Config | Callable[..., Any]
 """A name such as `"relu"`, a config, or a function or layer that takes a tensor."""
 
 
-def _from_op(op: Callable[..., Any]) -> Callable[..., Any]:
+_Arguments = ParamSpec("_Arguments")
+
+
+def _from_op(op: Callable[_Arguments, Tensor]) -> Callable[_Arguments, Tensor]:
     """A function of its own, because configs name an activation differently from an op."""
-    activation = functools.wraps(op)(lambda *args, **kwargs: op(*args, **kwargs))
+
+    @functools.wraps(op)
+    def activation(*args: _Arguments.args, **kwargs: _Arguments.kwargs) -> Tensor:
+        return op(*args, **kwargs)
+
     activation.__module__ = __name__
     return activation
 

@@ -4,7 +4,8 @@ import warnings
 from typing import Any
 
 from ceras import ops
-from ceras.session import Tensor, convert_to_tensor, operation
+from ceras.common.types import Axes
+from ceras.session import Tensor, TensorLike, convert_to_tensor, operation
 
 
 def linear(x: Any) -> Any:
@@ -14,7 +15,10 @@ def linear(x: Any) -> Any:
 
 @operation
 def relu(
-    x: Any, negative_slope: float = 0.0, max_value: float | None = None, threshold: float = 0.0
+    x: TensorLike,
+    negative_slope: float = 0.0,
+    max_value: float | None = None,
+    threshold: float = 0.0,
 ) -> Tensor:
     """`x` above `threshold`, up to `max_value`; `negative_slope * (x - threshold)` below it."""
     x = convert_to_tensor(x)
@@ -27,12 +31,12 @@ def relu(
     return above - negative_slope * ops.relu(threshold - x) if negative_slope else above
 
 
-def gelu(x: Any, approximate: bool = False) -> Tensor:
+def gelu(x: TensorLike, approximate: bool = False) -> Tensor:
     """`x` times the normal distribution function of `x`, or of its approximation by `tanh`."""
     return ops.gelu(x, approximate)
 
 
-def softmax(x: Any, axis: Any = -1) -> Tensor:
+def softmax(x: TensorLike, axis: Axes | None = -1) -> Tensor:
     """`exp(x)`, scaled to sum to 1 over one axis, several, or (with None) all."""
     result = ops.softmax(x, axis)
     if isinstance(axis, int) and result.shape[axis] == 1:
@@ -40,29 +44,29 @@ def softmax(x: Any, axis: Any = -1) -> Tensor:
     return result
 
 
-def tanh(x: Any) -> Tensor:
+def tanh(x: TensorLike) -> Tensor:
     """The hyperbolic tangent."""
     return ops.tanh(x)
 
 
-def exponential(x: Any) -> Tensor:
+def exponential(x: TensorLike) -> Tensor:
     """`exp(x)`."""
     return ops.exp(x)
 
 
 @operation
-def mish(x: Any) -> Tensor:
+def mish(x: TensorLike) -> Tensor:
     """`x * tanh(softplus(x))`."""
     return ops.multiply(x, ops.tanh(ops.softplus(x)))
 
 
 @operation
-def lisht(x: Any) -> Tensor:
+def lisht(x: TensorLike) -> Tensor:
     """`x * tanh(x)`."""
     return ops.multiply(x, ops.tanh(x))
 
 
 @operation
-def crelu(x: Any, axis: int = -1) -> Tensor:
+def crelu(x: TensorLike, axis: int = -1) -> Tensor:
     """`relu(x)` and `relu(-x)`, joined along `axis`, whose size doubles."""
     return ops.relu(ops.concatenate([x, ops.negative(x)], axis))

@@ -1,7 +1,7 @@
 """The first values of weights."""
 
 from collections.abc import Callable
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, cast
 
 import numpy as np
 
@@ -21,7 +21,7 @@ from ceras.initializers.sampled import (
     TruncatedNormal,
     VarianceScaling,
 )
-from ceras.session.tensor_base import TensorBase
+from ceras.session.tensor_base import TensorBase, TensorLike
 
 InitializerLike: TypeAlias = str | Config | Callable[..., Any] | np.ndarray | TensorBase[Any]
 """A name, a config, a class, a callable of `(shape, dtype)`, or the values themselves."""
@@ -50,7 +50,7 @@ zeros = Zeros
 def get(identifier: InitializerLike | None) -> Any:
     """The initializer for a name, a config, a class, a callable or the values themselves."""
     if hasattr(identifier, "__array__") and not callable(identifier):
-        return Constant(identifier)
+        return Constant(cast(TensorLike, identifier))
     return configs.resolve_callable(identifier, "initializers", "an initializer")
 
 

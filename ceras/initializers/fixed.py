@@ -6,15 +6,16 @@ import numpy as np
 
 from ceras.common import dtypes
 from ceras.common.configs import Configurable
+from ceras.common.types import DTypeLike, ShapeLike
 from ceras.graph import views
 from ceras.graph.shapes import Shape, as_shape
-from ceras.session import Tensor, as_node, convert_to_tensor
+from ceras.session import Tensor, TensorLike, as_node, convert_to_tensor
 
 
 class Initializer(Configurable):
     """Makes a weight's first value. Subclasses define `__call__(shape, dtype=None)`."""
 
-    def __call__(self, shape: Any, dtype: Any = None) -> Tensor:
+    def __call__(self, shape: ShapeLike, dtype: DTypeLike | None = None) -> Tensor:
         dtype = dtypes.standardize_dtype(dtype)
         return convert_to_tensor(self._values(as_shape(shape)), dtype)
 
@@ -43,10 +44,10 @@ class Ones(Initializer):
 class Constant(Initializer):
     """`value`: a number, or an array that broadcasts to the weight's shape."""
 
-    def __init__(self, value: Any = 0.0) -> None:
+    def __init__(self, value: TensorLike = 0.0) -> None:
         self.value = value
 
-    def __call__(self, shape: Any, dtype: Any = None) -> Tensor:
+    def __call__(self, shape: ShapeLike, dtype: DTypeLike | None = None) -> Tensor:
         value = as_node(self.value, dtypes.standardize_dtype(dtype))
         return Tensor(views.broadcast(value, as_shape(shape)))
 
@@ -88,7 +89,7 @@ class STFT(Initializer):
     def __init__(
         self,
         side: str = "real",
-        window: Any = "hann",
+        window: str | TensorLike | None = "hann",
         scaling: str | None = "density",
         periodic: bool = False,
     ) -> None:

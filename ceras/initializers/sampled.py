@@ -11,8 +11,7 @@ from ceras.graph.shapes import Shape
 from ceras.initializers.fixed import Initializer
 from ceras.random.seed_generator import SeedGenerator, draw_seed, fresh_seed
 
-Seed = int | SeedGenerator | None
-Axes = Sequence[int] | None
+_Seed = int | np.integer | SeedGenerator
 
 _TRUNCATED_STDDEV = math.sqrt(1 - 4 * math.exp(-2) / math.sqrt(2 * math.pi) / math.erf(2**0.5))
 """What remains of a standard deviation of 1 after cutting at ±2."""
@@ -21,7 +20,7 @@ _TRUNCATED_STDDEV = math.sqrt(1 - 4 * math.exp(-2) / math.sqrt(2 * math.pi) / ma
 class RandomInitializer(Initializer):
     """Gives the same numbers at every call, unless `seed` is a `SeedGenerator`."""
 
-    def __init__(self, seed: Seed = None) -> None:
+    def __init__(self, seed: _Seed | None = None) -> None:
         if not isinstance(seed, (int, np.integer, SeedGenerator, type(None))):
             raise ValueError(f"`seed` must be an integer, a SeedGenerator or None, not {seed!r}.")
         self._given_seed = seed
@@ -51,7 +50,7 @@ class RandomInitializer(Initializer):
 
 
 class _Gaussian(RandomInitializer):
-    def __init__(self, mean: float = 0.0, stddev: float = 0.05, seed: Seed = None) -> None:
+    def __init__(self, mean: float = 0.0, stddev: float = 0.05, seed: _Seed | None = None) -> None:
         super().__init__(seed)
         self.mean = mean
         self.stddev = stddev
@@ -74,7 +73,9 @@ class TruncatedNormal(_Gaussian):
 class RandomUniform(RandomInitializer):
     """Numbers spread evenly between `minval` and `maxval`."""
 
-    def __init__(self, minval: float = -0.05, maxval: float = 0.05, seed: Seed = None) -> None:
+    def __init__(
+        self, minval: float = -0.05, maxval: float = 0.05, seed: _Seed | None = None
+    ) -> None:
         super().__init__(seed)
         self.minval = minval
         self.maxval = maxval
@@ -86,7 +87,7 @@ class RandomUniform(RandomInitializer):
 class Orthogonal(RandomInitializer):
     """A random orthogonal matrix times `gain`. All axes but the last count as its rows."""
 
-    def __init__(self, gain: float = 1.0, seed: Seed = None) -> None:
+    def __init__(self, gain: float = 1.0, seed: _Seed | None = None) -> None:
         super().__init__(seed)
         self.gain = gain
 
@@ -122,9 +123,9 @@ class VarianceScaling(RandomInitializer):
         scale: float = 1.0,
         mode: str = "fan_in",
         distribution: str = "truncated_normal",
-        seed: Seed = None,
-        input_axes: Axes = None,
-        output_axes: Axes = None,
+        seed: _Seed | None = None,
+        input_axes: Sequence[int] | None = None,
+        output_axes: Sequence[int] | None = None,
     ) -> None:
         super().__init__(seed)
         self.scale = scale
@@ -169,7 +170,10 @@ class _NamedScaling(VarianceScaling):
     _recipe: ClassVar[tuple[float, str, str]]
 
     def __init__(
-        self, seed: Seed = None, input_axes: Axes = None, output_axes: Axes = None
+        self,
+        seed: _Seed | None = None,
+        input_axes: Sequence[int] | None = None,
+        output_axes: Sequence[int] | None = None,
     ) -> None:
         super().__init__(*self._recipe, seed, input_axes, output_axes)
 

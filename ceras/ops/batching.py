@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from ceras.common import tree
+from ceras.common.types import Nested
 from ceras.graph import views
 from ceras.graph.composite import Composite, expanded
 from ceras.graph.control import Scan
@@ -40,7 +41,7 @@ def _all_at_once(loop: Node) -> list[Node] | None:
 
 
 @operation
-def vectorized_map(function: Callable[[Any], Any], elements: Any) -> Any:
+def vectorized_map(function: Callable[[Any], Any], elements: Nested) -> Any:
     """`function` of each slice along the first axis of `elements`, all at once, stacked.
 
     A function that assigns variables, draws random numbers, branches, loops or has a custom

@@ -3,12 +3,15 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
+import numpy as np
+
 from ceras.common import dtypes, tree
+from ceras.common.types import Nested
 from ceras.graph.shapes import as_size, normalize_axis, sizes_differ
 from ceras.ops.numpy.creation import arange
 from ceras.ops.numpy.joining import concatenate, stack
 from ceras.ops.numpy.shaping import flip, moveaxis
-from ceras.session import Tensor, control_flow, convert_to_tensor, operation
+from ceras.session import Tensor, TensorLike, control_flow, convert_to_tensor, operation
 from ceras.session.tensor_base import TensorBase
 
 __all__ = ["associative_scan", "cond", "fori_loop", "map", "scan", "switch", "while_loop"]
@@ -20,19 +23,20 @@ class _StartsInAnotherDtype(Exception):
     """Holds the state to trace a loop again from."""
 
 
-def _has_widened(old: Any, new: Any) -> bool:
-    is_long = isinstance(new, TensorBase) and new.dtype in ("int64", "uint64") and old is not None
-    return is_long and convert_to_tensor(old).dtype == dtypes.NARROWED[new.dtype]
+def _has_widened(old: TensorLike | None, new: object) -> bool:
+    if old is None or not isinstance(new, TensorBase) or new.dtype not in ("int64", "uint64"):
+        return False
+    return convert_to_tensor(old).dtype == dtypes.NARROWED[new.dtype]
 
 
-def _traced_loop(trace: Callable[[Any, Body], Any], init: Any) -> Any:
+def _traced_loop(trace: Callable[[Any, Body], Any], init: Nested) -> Any:
     """`trace(init, checked)`, whose body passes its new state through `checked`.
 
     A Python number in `init` takes the dtype that the body gives it, so a total can start from 0.
     Integers widen to 64 bits in the same way.
     """
 
-    def checked(state: Any) -> Any:
+    def checked(state: Nested) -> Any:
         starts = tree.flatten(init)
         for place, (old, new) in enumerate(zip(starts, tree.flatten(state))):
             if isinstance(old, (int, float)) and isinstance(new, TensorBase):
@@ -52,21 +56,25 @@ def _traced_loop(trace: Callable[[Any, Body], Any], init: Any) -> Any:
     return _traced_loop(trace, start)
 
 
-def _while(keep_going: Body, step: Body, init: Any) -> Any:
-    def trace(start: Any, checked: Body) -> Any:
+def _while(keep_going: Body, step: Body, init: Nested) -> Any:
+    def trace(start: Nested, checked: Body) -> Any:
         return control_flow.while_loop(keep_going, lambda state: checked(step(state)), start)
 
     return _traced_loop(trace, init)
 
 
 @operation
-def cond(pred: Any, true_fn: Body, false_fn: Body) -> Any:
+def cond(pred: TensorLike, true_fn: Body, false_fn: Body) -> Any:
     """`true_fn()` if `pred` holds, else `false_fn()`. Both must give the same shapes and dtypes."""
     return control_flow.cond(pred, true_fn, false_fn)
 
 
 @operation
-def switch(index: Any, branches: Sequence[Body], *operands: Any) -> Any:
+def switch(
+    index: int | TensorBase[Any] | np.ndarray | np.integer,
+    branches: Sequence[Body],
+    *operands: Nested,
+) -> Any:
     """`branches[index](*operands)`, with `index` clamped to the list."""
     if not branches:
         raise ValueError("`switch` has nothing to choose from. Give at least one branch.")
@@ -83,8 +91,8 @@ def switch(index: Any, branches: Sequence[Body], *operands: Any) -> Any:
 @operation
 def scan(
     f: Body,
-    init: Any,
-    xs: Any = None,
+    init: Nested,
+    xs: Nested = None,
     length: int | None = None,
     reverse: bool = False,
     unroll: int | bool = 1,
@@ -97,8 +105,8 @@ def scan(
     if not isinstance(unroll, int) or (unroll < 1 and unroll is not False):
         raise ValueError(f"`unroll` cannot be {unroll!r}. Give a positive integer or a boolean.")
 
-    def trace(start: Any, checked: Body) -> Any:
-        def step(carry: Any, x: Any) -> tuple[Any, Any]:
+    def trace(start: Nested, checked: Body) -> Any:
+        def step(carry: Nested, x: Nested) -> tuple[Any, Any]:
             carry, y = f(carry, x)
             return checked(carry), y
 
@@ -108,18 +116,20 @@ def scan(
 
 
 @operation
-def map(f: Body, xs: Any) -> Any:
+def map(f: Body, xs: Nested) -> Any:
     """`f` of each slice along the first axis of `xs`, one after the other, stacked."""
     return control_flow.scan(lambda _, x: (None, f(x)), None, xs)[1]
 
 
 @operation
-def while_loop(cond: Body, body: Body, loop_vars: Any, maximum_iterations: Any = None) -> Any:
+def while_loop(
+    cond: Body, body: Body, loop_vars: Nested, maximum_iterations: TensorLike | None = None
+) -> Any:
     """Runs `loop_vars = body(*loop_vars)` while `cond(*loop_vars)` holds. It has no gradient."""
     several = isinstance(loop_vars, (list, tuple))
     state = tuple(loop_vars) if several else (loop_vars,)
 
-    def step(state: Any) -> Any:
+    def step(state: Nested) -> Any:
         result = body(*state)
         return tuple(result) if several and isinstance(result, (list, tuple)) else (result,)
 
@@ -135,7 +145,7 @@ def while_loop(cond: Body, body: Body, loop_vars: Any, maximum_iterations: Any =
 
 
 @operation
-def fori_loop(lower: Any, upper: Any, body_fun: Body, init_val: Any) -> Any:
+def fori_loop(lower: TensorLike, upper: TensorLike, body_fun: Body, init_val: Nested) -> Any:
     """Runs `value = body_fun(i, value)` for `i` from `lower` up to, but without, `upper`.
 
     It has a gradient unless a bound is a tensor.
@@ -151,7 +161,7 @@ def fori_loop(lower: Any, upper: Any, body_fun: Body, init_val: Any) -> Any:
 
 
 @operation
-def associative_scan(f: Body, elems: Any, reverse: bool = False, axis: int = 0) -> Any:
+def associative_scan(f: Body, elems: Nested, reverse: bool = False, axis: int = 0) -> Any:
     """The running combination of `elems` along `axis` by an associative `f(earlier, later)`.
 
     `f` gets many pairs at once, and the work takes a number of rounds logarithmic in the length.
@@ -162,7 +172,7 @@ def associative_scan(f: Body, elems: Any, reverse: bool = False, axis: int = 0) 
     if any(sizes_differ(lengths[0], length) for length in lengths):
         raise ValueError(f"The elements have lengths {lengths} along axis {axis}. Make them equal.")
 
-    def cut(xs: list[Tensor], *bounds: Any) -> list[Tensor]:
+    def cut(xs: list[Tensor], *bounds: int | None) -> list[Tensor]:
         return [x[(*[slice(None)] * line, slice(*bounds))] for x, line in zip(xs, axes)]
 
     def combine(*pair: list[Tensor]) -> list[Tensor]:

@@ -5,23 +5,24 @@ from collections.abc import Callable
 from typing import Any
 
 from ceras.common import dtypes, tree
+from ceras.common.types import Nested
 from ceras.graph import marks
 from ceras.graph.node import Node
 from ceras.graph.shapes import as_shape, shapes_differ
 from ceras.graph.views import zeros_like
 from ceras.ops import numpy as ops
-from ceras.session import GradientTape, Tensor, as_node, convert_to_tensor, operation
+from ceras.session import GradientTape, Tensor, TensorLike, as_node, convert_to_tensor, operation
 
 __all__ = ["custom_gradient", "grad", "jvp", "stop_gradient"]
 
 
 @operation
-def stop_gradient(variable: Any) -> Tensor:
+def stop_gradient(variable: TensorLike) -> Tensor:
     """The same values, as a constant to every gradient."""
     return Tensor(marks.stop_gradient(as_node(variable)))
 
 
-def _is_float(leaf: Any) -> bool:
+def _is_float(leaf: object) -> bool:
     return isinstance(leaf, Tensor) and dtypes.is_float(leaf.dtype)
 
 
@@ -40,7 +41,7 @@ def _parted(joined: Node, outputs: list[Tensor]) -> list[Tensor]:
     return parts
 
 
-def _checked_gradients(gradients: Any, arguments: list[Any]) -> list[Node]:
+def _checked_gradients(gradients: Nested, arguments: list[Any]) -> list[Node]:
     """The gradients of the float arguments. `None` stands for zeros."""
     if len(found := tree.flatten(gradients)) != len(arguments):
         raise ValueError(
@@ -94,7 +95,7 @@ def custom_gradient(f: Callable[..., Any]) -> Callable[..., Any]:
     return with_rule
 
 
-def _watched_copies(tape: GradientTape, structure: Any) -> Any:
+def _watched_copies(tape: GradientTape, structure: Nested) -> Any:
     """Tensors of their own, so that equal arguments still get separate gradients."""
     copies = tree.map_structure(ops.copy, structure)
     for x in tree.flatten(copies):
@@ -126,7 +127,7 @@ def grad(f: Callable[..., Any], argnums: int | tuple[int, ...] = 0) -> Callable[
 
 
 @operation
-def jvp(fun: Callable[..., Any], primals: Any, tangents: Any, has_aux: bool = False) -> Any:
+def jvp(fun: Callable[..., Any], primals: Nested, tangents: Nested, has_aux: bool = False) -> Any:
     """`fun(*primals)`, and its derivative in the direction of `tangents`.
 
     With `has_aux`, `fun` returns a second value, which comes back third.

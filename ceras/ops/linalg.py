@@ -1,18 +1,18 @@
 """Linear algebra that needs no matrix decomposition."""
 
 import math
-from typing import Any
 
+from ceras.common.types import Axes
 from ceras.graph.shapes import normalize_axes, sizes_differ
 from ceras.ops import numpy as ops
 from ceras.ops.differentiation import jvp
 from ceras.ops.operands import check_rank, in_full_precision
-from ceras.session import Tensor, convert_to_tensor, operation
+from ceras.session import Tensor, TensorLike, convert_to_tensor, operation
 
 __all__ = ["jvp", "matrix_power", "norm"]
 
 
-def _vector_norm(x: Tensor, order: Any, axis: Any) -> Tensor:
+def _vector_norm(x: Tensor, order: float | None, axis: Axes | None) -> Tensor:
     if order in (None, 2):
         return ops.sqrt(ops.sum(x * x, axis, keepdims=True))
     if order == 0:
@@ -23,7 +23,9 @@ def _vector_norm(x: Tensor, order: Any, axis: Any) -> Tensor:
 
 
 @operation
-def norm(x: Any, ord: Any = None, axis: Any = None, keepdims: bool = False) -> Tensor:
+def norm(
+    x: TensorLike, ord: float | str | None = None, axis: Axes | None = None, keepdims: bool = False
+) -> Tensor:
     """The norm of vectors along one axis, or of matrices along two; by default the Euclidean one.
 
     For vectors `ord` is any number. For matrices it is `"fro"`, 1 or -1 (the largest or smallest
@@ -49,7 +51,7 @@ def norm(x: Any, ord: Any = None, axis: Any = None, keepdims: bool = False) -> T
 
 
 @operation
-def matrix_power(x: Any, n: int) -> Tensor:
+def matrix_power(x: TensorLike, n: int) -> Tensor:
     """The product of `n` copies of each square matrix."""
     x = convert_to_tensor(x)
     check_rank("matrix_power", x, 2)

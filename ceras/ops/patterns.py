@@ -7,7 +7,7 @@ from typing import Any
 from ceras.graph import views
 from ceras.graph.node import Node
 from ceras.graph.shapes import as_size, sizes_differ
-from ceras.session import Tensor, as_node, operation
+from ceras.session import Tensor, TensorLike, as_node, operation
 
 __all__ = ["rearrange"]
 
@@ -48,7 +48,7 @@ def _rearranged(x: Node, pattern: str, lengths: dict[str, Any]) -> Node:
 
 
 @operation
-def rearrange(tensor: Any, pattern: str, **axes_lengths: int) -> Tensor:
+def rearrange(tensor: TensorLike, pattern: str, **axes_lengths: int) -> Tensor:
     """Splits, reorders and merges axes by name, as in `"b (h p) w -> b h (w p)"` with `p=2`."""
     node = as_node(tensor)
     try:

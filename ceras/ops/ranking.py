@@ -1,20 +1,21 @@
 """The largest few elements of each row."""
 
 import math
-from typing import Any
 
 from ceras.graph import indexing
 from ceras.graph.shapes import as_size
 from ceras.graph.sizes import exceeds
 from ceras.ops import numpy as ops
 from ceras.ops.operands import check_rank
-from ceras.session import Tensor, as_node, convert_to_tensor, operation
+from ceras.session import Tensor, TensorLike, as_node, convert_to_tensor, operation
 
 __all__ = ["in_top_k", "top_k"]
 
 
 @operation
-def top_k(x: Any, k: int, sorted: bool = True, is_stable: bool = True) -> tuple[Tensor, Tensor]:
+def top_k(
+    x: TensorLike, k: int, sorted: bool = True, is_stable: bool = True
+) -> tuple[Tensor, Tensor]:
     """The `k` largest elements along the last axis, and their indices.
 
     They are always in descending order, with the lower index first among equals, which also
@@ -35,7 +36,7 @@ def top_k(x: Any, k: int, sorted: bool = True, is_stable: bool = True) -> tuple[
 
 
 @operation
-def in_top_k(targets: Any, predictions: Any, k: int) -> Tensor:
+def in_top_k(targets: TensorLike, predictions: TensorLike, k: int) -> Tensor:
     """Whether fewer than `k` of each row's predictions are above that of its target class."""
     predictions = convert_to_tensor(predictions)
     own = ops.take_along_axis(predictions, ops.expand_dims(targets, -1), -1)

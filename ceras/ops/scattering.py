@@ -1,8 +1,10 @@
 """Ops that write into a copy of a tensor, or cut a block from it, at places given as data."""
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
+from ceras.common.types import ShapeLike
 from ceras.graph import indexing, views
 from ceras.graph.elementwise import add, apply, mul, sub, where
 from ceras.graph.node import Node
@@ -17,8 +19,8 @@ from ceras.graph.shapes import (
 )
 from ceras.graph.sizes import exceeds, surely_equal, typical
 from ceras.graph.views import constant, iota
-from ceras.ops.operands import check_choice, check_rank
-from ceras.session import Tensor, as_node, operation
+from ceras.ops.operands import Tensors, check_choice, check_rank
+from ceras.session import Tensor, TensorLike, as_node, operation
 from ceras.session.tensor_base import TensorBase
 
 __all__ = [
@@ -49,7 +51,9 @@ def _scatter_rows(kind: str, base: Node, axes: int, places: Node, updates: Node)
 
 
 @operation
-def scatter_update(inputs: Any, indices: Any, updates: Any, reduction: str | None = None) -> Tensor:
+def scatter_update(
+    inputs: TensorLike, indices: TensorLike, updates: TensorLike, reduction: str | None = None
+) -> Tensor:
     """`inputs` with `updates[i]` at the index `indices[i]`. An index out of range is skipped.
 
     The last axis of `indices` runs over the first axes of `inputs`. An update replaces the old
@@ -73,13 +77,13 @@ def scatter_update(inputs: Any, indices: Any, updates: Any, reduction: str | Non
 
 
 @operation
-def scatter(indices: Any, values: Any, shape: Any) -> Tensor:
+def scatter(indices: TensorLike, values: TensorLike, shape: ShapeLike) -> Tensor:
     """Zeros of `shape`, with `values[i]` added at the index `indices[i]`."""
     zeros = constant(0, as_node(values).dtype, as_shape(shape))
     return scatter_update(Tensor(zeros), indices, values, "add")
 
 
-def _segments(kind: str, data: Any, segment_ids: Any, count: int | None) -> Tensor:
+def _segments(kind: str, data: TensorLike, segment_ids: TensorLike, count: int | None) -> Tensor:
     values, ids = as_node(data), as_node(segment_ids)
     if shapes_differ(values.shape[: ids.rank], ids.shape):
         raise ValueError(
@@ -95,7 +99,7 @@ def _segments(kind: str, data: Any, segment_ids: Any, count: int | None) -> Tens
 
 @operation
 def segment_sum(
-    data: Any, segment_ids: Any, num_segments: int | None = None, sorted: bool = False
+    data: TensorLike, segment_ids: TensorLike, num_segments: int | None = None, sorted: bool = False
 ) -> Tensor:
     """For each id, the sum of the rows of `data` that have it. Ids out of range are skipped.
 
@@ -107,7 +111,7 @@ def segment_sum(
 
 @operation
 def segment_prod(
-    data: Any, segment_ids: Any, num_segments: int | None = None, sorted: bool = False
+    data: TensorLike, segment_ids: TensorLike, num_segments: int | None = None, sorted: bool = False
 ) -> Tensor:
     """Like `segment_sum`, for products."""
     return _segments("mul", data, segment_ids, num_segments)
@@ -115,7 +119,7 @@ def segment_prod(
 
 @operation
 def segment_max(
-    data: Any, segment_ids: Any, num_segments: int | None = None, sorted: bool = False
+    data: TensorLike, segment_ids: TensorLike, num_segments: int | None = None, sorted: bool = False
 ) -> Tensor:
     """Like `segment_sum`, for maxima. An empty segment gets the lowest value of the dtype."""
     return _segments("max", data, segment_ids, num_segments)
@@ -123,13 +127,13 @@ def segment_max(
 
 @operation
 def segment_min(
-    data: Any, segment_ids: Any, num_segments: int | None = None, sorted: bool = False
+    data: TensorLike, segment_ids: TensorLike, num_segments: int | None = None, sorted: bool = False
 ) -> Tensor:
     """Like `segment_sum`, for minima. An empty segment gets the highest value of the dtype."""
     return _segments("min", data, segment_ids, num_segments)
 
 
-def _block_starts(x: Node, starts: Any, shape: Any) -> list[Any]:
+def _block_starts(x: Node, starts: Tensors, shape: Sequence[int]) -> list[Any]:
     """A number or a node for each axis, moved as far as needed for the block to fit."""
     if not len(starts) == len(shape) == x.rank or any(
         exceeds(0, size) or exceeds(size, length) for size, length in zip(shape, x.shape)
@@ -153,7 +157,7 @@ def _block_starts(x: Node, starts: Any, shape: Any) -> list[Any]:
 
 
 @operation
-def slice(inputs: Any, start_indices: Any, shape: Any) -> Tensor:
+def slice(inputs: TensorLike, start_indices: Tensors, shape: ShapeLike) -> Tensor:
     """The block of `shape` that begins at `start_indices`, or as near as fits.
 
     The starts may be tensors. A size of -1 reaches to the end of its axis.
@@ -187,7 +191,7 @@ def _scattered_block(base: Node, starts: list[Any], block: Node, first: int, sto
 
 
 @operation
-def slice_update(inputs: Any, start_indices: Any, updates: Any) -> Tensor:
+def slice_update(inputs: TensorLike, start_indices: Tensors, updates: TensorLike) -> Tensor:
     """`inputs` with the block `updates` at `start_indices`, or as near as fits."""
     node = as_node(inputs)
     block = as_node(updates, node.dtype)

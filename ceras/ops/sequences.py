@@ -1,19 +1,18 @@
 """Ops on sequences of samples and of points."""
 
 import math
-from typing import Any
 
 from ceras.graph.shapes import sizes_differ
 from ceras.graph.windows import Window, windows
 from ceras.ops import numpy as ops
 from ceras.ops.operands import as_floats, check_rank
-from ceras.session import Tensor, as_node, convert_to_tensor, operation
+from ceras.session import Tensor, TensorLike, as_node, convert_to_tensor, operation
 
 __all__ = ["cdist", "extract_sequences"]
 
 
 @operation
-def extract_sequences(x: Any, sequence_length: int, sequence_stride: int) -> Tensor:
+def extract_sequences(x: TensorLike, sequence_length: int, sequence_stride: int) -> Tensor:
     """The last axis as windows of `sequence_length` that begin `sequence_stride` apart."""
     x = convert_to_tensor(x)
     check_rank("extract_sequences", x, 1)
@@ -28,7 +27,7 @@ def extract_sequences(x: Any, sequence_length: int, sequence_stride: int) -> Ten
 
 
 @operation
-def cdist(x: Any, y: Any) -> Tensor:
+def cdist(x: TensorLike, y: TensorLike) -> Tensor:
     """The Euclidean distance from each row of `x` to each row of `y`."""
     x, y = as_floats(x, y)
     if min(x.ndim, y.ndim) < 2 or sizes_differ(x.shape[-1], y.shape[-1]):

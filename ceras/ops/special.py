@@ -1,13 +1,13 @@
 """Special functions."""
 
 import math
-from typing import Any
 
+from ceras.common.types import Axes
 from ceras.ops import numpy as ops
 from ceras.ops.control import fori_loop
 from ceras.ops.differentiation import stop_gradient
 from ceras.ops.operands import as_floats, in_full_precision
-from ceras.session import Tensor, operation
+from ceras.session import Tensor, TensorLike, operation
 from ceras.session.operators import unary_map
 
 __all__ = ["erf", "erfc", "erfinv", "gammainc", "lgamma", "logsumexp", "rsqrt"]
@@ -23,7 +23,7 @@ lgamma = unary_map("lgamma", "lgamma", "The logarithm of the magnitude of the ga
 
 
 @operation
-def logsumexp(x: Any, axis: Any = None, keepdims: bool = False) -> Tensor:
+def logsumexp(x: TensorLike, axis: Axes | None = None, keepdims: bool = False) -> Tensor:
     """`log(sum(exp(x)))`, without overflow."""
     x, dtype = in_full_precision(x)
     peak = stop_gradient(ops.max(x, axis, keepdims=True))
@@ -33,7 +33,7 @@ def logsumexp(x: Any, axis: Any = None, keepdims: bool = False) -> Tensor:
 
 
 @operation
-def erfinv(x: Any) -> Tensor:
+def erfinv(x: TensorLike) -> Tensor:
     """The inverse of `erf`."""
     x, dtype = in_full_precision(x)
     # Winitzki's approximation (2008), which is good to 0.2%.
@@ -70,7 +70,7 @@ def _gamma_fraction(a: Tensor, x: Tensor) -> Tensor:
 
 
 @operation
-def gammainc(x1: Any, x2: Any) -> Tensor:
+def gammainc(x1: TensorLike, x2: TensorLike) -> Tensor:
     """The share of a gamma distribution of shape `x1` that lies below `x2`."""
     (a, dtype), (x, _) = map(in_full_precision, as_floats(x1, x2))
     is_edge = (x == 0) | (x == math.inf)

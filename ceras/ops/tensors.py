@@ -5,11 +5,12 @@ from typing import Any
 import numpy as np
 
 from ceras.common import dtypes
+from ceras.common.types import DTypeLike
 from ceras.graph.elementwise import apply
 from ceras.graph.shapes import UNKNOWN, Shape, sizes_differ
 from ceras.ops.numpy.shaping import moveaxis
 from ceras.ops.operands import finite_range, refuse
-from ceras.session import Tensor, as_node, operation
+from ceras.session import Tensor, TensorLike, as_node, operation
 from ceras.session.operators import cast
 from ceras.session.tensor_base import TensorBase
 
@@ -26,7 +27,10 @@ __all__ = [
 
 
 def convert_to_tensor(
-    x: Any, dtype: Any = None, sparse: bool | None = None, ragged: bool | None = None
+    x: TensorLike,
+    dtype: DTypeLike | None = None,
+    sparse: bool | None = None,
+    ragged: bool | None = None,
 ) -> Tensor:
     """A number, an array, a variable or nested lists of them as a tensor. Arrays are copied."""
     refuse("sparse", sparse)
@@ -34,28 +38,28 @@ def convert_to_tensor(
     return cast(x, dtype)
 
 
-def convert_to_numpy(x: Any) -> np.ndarray:
+def convert_to_numpy(x: TensorLike) -> np.ndarray:
     """The values of `x` as a NumPy array, which computes them."""
     return np.array(x)
 
 
-def is_tensor(x: Any) -> bool:
+def is_tensor(x: object) -> bool:
     """Whether `x` is a tensor, as opposed to a variable, a symbolic tensor or an array."""
     return isinstance(x, Tensor)
 
 
-def shape(x: Any) -> Shape:
+def shape(x: TensorLike) -> Shape:
     """The size of each axis, as a tuple of Python integers."""
     return (x if isinstance(x, (TensorBase, np.ndarray)) else as_node(x)).shape
 
 
-def dtype(x: Any) -> str:
+def dtype(x: TensorBase[Any] | np.ndarray | np.generic) -> str:
     """The name of the dtype of `x`."""
     return dtypes.standardize_dtype(x.dtype)
 
 
 @operation
-def saturate_cast(x: Any, dtype: Any) -> Tensor:
+def saturate_cast(x: TensorLike, dtype: DTypeLike) -> Tensor:
     """Like `cast`, but a value that the new dtype cannot hold becomes the nearest that it can."""
     node, dtype = as_node(x), dtypes.standardize_dtype(dtype)
     # Floats saturate into integers by themselves.
@@ -70,7 +74,7 @@ def saturate_cast(x: Any, dtype: Any) -> Tensor:
 
 
 @operation
-def unstack(x: Any, num: int | None = None, axis: int = 0) -> list[Tensor]:
+def unstack(x: TensorLike, num: int | None = None, axis: int = 0) -> list[Tensor]:
     """The slices of `x` along `axis`. `num` is their number, where the shape does not tell."""
     x = moveaxis(x, axis, 0)
     count = x.shape[0] if num is None else num

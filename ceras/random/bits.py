@@ -10,7 +10,7 @@ from ceras.graph.node import Node
 from ceras.graph.shapes import Shape
 from ceras.graph.views import iota
 from ceras.ops.collectives import current_share, share_of_step
-from ceras.random.seed_generator import SeedGenerator, draw_seed
+from ceras.random.seed_generator import SeedGenerator, SeedLike, draw_seed
 from ceras.session import as_node, is_tracing
 
 _BRANCH_STEP, _RANK_STEP = 0x85EBCA6B, 0x9E3779B9
@@ -56,7 +56,7 @@ class Stream(NamedTuple):
     counter: Node
 
     @classmethod
-    def from_seed(cls, seed: Any) -> "Stream":
+    def from_seed(cls, seed: SeedLike | None) -> "Stream":
         pair = as_node(draw_seed(seed))
         stream = cls(*(views.reshape(views.slice_axis(pair, 0, place, 1), ()) for place in (0, 1)))
         # Outside a step, a draw with no seed makes data or weights, which the ranks must share.

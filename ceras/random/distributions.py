@@ -1,8 +1,9 @@
 """Draws from distributions. A `seed` is None, an integer or a `SeedGenerator`."""
 
-from typing import Any
+from collections.abc import Sequence
 
 from ceras.common import dtypes
+from ceras.common.types import DTypeLike, ShapeLike
 from ceras.graph import indexing, views
 from ceras.graph.casts import cast
 from ceras.graph.elementwise import Operand, add, apply, div, mul, sub, where
@@ -11,14 +12,15 @@ from ceras.graph.reductions import arg_extreme, argsort, reduce
 from ceras.graph.shapes import Shape, as_shape, normalize_axis
 from ceras.graph.views import constant, iota
 from ceras.random.bits import Stream
-from ceras.session import Tensor, as_node, as_operand, operation
+from ceras.random.seed_generator import SeedLike
+from ceras.session import Tensor, TensorLike, as_node, as_operand, operation
 from ceras.session.control_flow import while_loop
 
 _TRIES = 8
 """Rejection samplers draw this many candidates at once, in place of a loop."""
 
 
-def _float_dtype(dtype: Any) -> str:
+def _float_dtype(dtype: DTypeLike | None) -> str:
     dtype = dtypes.standardize_dtype(dtype)
     if not dtypes.is_float(dtype):
         raise ValueError(
@@ -27,32 +29,36 @@ def _float_dtype(dtype: Any) -> str:
     return dtype
 
 
-def _as_floats(values: Node, dtype: Any) -> Tensor:
+def _as_floats(values: Node, dtype: DTypeLike | None) -> Tensor:
     return Tensor(cast(values, _float_dtype(dtype)))
 
 
-def _working_dtype(dtype: Any) -> str:
+def _working_dtype(dtype: DTypeLike | None) -> str:
     return dtypes.promote(_float_dtype(dtype), "float32")
 
 
-def _operand(value: Any, dtype: Any) -> Operand:
+def _operand(value: TensorLike, dtype: DTypeLike | None) -> Operand:
     is_number = isinstance(value, (int, float))
     is_wide = _float_dtype(dtype) == "float64"
     return as_node(value, "float64") if is_wide and not is_number else as_operand(value)
 
 
-def _spread(values: Node, mean: Any, stddev: Any, dtype: Any) -> Tensor:
+def _spread(values: Node, mean: TensorLike, stddev: TensorLike, dtype: DTypeLike | None) -> Tensor:
     scaled = mul(cast(values, _working_dtype(dtype)), _operand(stddev, dtype))
     return _as_floats(add(scaled, _operand(mean, dtype)), dtype)
 
 
-def _parameter(value: Any, shape: Shape) -> Node:
+def _parameter(value: TensorLike, shape: Shape) -> Node:
     return views.broadcast(as_node(value, "float32"), shape)
 
 
 @operation
 def normal(
-    shape: Any, mean: Any = 0.0, stddev: Any = 1.0, dtype: Any = None, seed: Any = None
+    shape: ShapeLike,
+    mean: TensorLike = 0.0,
+    stddev: TensorLike = 1.0,
+    dtype: DTypeLike | None = None,
+    seed: SeedLike | None = None,
 ) -> Tensor:
     """Normally distributed numbers."""
     return _spread(Stream.from_seed(seed).normal(as_shape(shape)), mean, stddev, dtype)
@@ -60,7 +66,11 @@ def normal(
 
 @operation
 def truncated_normal(
-    shape: Any, mean: Any = 0.0, stddev: Any = 1.0, dtype: Any = None, seed: Any = None
+    shape: ShapeLike,
+    mean: TensorLike = 0.0,
+    stddev: TensorLike = 1.0,
+    dtype: DTypeLike | None = None,
+    seed: SeedLike | None = None,
 ) -> Tensor:
     """Normally distributed numbers, without those more than two `stddev` from the mean."""
     return _spread(Stream.from_seed(seed).normal(as_shape(shape), bound=2), mean, stddev, dtype)
@@ -68,7 +78,11 @@ def truncated_normal(
 
 @operation
 def uniform(
-    shape: Any, minval: Any = 0.0, maxval: Any = 1.0, dtype: Any = None, seed: Any = None
+    shape: ShapeLike,
+    minval: TensorLike = 0.0,
+    maxval: TensorLike = 1.0,
+    dtype: DTypeLike | None = None,
+    seed: SeedLike | None = None,
 ) -> Tensor:
     """Floats spread evenly over `[minval, maxval)`."""
     low, high = _operand(minval, dtype), _operand(maxval, dtype)
@@ -80,7 +94,13 @@ def uniform(
 
 
 @operation
-def randint(shape: Any, minval: Any, maxval: Any, dtype: Any = "int32", seed: Any = None) -> Tensor:
+def randint(
+    shape: ShapeLike,
+    minval: TensorLike,
+    maxval: TensorLike,
+    dtype: DTypeLike | None = "int32",
+    seed: SeedLike | None = None,
+) -> Tensor:
     """Integers spread evenly over `[minval, maxval)`. An empty range gives `minval`."""
     dtype, shape = dtypes.standardize_dtype(dtype), as_shape(shape)
     if not dtypes.is_integer(dtype):
@@ -107,23 +127,28 @@ def randint(shape: Any, minval: Any, maxval: Any, dtype: Any = "int32", seed: An
 
 
 @operation
-def dropout(inputs: Any, rate: Any, noise_shape: Any = None, seed: Any = None) -> Tensor:
+def dropout(
+    inputs: TensorLike,
+    rate: TensorLike,
+    noise_shape: Sequence[int | None] | None = None,
+    seed: SeedLike | None = None,
+) -> Tensor:
     """Zeroes each element with probability `rate`, and scales the rest to keep the mean.
 
     An axis of size 1 in `noise_shape` shares one choice; `None` stands for the input's size.
     """
-    x, rate = as_node(inputs), as_operand(rate)
+    x, chance = as_node(inputs), as_operand(rate)
     threshold: Operand
     scale: Operand
-    if isinstance(rate, Node):
-        threshold = cast(mul(cast(rate, "float32"), 2.0**32), "uint32")
-        scale = cast(where(apply("lt", rate, 1), div(1, sub(1, rate)), 0), x.dtype)
-    elif not 0 <= rate <= 1:
-        raise ValueError(f"A dropout rate must be between 0 and 1, but got {rate}.")
-    elif rate in (0, 1):
-        return Tensor(where(constant(rate, "bool"), 0, x) if rate else x)
+    if isinstance(chance, Node):
+        threshold = cast(mul(cast(chance, "float32"), 2.0**32), "uint32")
+        scale = cast(where(apply("lt", chance, 1), div(1, sub(1, chance)), 0), x.dtype)
+    elif not 0 <= chance <= 1:
+        raise ValueError(f"A dropout rate must be between 0 and 1, but got {chance}.")
+    elif chance in (0, 1):
+        return Tensor(where(constant(chance, "bool"), 0, x) if chance else x)
     else:
-        threshold, scale = int(rate * 2**32), 1 / (1 - rate)
+        threshold, scale = int(chance * 2**32), 1 / (1 - chance)
     shape = x.shape
     if noise_shape is not None:
         sizes = enumerate(noise_shape, x.rank - len(noise_shape))
@@ -133,7 +158,12 @@ def dropout(inputs: Any, rate: Any, noise_shape: Any = None, seed: Any = None) -
 
 
 @operation
-def categorical(logits: Any, num_samples: int, dtype: Any = "int32", seed: Any = None) -> Tensor:
+def categorical(
+    logits: TensorLike,
+    num_samples: int,
+    dtype: DTypeLike | None = "int32",
+    seed: SeedLike | None = None,
+) -> Tensor:
     """`(batch, num_samples)` classes, drawn by the `(batch, classes)` log-probabilities."""
     scores = as_node(logits, "float32")
     if scores.rank != 2:
@@ -150,7 +180,7 @@ def categorical(logits: Any, num_samples: int, dtype: Any = "int32", seed: Any =
 
 
 @operation
-def shuffle(x: Any, axis: int = 0, seed: Any = None) -> Tensor:
+def shuffle(x: TensorLike, axis: int = 0, seed: SeedLike | None = None) -> Tensor:
     """The slices of `x` along `axis` in a random order. Each slice stays whole."""
     node = as_node(x)
     length = node.shape[normalize_axis(axis, node.rank)]
@@ -180,14 +210,25 @@ def _beta_sample(stream: Stream, alpha: Node, beta: Node) -> Node:
 
 
 @operation
-def gamma(shape: Any, alpha: Any, dtype: Any = None, seed: Any = None) -> Tensor:
+def gamma(
+    shape: ShapeLike,
+    alpha: TensorLike,
+    dtype: DTypeLike | None = None,
+    seed: SeedLike | None = None,
+) -> Tensor:
     """Gamma-distributed numbers of scale 1. `alpha` broadcasts to `shape`."""
     logs = _log_gamma_sample(Stream.from_seed(seed), _parameter(alpha, as_shape(shape)))
     return _as_floats(apply("exp", logs), dtype)
 
 
 @operation
-def beta(shape: Any, alpha: Any, beta: Any, dtype: Any = None, seed: Any = None) -> Tensor:
+def beta(
+    shape: ShapeLike,
+    alpha: TensorLike,
+    beta: TensorLike,
+    dtype: DTypeLike | None = None,
+    seed: SeedLike | None = None,
+) -> Tensor:
     """Beta-distributed numbers. `alpha` and `beta` broadcast to `shape`."""
     first, second = (_parameter(value, as_shape(shape)) for value in (alpha, beta))
     return _as_floats(_beta_sample(Stream.from_seed(seed), first, second), dtype)
@@ -195,7 +236,11 @@ def beta(shape: Any, alpha: Any, beta: Any, dtype: Any = None, seed: Any = None)
 
 @operation
 def binomial(
-    shape: Any, counts: Any, probabilities: Any, dtype: Any = None, seed: Any = None
+    shape: ShapeLike,
+    counts: TensorLike,
+    probabilities: TensorLike,
+    dtype: DTypeLike | None = None,
+    seed: SeedLike | None = None,
 ) -> Tensor:
     """The number of successes in `counts` trials. Both arguments broadcast to `shape`."""
     shape, stream = as_shape(shape), Stream.from_seed(seed)

@@ -10,7 +10,7 @@ from __future__ import annotations
 import hashlib
 from collections.abc import Callable, Iterable, Iterator
 from contextvars import ContextVar
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -28,6 +28,18 @@ class Drawing:
 
     def _seed_generators(self) -> Iterable[SeedGenerator]:
         raise NotImplementedError
+
+
+def seed_generators_of(drawing: Drawing) -> Iterable[SeedGenerator]:
+    """The generators that `drawing` draws from."""
+    return drawing._seed_generators()  # noqa: SLF001
+
+
+class Origin(NamedTuple):
+    """Where a generator whose seed was given began."""
+
+    first_seed: int
+    belongs_to_steps: bool
 
 
 def hashed(name: str) -> np.ndarray:
@@ -51,7 +63,7 @@ class Draws:
         self, names: dict[SeedGenerator | None, str], position: str, is_step: bool, place: str = ""
     ) -> None:
         self._names, self._position, self.is_step, self.place = names, position, is_step, place
-        self._counts: dict[Any, int] = {}
+        self._counts: dict[object, int] = {}
         self.made: list[object] = []
         """The generators that this work has made. No other thread knows them yet."""
 
@@ -70,24 +82,25 @@ class Draws:
         """Names the next pass over a step that this work begins."""
         return f"{self._position}{self.place}#{self.count(step)}"
 
-    def _name(self, generator: SeedGenerator | None) -> str:
+    def _name(self, generator: SeedGenerator | None, origin: Origin | None) -> str:
         if generator is None or generator in self._names:
             return self._names[generator] + self.place
-        if generator._initial_seed is None:
+        if origin is None:
             # Its seed came from whichever call made it, so only its turn in this one counts.
             if (key := ("turn", generator)) not in self._counts:
                 self._counts[key] = self.count("turns")
             return f"{self._names[None]}{self.place} other {self._counts[key]}"
-        shared = self._position if generator._belongs_to_steps else self._names[None]
-        return f"{generator._origin} in {shared}{self.place}"
+        shared = self._position if origin.belongs_to_steps else self._names[None]
+        return f"{origin.first_seed} in {shared}{self.place}"
 
-    def next_name(self, generator: SeedGenerator | None) -> str:
-        return f"{self._name(generator)}:{self.count(generator)}"
+    def next_name(self, generator: SeedGenerator | None, origin: Origin | None = None) -> str:
+        """Names the next draw from `generator`, which has an `origin` if its seed was given."""
+        return f"{self._name(generator, origin)}:{self.count(generator)}"
 
     def claimed(self) -> Iterable[SeedGenerator | None]:
         return self._names
 
-    def call(self, function: Callable[..., Result], *args: Any) -> Result:
+    def call(self, function: Callable[..., Result], *args: object) -> Result:
         token = _current.set(self)
         try:
             return function(*args)

@@ -3,7 +3,7 @@
 import operator
 import random
 from collections.abc import Iterable
-from typing import Any, TypeAlias
+from typing import Any, SupportsIndex, TypeAlias
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from ceras.common.weak import WeakKeys, WeakValues
 from ceras.graph.casts import cast
 from ceras.graph.elementwise import add
 from ceras.graph.views import iota
-from ceras.random.draws import Draws, current_draws, hashed
+from ceras.random.draws import Draws, Origin, current_draws, hashed
 from ceras.session import Tensor, Variable, as_node, is_tracing
 from ceras.session.tensor_base import TensorBase
 from ceras.session.variable import cell_of
@@ -32,7 +32,7 @@ def fresh_seed() -> int:
     return int(hashed(draws.part(f"seed {draws.count('seeds')}").next_name(None))[0]) % 10**9 + 1
 
 
-def _seed_pair(seed: Any) -> np.ndarray:
+def _seed_pair(seed: SupportsIndex) -> np.ndarray:
     try:
         return np.array([operator.index(seed) % 2**32, 0], "uint32")
     except TypeError:
@@ -87,15 +87,29 @@ SeedLike: TypeAlias = int | np.integer | SeedGenerator | TensorBase[Any] | np.nd
 """An integer, a generator, or the pair of uint32 that a generator gives."""
 
 
+def _first_seed(generator: SeedGenerator) -> int:
+    return generator._origin  # noqa: SLF001
+
+
+def _pass_count(generator: SeedGenerator) -> int:
+    return generator._passes  # noqa: SLF001
+
+
+def _next_name(draws: Draws, generator: SeedGenerator | None) -> str:
+    if generator is None or generator._initial_seed is None:  # noqa: SLF001
+        return draws.next_name(generator)
+    return draws.next_name(generator, Origin(generator._origin, generator._belongs_to_steps))  # noqa: SLF001
+
+
 def progress_of(generator: SeedGenerator) -> np.ndarray:
     """The state, and then the number of passes: all that decides the coming draws."""
-    return np.append(generator.state.numpy(), generator._passes).astype("uint32")
+    return np.append(generator.state.numpy(), _pass_count(generator)).astype("uint32")
 
 
 def resume(generator: SeedGenerator, progress: np.ndarray) -> None:
     """Takes `progress_of` a generator, or only its state."""
     generator.state.assign(progress[:2])
-    generator._origin, generator._passes = int(progress[0]), int(progress[2:].sum())
+    generator._origin, generator._passes = int(progress[0]), int(progress[2:].sum())  # noqa: SLF001
 
 
 _global_generator: SeedGenerator | None = None
@@ -108,7 +122,7 @@ def global_generator() -> SeedGenerator:
         state = random.getstate()
         _global_generator = SeedGenerator(name="global_seed_generator")
         random.setstate(state)
-        resume(_global_generator, _seed_pair(hashed(f"global {_global_generator._origin}")[0]))
+        resume(_global_generator, _seed_pair(hashed(f"global {_first_seed(_global_generator)}")[0]))
     return _global_generator
 
 
@@ -123,17 +137,17 @@ def reseed_global_generator(seed: int) -> None:
 
 def seed_from(draws: Draws, generator: SeedGenerator) -> np.ndarray:
     """A seed and a first counter that stand in for the generator's state."""
-    return hashed(draws.next_name(None if generator is _global_generator else generator))
+    return hashed(_next_name(draws, None if generator is _global_generator else generator))
 
 
 def _claimed_name(generator: SeedGenerator) -> str:
-    generator._passes += 1
-    return f"{generator._origin} pass {generator._passes}"
+    generator._passes += 1  # noqa: SLF001
+    return f"{_first_seed(generator)} pass {_pass_count(generator)}"
 
 
 def spare_draws() -> Draws:
     """A stream for work whose results are thrown away. It uses up no other."""
-    return Draws({None: f"{global_generator()._origin} spare"}, "spare", is_step=True)
+    return Draws({None: f"{_first_seed(global_generator())} spare"}, "spare", is_step=True)
 
 
 def claim_draws(used: Iterable[SeedGenerator], step: object = None) -> Draws:
@@ -148,9 +162,9 @@ def claim_draws(used: Iterable[SeedGenerator], step: object = None) -> Draws:
     if outer is None:
         names = {None: _claimed_name(global_generator()), **{x: _claimed_name(x) for x in own}}
     else:
-        names = {x: outer.next_name(x) for x in dict.fromkeys([*outer.claimed(), *own])}
+        names = {x: _next_name(outer, x) for x in dict.fromkeys([*outer.claimed(), *own])}
     if step is None:
-        position = f"loader {global_generator()._passes}" if outer is None else names[None]
+        position = f"loader {_pass_count(global_generator())}" if outer is None else names[None]
     elif outer is not None and outer.is_step:
         position = outer.position_of(step)
     else:

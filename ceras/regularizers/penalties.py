@@ -6,10 +6,10 @@ from typing import Any
 
 from ceras import ops
 from ceras.common.configs import Configurable
-from ceras.session import Tensor
+from ceras.session import Tensor, TensorLike
 
 
-def _factor(name: str, value: Any) -> float:
+def _factor(name: str, value: object) -> float:
     if isinstance(value, bool) or not isinstance(value, Real) or not 0 <= float(value) < math.inf:
         raise ValueError(f"`{name}` must be a finite number, 0 or more, but got {value!r}.")
     return float(value)
@@ -18,7 +18,7 @@ def _factor(name: str, value: Any) -> float:
 class Regularizer(Configurable):
     """A penalty. Subclasses define `__call__(x)`, which returns a scalar."""
 
-    def __call__(self, x: Any) -> Any:
+    def __call__(self, x: TensorLike) -> Any:
         return 0.0
 
 
@@ -28,7 +28,7 @@ class L1(Regularizer):
     def __init__(self, l1: float | None = 0.01) -> None:
         self.l1 = _factor("l1", 0.01 if l1 is None else l1)
 
-    def __call__(self, x: Any) -> Tensor:
+    def __call__(self, x: TensorLike) -> Tensor:
         return self.l1 * ops.sum(ops.absolute(x))
 
 
@@ -38,7 +38,7 @@ class L2(Regularizer):
     def __init__(self, l2: float | None = 0.01) -> None:
         self.l2 = _factor("l2", 0.01 if l2 is None else l2)
 
-    def __call__(self, x: Any) -> Tensor:
+    def __call__(self, x: TensorLike) -> Tensor:
         return self.l2 * ops.sum(ops.square(x))
 
 
@@ -49,7 +49,7 @@ class L1L2(Regularizer):
         self.l1 = _factor("l1", 0.0 if l1 is None else l1)
         self.l2 = _factor("l2", 0.0 if l2 is None else l2)
 
-    def __call__(self, x: Any) -> Tensor:
+    def __call__(self, x: TensorLike) -> Tensor:
         return ops.sum(self.l1 * ops.absolute(x) + self.l2 * ops.square(x))
 
 
@@ -62,10 +62,10 @@ class OrthogonalRegularizer(Regularizer):
         self.factor = _factor("factor", factor)
         self.mode = mode
 
-    def __call__(self, inputs: Any) -> Tensor:
-        if len(inputs.shape) != 2:
+    def __call__(self, inputs: TensorLike) -> Tensor:
+        if len(shape := ops.shape(inputs)) != 2:
             raise ValueError(
-                f"OrthogonalRegularizer needs a matrix, but got shape {inputs.shape}. Use it on "
+                f"OrthogonalRegularizer needs a matrix, but got shape {shape}. Use it on "
                 "a weight with two axes."
             )
         vectors = ops.normalize(inputs if self.mode == "rows" else ops.transpose(inputs))

@@ -1,43 +1,67 @@
 """The ops behind Python's operators on tensors. `ceras.ops` makes them public."""
 
 import operator
-from collections.abc import Callable, Iterator
-from typing import Any
+from collections.abc import Iterator, Sequence
+from typing import Any, Protocol
 
 import numpy as np
 
 from ceras.common import dtypes
+from ceras.common.types import DTypeLike, ShapeLike
 from ceras.graph import casts, elementwise, indexing, products, views
 from ceras.graph.node import Node
 from ceras.graph.shapes import UNKNOWN, Shape, as_shape, shapes_differ
 from ceras.session.scopes import context
 from ceras.session.symbolic import Function, operation
 from ceras.session.tensor import Tensor, as_node, as_operand, convert_to_tensor
-from ceras.session.tensor_base import OPERATORS, TensorBase
+from ceras.session.tensor_base import OPERATORS, TensorBase, TensorLike
 
 
-def named_operation(name: str, doc: str, function: Callable[..., Any]) -> Callable[..., Any]:
+class UnaryOp(Protocol):
+    def __call__(self, x: TensorLike) -> Tensor: ...
+
+
+class BinaryOp(Protocol):
+    def __call__(self, x1: TensorLike, x2: TensorLike) -> Tensor: ...
+
+
+class BitwiseOp(Protocol):
+    def __call__(self, x: TensorLike, y: TensorLike) -> Tensor: ...
+
+
+def named_operation(name: str, doc: str, function: Function) -> Function:
     function.__name__ = function.__qualname__ = name
     function.__doc__ = doc
     return operation(function)
 
 
-def unary_map(name: str, primitive: str, doc: str) -> Callable[..., Any]:
+def unary_map(name: str, primitive: str, doc: str) -> UnaryOp:
     """The op `name(x)` for an elementwise primitive."""
-    return named_operation(name, doc, lambda x: Tensor(elementwise.apply(primitive, as_node(x))))
+
+    def op(x: TensorLike) -> Tensor:
+        return Tensor(elementwise.apply(primitive, as_node(x)))
+
+    return named_operation(name, doc, op)
 
 
-def _map(primitive: str, *operands: Any) -> Tensor:
+def _map(primitive: str, *operands: TensorLike) -> Tensor:
     return Tensor(elementwise.apply(primitive, *map(as_operand, operands)))
 
 
-def binary_map(name: str, primitive: str, doc: str) -> Callable[..., Any]:
+def binary_map(name: str, primitive: str, doc: str) -> BinaryOp:
     """The op `name(x1, x2)` for an elementwise primitive."""
-    return named_operation(name, doc, lambda x1, x2: _map(primitive, x1, x2))
+
+    def op(x1: TensorLike, x2: TensorLike) -> Tensor:
+        return _map(primitive, x1, x2)
+
+    return named_operation(name, doc, op)
 
 
-def _bitwise(name: str, primitive: str, doc: str) -> Callable[..., Any]:
-    return _operator(named_operation(name, doc, lambda x, y: _map(primitive, x, y)))
+def _bitwise(name: str, primitive: str, doc: str) -> BitwiseOp:
+    def op(x: TensorLike, y: TensorLike) -> Tensor:
+        return _map(primitive, x, y)
+
+    return _operator(named_operation(name, doc, op))
 
 
 def _operator(function: Function) -> Function:
@@ -66,7 +90,7 @@ right_shift = _bitwise("right_shift", "shr", "`x >> y`.")
 
 @_operator
 @operation
-def divide(x1: Any, x2: Any) -> Tensor:
+def divide(x1: TensorLike, x2: TensorLike) -> Tensor:
     """`x1 / x2`, as floats."""
     operands = [as_operand(x1), as_operand(x2)]
     is_exact = context.scope is not None and context.scope.divides_in_64_bits
@@ -78,49 +102,49 @@ def divide(x1: Any, x2: Any) -> Tensor:
 
 @_operator
 @operation
-def greater(x1: Any, x2: Any) -> Tensor:
+def greater(x1: TensorLike, x2: TensorLike) -> Tensor:
     """`x1 > x2`."""
     return _map("lt", x2, x1)
 
 
 @_operator
 @operation
-def greater_equal(x1: Any, x2: Any) -> Tensor:
+def greater_equal(x1: TensorLike, x2: TensorLike) -> Tensor:
     """`x1 >= x2`."""
     return _map("le", x2, x1)
 
 
 @_operator
 @operation
-def power(x1: Any, x2: Any) -> Tensor:
+def power(x1: TensorLike, x2: TensorLike) -> Tensor:
     """`x1 ** x2`."""
     return Tensor(elementwise.power(as_operand(x1), as_operand(x2)))
 
 
 @_operator
 @operation
-def matmul(x1: Any, x2: Any) -> Tensor:
+def matmul(x1: TensorLike, x2: TensorLike) -> Tensor:
     """The matrix product over the last two axes. The axes before them broadcast."""
     return Tensor(products.matmul(as_node(x1), as_node(x2)))
 
 
 @_operator
 @operation
-def cast(x: Any, dtype: Any) -> Tensor:
+def cast(x: TensorLike, dtype: DTypeLike | None) -> Tensor:
     """`x` in another dtype. Floats are cut towards zero, and saturate, to become integers."""
     return convert_to_tensor(x, dtype)
 
 
 @_operator
 @operation
-def reshape(x: Any, newshape: Any) -> Tensor:
+def reshape(x: TensorLike, newshape: ShapeLike) -> Tensor:
     """The same elements in another shape, in which one size may be -1."""
     return Tensor(views.reshape(as_node(x), as_shape(newshape)))
 
 
 @_operator
 @operation
-def transpose(x: Any, axes: Any = None) -> Tensor:
+def transpose(x: TensorLike, axes: Sequence[int] | None = None) -> Tensor:
     """`x` with its axes in the order `axes`, or reversed."""
     node = as_node(x)
     return Tensor(views.permute(node, range(node.rank)[::-1] if axes is None else axes))
@@ -162,7 +186,7 @@ def _without_masks(items: list[Any], shape: Shape) -> Iterator[Any]:
 
 @_operator
 @operation
-def get_item(x: Any, key: Any) -> Tensor:
+def get_item(x: TensorLike, key: Any) -> Tensor:
     """`x[key]`, with NumPy's rules. Indices given as tensors are clamped to their axis."""
     node = as_node(x)
     items = [*map(_as_index, key if isinstance(key, tuple) else (key,))]

@@ -1,17 +1,16 @@
 """One layout inside every image op, whatever the caller's is."""
 
 from collections.abc import Callable
-from typing import Any
 
 from ceras import ops
 from ceras.common import dtypes
 from ceras.ops.nn.layout import channels_last, in_format
 from ceras.ops.operands import in_full_precision
-from ceras.session import Tensor, as_node, convert_to_tensor
+from ceras.session import Tensor, TensorLike, as_node, convert_to_tensor
 
 
 def as_batch(
-    images: Any, data_format: str | None, spatial_axes: int = 2
+    images: TensorLike, data_format: str | None, spatial_axes: int = 2
 ) -> tuple[Tensor, Callable[[Tensor], Tensor]]:
     """`(batch, *space, channels)`, and the function that gives a result the caller's layout."""
     x = convert_to_tensor(images)
@@ -29,7 +28,7 @@ def as_batch(
     return Tensor(channels_last(x[None] if is_single else x, data_format)), restore
 
 
-def precise(x: Any) -> Tensor:
+def precise(x: TensorLike) -> Tensor:
     """`x` as floats of at least 32 bits."""
     return in_full_precision(x)[0]
 

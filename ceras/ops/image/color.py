@@ -1,12 +1,10 @@
 """Conversions between colour spaces."""
 
-from typing import Any
-
 from ceras import ops
 from ceras.common import dtypes
 from ceras.graph.shapes import sizes_differ
 from ceras.ops.image.batches import as_batch, precise
-from ceras.session import Tensor, operation
+from ceras.session import Tensor, TensorLike, operation
 
 
 def _planes(x: Tensor) -> list[Tensor]:
@@ -21,7 +19,7 @@ def _planes(x: Tensor) -> list[Tensor]:
 
 
 @operation
-def rgb_to_grayscale(images: Any, data_format: str | None = None) -> Tensor:
+def rgb_to_grayscale(images: TensorLike, data_format: str | None = None) -> Tensor:
     """The luma of ITU-R BT.601, as one channel. Grey images stay as they are."""
     x, restore = as_batch(images, data_format)
     if x.shape[-1] == 1:
@@ -31,7 +29,7 @@ def rgb_to_grayscale(images: Any, data_format: str | None = None) -> Tensor:
 
 
 @operation
-def rgb_to_hsv(images: Any, data_format: str | None = None) -> Tensor:
+def rgb_to_hsv(images: TensorLike, data_format: str | None = None) -> Tensor:
     """Hue, saturation and value, each from 0 to 1, for floats from 0 to 1."""
     x, restore = as_batch(images, data_format)
     red, green, blue = _planes(x)
@@ -45,7 +43,7 @@ def rgb_to_hsv(images: Any, data_format: str | None = None) -> Tensor:
 
 
 @operation
-def hsv_to_rgb(images: Any, data_format: str | None = None) -> Tensor:
+def hsv_to_rgb(images: TensorLike, data_format: str | None = None) -> Tensor:
     """The inverse of `rgb_to_hsv`."""
     x, restore = as_batch(images, data_format)
     hue, saturation, value = _planes(x)

@@ -1,17 +1,16 @@
 """Blurring, edges and structural similarity."""
 
-from typing import Any
-
 from ceras import ops
+from ceras.common.types import Sizes
 from ceras.graph.shapes import shapes_differ
 from ceras.ops.image.batches import as_batch, precise, stored_as
 from ceras.ops.nn.convolution import depthwise_conv
 from ceras.ops.nn.layout import per_axis
 from ceras.ops.operands import as_float, as_floats
-from ceras.session import Tensor, operation
+from ceras.session import Tensor, TensorLike, operation
 
 
-def _bell(size: int, sigma: Any) -> Tensor:
+def _bell(size: int, sigma: TensorLike) -> Tensor:
     offsets = (ops.arange(size) - (size - 1) / 2) / sigma
     return ops.softmax(-0.5 * offsets**2)
 
@@ -27,7 +26,10 @@ def _separably(x: Tensor, down: Tensor, across: Tensor, padding: str) -> Tensor:
 
 @operation
 def gaussian_blur(
-    images: Any, kernel_size: Any = (3, 3), sigma: Any = (1.0, 1.0), data_format: str | None = None
+    images: TensorLike,
+    kernel_size: Sizes = (3, 3),
+    sigma: TensorLike = (1.0, 1.0),
+    data_format: str | None = None,
 ) -> Tensor:
     """Blurs with a Gaussian, whose arguments are `(vertical, horizontal)`. Outside is 0."""
     x, restore = as_batch(images, data_format)
@@ -38,7 +40,7 @@ def gaussian_blur(
 
 
 @operation
-def sobel_edges(images: Any, data_format: str | None = None) -> Tensor:
+def sobel_edges(images: TensorLike, data_format: str | None = None) -> Tensor:
     """The vertical and the horizontal Sobel gradient, on a new last axis. Outside is 0."""
     x, restore = as_batch(as_float(images), data_format)
     slope = ops.arange(3) - 1.0
@@ -49,8 +51,8 @@ def sobel_edges(images: Any, data_format: str | None = None) -> Tensor:
 
 @operation
 def ssim(
-    image1: Any,
-    image2: Any,
+    image1: TensorLike,
+    image2: TensorLike,
     max_val: float = 1.0,
     filter_size: int = 11,
     filter_sigma: float = 1.5,

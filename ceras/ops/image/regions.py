@@ -4,17 +4,18 @@ import math
 from typing import Any
 
 from ceras import ops
+from ceras.common.types import Sizes
 from ceras.graph import views
 from ceras.graph.shapes import as_shape, shapes_differ, sizes_differ
 from ceras.graph.windows import fold, windows
 from ceras.ops.image.batches import as_batch, precise, stored_as
 from ceras.ops.nn.layout import is_same_padding, per_axis, window_over
 from ceras.ops.operands import check_choice
-from ceras.session import Tensor, as_node, operation
+from ceras.session import Tensor, TensorLike, as_node, operation
 
 
 def _with_borders(
-    images: Any, data_format: str | None, sign: int, *axes: tuple[Any, ...]
+    images: TensorLike, data_format: str | None, sign: int, *axes: tuple[Any, ...]
 ) -> Tensor:
     """Adds (`sign` 1) or cuts (-1) borders. Each axis has two of: before, after, final size."""
     x, restore = as_batch(images, data_format)
@@ -43,7 +44,7 @@ def _with_borders(
 
 @operation
 def pad_images(
-    images: Any,
+    images: TensorLike,
     top_padding: int | None = None,
     left_padding: int | None = None,
     bottom_padding: int | None = None,
@@ -59,7 +60,7 @@ def pad_images(
 
 @operation
 def crop_images(
-    images: Any,
+    images: TensorLike,
     top_cropping: int | None = None,
     left_cropping: int | None = None,
     bottom_cropping: int | None = None,
@@ -75,16 +76,16 @@ def crop_images(
     )
 
 
-def _spatial_axes(size: Any) -> int:
+def _spatial_axes(size: Sizes) -> int:
     return 3 if len(as_shape(size)) == 3 else 2
 
 
 @operation
 def extract_patches(
-    images: Any,
-    size: Any,
-    strides: Any = None,
-    dilation_rate: Any = 1,
+    images: TensorLike,
+    size: Sizes,
+    strides: Sizes | None = None,
+    dilation_rate: Sizes = 1,
     padding: str = "valid",
     data_format: str | None = None,
 ) -> Tensor:
@@ -101,10 +102,10 @@ def extract_patches(
 
 @operation
 def extract_patches_3d(
-    volumes: Any,
-    size: Any,
-    strides: Any = None,
-    dilation_rate: Any = 1,
+    volumes: TensorLike,
+    size: Sizes,
+    strides: Sizes | None = None,
+    dilation_rate: Sizes = 1,
     padding: str = "valid",
     data_format: str | None = None,
 ) -> Tensor:
@@ -115,10 +116,10 @@ def extract_patches_3d(
 
 @operation
 def reconstruct_patches(
-    patches: Any,
-    size: Any,
-    output_size: Any = None,
-    strides: Any = None,
+    patches: TensorLike,
+    size: Sizes,
+    output_size: Sizes | None = None,
+    strides: Sizes | None = None,
     padding: str = "valid",
     data_format: str | None = None,
     reduction: str = "mean",

@@ -8,12 +8,13 @@ from typing import Any
 import numpy as np
 
 from ceras import ops
+from ceras.common.types import ShapeLike
 from ceras.graph import indexing
 from ceras.graph.shapes import UNKNOWN, as_shape, normalize_axes, shapes_differ, with_size
 from ceras.graph.windows import Window, windows
 from ceras.ops.image.batches import as_batch, precise, stored_as
-from ceras.ops.operands import check_choice, in_full_precision
-from ceras.session import Tensor, as_node, operation
+from ceras.ops.operands import Tensors, check_choice, in_full_precision
+from ceras.session import Tensor, TensorLike, as_node, operation
 from ceras.session.tensor_base import TensorBase
 
 
@@ -117,8 +118,8 @@ def _with_aspect_ratio(x: Tensor, size: Sequence[int], crops: bool, fill_value: 
 
 @operation
 def resize(
-    images: Any,
-    size: Any,
+    images: TensorLike,
+    size: Sequence[int],
     interpolation: str = "bilinear",
     antialias: bool = False,
     crop_to_aspect_ratio: bool = False,
@@ -165,10 +166,10 @@ def resize(
 
 @operation
 def scale_and_translate(
-    images: Any,
-    output_shape: Any,
-    scale: Any,
-    translation: Any,
+    images: TensorLike,
+    output_shape: ShapeLike,
+    scale: Tensors,
+    translation: Tensors,
     spatial_dims: Sequence[int],
     method: str,
     antialias: bool = True,

@@ -13,7 +13,8 @@ from ceras.ops.image.batches import as_batch, precise
 from ceras.ops.image.filters import gaussian_blur
 from ceras.ops.operands import check_choice
 from ceras.random.distributions import normal
-from ceras.session import Tensor, as_node, convert_to_tensor, operation
+from ceras.random.seed_generator import SeedLike
+from ceras.session import Tensor, TensorLike, as_node, convert_to_tensor, operation
 
 _ORDERS = {"nearest": 0, "bilinear": 1}
 
@@ -46,7 +47,7 @@ def _neighbours(coordinate: Tensor, order: int) -> list[tuple[Tensor, Any]]:
 
 
 def _sample(
-    x: Tensor, coordinates: Sequence[Tensor], order: int, fill_mode: str, fill_value: Any
+    x: Tensor, coordinates: Sequence[Tensor], order: int, fill_mode: str, fill_value: TensorLike
 ) -> Tensor:
     """`(batch, *space, channels)` at one `(batch or 1, points, 1)` coordinate for each axis."""
     check_choice("fill_mode", fill_mode, _FILL_MODES)
@@ -71,7 +72,11 @@ def _sample(
 
 @operation
 def map_coordinates(
-    inputs: Any, coordinates: Any, order: int, fill_mode: str = "constant", fill_value: Any = 0
+    inputs: TensorLike,
+    coordinates: TensorLike,
+    order: int,
+    fill_mode: str = "constant",
+    fill_value: TensorLike = 0,
 ) -> Tensor:
     """`inputs` at `coordinates`, whose first axis has one entry for each axis of `inputs`.
 
@@ -96,7 +101,7 @@ def warp(
     source_of: Callable[[Tensor, Tensor], Sequence[Tensor]],
     interpolation: str,
     fill_mode: str,
-    fill_value: Any,
+    fill_value: TensorLike,
 ) -> Tensor:
     """Fills each pixel from the row and column `source_of(row, column)`."""
     check_choice("interpolation", interpolation, _ORDERS)
@@ -119,11 +124,11 @@ def _projection(matrices: Tensor) -> Callable[[Tensor, Tensor], Sequence[Tensor]
 
 @operation
 def affine_transform(
-    images: Any,
-    transform: Any,
+    images: TensorLike,
+    transform: TensorLike,
     interpolation: str = "bilinear",
     fill_mode: str = "constant",
-    fill_value: Any = 0,
+    fill_value: TensorLike = 0,
     data_format: str | None = None,
 ) -> Tensor:
     """Warps images by one `transform`, or one each, of the form `[a0 a1 a2 b0 b1 b2 c0 c1]`.
@@ -149,11 +154,11 @@ def _triangle(points: Tensor) -> tuple[Tensor, Tensor, Tensor]:
 
 @operation
 def perspective_transform(
-    images: Any,
-    start_points: Any,
-    end_points: Any,
+    images: TensorLike,
+    start_points: TensorLike,
+    end_points: TensorLike,
     interpolation: str = "bilinear",
-    fill_value: Any = 0,
+    fill_value: TensorLike = 0,
     data_format: str | None = None,
 ) -> Tensor:
     """Warps images so that four `(x, y)` points move from `start_points` to `end_points`.
@@ -176,13 +181,13 @@ def perspective_transform(
 
 @operation
 def elastic_transform(
-    images: Any,
-    alpha: Any = 20.0,
+    images: TensorLike,
+    alpha: TensorLike = 20.0,
     sigma: float = 5.0,
     interpolation: str = "bilinear",
     fill_mode: str = "reflect",
-    fill_value: Any = 0.0,
-    seed: Any = None,
+    fill_value: TensorLike = 0.0,
+    seed: SeedLike | None = None,
     data_format: str | None = None,
 ) -> Tensor:
     """Moves pixels by `alpha` times a random field that is smooth over `sigma` pixels."""

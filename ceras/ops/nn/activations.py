@@ -1,8 +1,8 @@
 """Activation functions."""
 
 import math
-from typing import Any
 
+from ceras.common.types import Axes
 from ceras.graph import composites, indexing, views
 from ceras.graph.casts import cast
 from ceras.graph.elementwise import Operand, add, apply, div, mul, neg, sub, where
@@ -12,7 +12,7 @@ from ceras.graph.shapes import UNKNOWN, normalize_axis
 from ceras.graph.views import iota
 from ceras.ops.nn.logits import with_logits
 from ceras.ops.nn.precision import float_node
-from ceras.session import Tensor, as_node, as_operand, operation
+from ceras.session import Tensor, TensorLike, as_node, as_operand, operation
 from ceras.session.operators import unary_map
 
 _SELU_ALPHA, _SELU_SCALE = 1.6732632423543772, 1.0507009873554805
@@ -21,7 +21,7 @@ relu = unary_map("relu", "relu", "`max(x, 0)`.")
 
 
 @operation
-def sigmoid(x: Any) -> Tensor:
+def sigmoid(x: TensorLike) -> Tensor:
     """`1 / (1 + exp(-x))`."""
     logits = as_node(x)
     return with_logits(apply("sigmoid", logits), logits)
@@ -57,155 +57,157 @@ def _within_one(x: Node) -> Node:
 
 
 @operation
-def relu6(x: Any) -> Tensor:
+def relu6(x: TensorLike) -> Tensor:
     """`min(max(x, 0), 6)`."""
     return Tensor(_relu6(as_node(x)))
 
 
 @operation
-def leaky_relu(x: Any, negative_slope: Any = 0.2) -> Tensor:
+def leaky_relu(x: TensorLike, negative_slope: TensorLike = 0.2) -> Tensor:
     """`x`, times `negative_slope` where it is negative."""
-    x = float_node(x)
-    return Tensor(where(apply("lt", x, 0), mul(x, as_operand(negative_slope)), x))
+    node = float_node(x)
+    return Tensor(where(apply("lt", node, 0), mul(node, as_operand(negative_slope)), node))
 
 
 @operation
-def elu(x: Any, alpha: Any = 1.0) -> Tensor:
+def elu(x: TensorLike, alpha: TensorLike = 1.0) -> Tensor:
     """`x` where it is positive, else `alpha * (exp(x) - 1)`."""
     return Tensor(_exponential_below_zero(float_node(x), as_operand(alpha)))
 
 
 @operation
-def celu(x: Any, alpha: Any = 1.0) -> Tensor:
+def celu(x: TensorLike, alpha: TensorLike = 1.0) -> Tensor:
     """`x` where it is positive, else `alpha * (exp(x / alpha) - 1)`."""
     return Tensor(_exponential_below_zero(float_node(x), as_operand(alpha), as_operand(alpha)))
 
 
 @operation
-def selu(x: Any) -> Tensor:
+def selu(x: TensorLike) -> Tensor:
     """`1.0507 * elu(x, 1.6733)`, which keeps a mean of 0 and a variance of 1."""
     return Tensor(mul(_exponential_below_zero(float_node(x), _SELU_ALPHA), _SELU_SCALE))
 
 
 @operation
-def gelu(x: Any, approximate: bool = True) -> Tensor:
+def gelu(x: TensorLike, approximate: bool = True) -> Tensor:
     """`x` times the normal distribution function of `x`, or of its approximation by `tanh`."""
-    x = float_node(x)
+    node = float_node(x)
     if not approximate:
-        return Tensor(mul(mul(x, 0.5), add(apply("erf", mul(x, math.sqrt(0.5))), 1)))
+        return Tensor(mul(mul(node, 0.5), add(apply("erf", mul(node, math.sqrt(0.5))), 1)))
     slope = math.sqrt(8 / math.pi)  # (1 + tanh(y)) / 2 is sigmoid(2 y), which is cheaper.
-    return Tensor(mul(x, apply("sigmoid", mul(x, add(slope, mul(mul(x, x), 0.044715 * slope))))))
+    return Tensor(
+        mul(node, apply("sigmoid", mul(node, add(slope, mul(mul(node, node), 0.044715 * slope)))))
+    )
 
 
 @operation
-def silu(x: Any) -> Tensor:
+def silu(x: TensorLike) -> Tensor:
     """`x * sigmoid(x)`, also called swish."""
-    x = float_node(x)
-    return Tensor(mul(x, apply("sigmoid", x)))
+    node = float_node(x)
+    return Tensor(mul(node, apply("sigmoid", node)))
 
 
 @operation
-def hard_sigmoid(x: Any) -> Tensor:
+def hard_sigmoid(x: TensorLike) -> Tensor:
     """`x / 6 + 0.5`, clipped to `[0, 1]`."""
     return Tensor(_hard_sigmoid(float_node(x)))
 
 
 @operation
-def hard_silu(x: Any) -> Tensor:
+def hard_silu(x: TensorLike) -> Tensor:
     """`x * hard_sigmoid(x)`, also called hard swish."""
-    x = float_node(x)
-    return Tensor(mul(x, _hard_sigmoid(x)))
+    node = float_node(x)
+    return Tensor(mul(node, _hard_sigmoid(node)))
 
 
 @operation
-def hard_tanh(x: Any) -> Tensor:
+def hard_tanh(x: TensorLike) -> Tensor:
     """`x`, clipped to `[-1, 1]`."""
     return Tensor(_within_one(as_node(x)))
 
 
 @operation
-def sparse_sigmoid(x: Any) -> Tensor:
+def sparse_sigmoid(x: TensorLike) -> Tensor:
     """`(x + 1) / 2`, clipped to `[0, 1]`."""
     return Tensor(mul(add(_within_one(float_node(x)), 1), 0.5))
 
 
 @operation
-def softplus(x: Any) -> Tensor:
+def softplus(x: TensorLike) -> Tensor:
     """`log(1 + exp(x))`."""
     return Tensor(_softplus(float_node(x)))
 
 
 @operation
-def log_sigmoid(x: Any) -> Tensor:
+def log_sigmoid(x: TensorLike) -> Tensor:
     """`log(sigmoid(x))`."""
     return Tensor(neg(_softplus(neg(float_node(x)))))
 
 
 @operation
-def softsign(x: Any) -> Tensor:
+def softsign(x: TensorLike) -> Tensor:
     """`x / (abs(x) + 1)`."""
-    x = float_node(x)
-    return Tensor(div(x, add(apply("abs", x), 1)))
+    node = float_node(x)
+    return Tensor(div(node, add(apply("abs", node), 1)))
 
 
 @operation
-def sparse_plus(x: Any) -> Tensor:
+def sparse_plus(x: TensorLike) -> Tensor:
     """0 below -1, `x` above 1, and `(x + 1) ** 2 / 4` between."""
-    x = float_node(x)
-    shifted = apply("relu", add(x, 1))
-    return Tensor(where(apply("le", 1, x), x, mul(mul(shifted, shifted), 0.25)))
+    node = float_node(x)
+    shifted = apply("relu", add(node, 1))
+    return Tensor(where(apply("le", 1, node), node, mul(mul(shifted, shifted), 0.25)))
 
 
 @operation
-def squareplus(x: Any, b: Any = 4) -> Tensor:
+def squareplus(x: TensorLike, b: TensorLike = 4) -> Tensor:
     """`(x + sqrt(x ** 2 + b)) / 2`."""
-    x = float_node(x)
-    return Tensor(mul(add(x, apply("sqrt", add(mul(x, x), as_operand(b)))), 0.5))
+    node = float_node(x)
+    return Tensor(mul(add(node, apply("sqrt", add(mul(node, node), as_operand(b)))), 0.5))
 
 
 @operation
-def tanh_shrink(x: Any) -> Tensor:
+def tanh_shrink(x: TensorLike) -> Tensor:
     """`x - tanh(x)`."""
-    x = float_node(x)
-    return Tensor(sub(x, apply("tanh", x)))
+    node = float_node(x)
+    return Tensor(sub(node, apply("tanh", node)))
 
 
 @operation
-def hard_shrink(x: Any, threshold: Any = 0.5) -> Tensor:
+def hard_shrink(x: TensorLike, threshold: TensorLike = 0.5) -> Tensor:
     """`x`, or 0 where it is within `threshold` of 0."""
-    x = float_node(x)
-    return Tensor(where(apply("le", apply("abs", x), as_operand(threshold)), 0, x))
+    node = float_node(x)
+    return Tensor(where(apply("le", apply("abs", node), as_operand(threshold)), 0, node))
 
 
 @operation
-def soft_shrink(x: Any, threshold: Any = 0.5) -> Tensor:
+def soft_shrink(x: TensorLike, threshold: TensorLike = 0.5) -> Tensor:
     """`x` moved towards 0 by `threshold`, and no further than 0."""
-    x, threshold = float_node(x), as_operand(threshold)
-    moved = sub(x, mul(apply("sign", x), threshold))
-    return Tensor(where(apply("le", apply("abs", x), threshold), 0, moved))
+    node, margin = float_node(x), as_operand(threshold)
+    moved = sub(node, mul(apply("sign", node), margin))
+    return Tensor(where(apply("le", apply("abs", node), margin), 0, moved))
 
 
 @operation
-def threshold(x: Any, threshold: Any, default_value: Any) -> Tensor:
+def threshold(x: TensorLike, threshold: TensorLike, default_value: TensorLike) -> Tensor:
     """`x` where it is above `threshold`, else `default_value`."""
-    x = as_node(x)
-    return Tensor(where(apply("le", x, as_operand(threshold)), as_operand(default_value), x))
+    node = as_node(x)
+    return Tensor(where(apply("le", node, as_operand(threshold)), as_operand(default_value), node))
 
 
 @operation
-def glu(x: Any, axis: int = -1) -> Tensor:
+def glu(x: TensorLike, axis: int = -1) -> Tensor:
     """The first half of `x` along `axis`, times the sigmoid of the second half."""
-    x = float_node(x)
-    axis = normalize_axis(axis, x.rank)
-    if x.shape[axis] is not UNKNOWN and x.shape[axis] % 2:
-        raise ValueError(f"`glu` halves axis {axis} of shape {x.shape}. Give it an even size.")
-    half = x.shape[axis] // 2
-    values, gates = (views.slice_axis(x, axis, start, half) for start in (0, half))
+    node = float_node(x)
+    axis = normalize_axis(axis, node.rank)
+    if node.shape[axis] is not UNKNOWN and node.shape[axis] % 2:
+        raise ValueError(f"`glu` halves axis {axis} of shape {node.shape}. Give it an even size.")
+    half = node.shape[axis] // 2
+    values, gates = (views.slice_axis(node, axis, start, half) for start in (0, half))
     return Tensor(mul(values, apply("sigmoid", gates)))
 
 
 @operation
-def softmax(x: Any, axis: Any = -1) -> Tensor:
+def softmax(x: TensorLike, axis: Axes | None = -1) -> Tensor:
     """`exp(x)`, scaled to sum to 1 over one axis, several, or (with None) all."""
     logits = as_node(x)
     result = composites.softmax(logits, axis)
@@ -213,21 +215,24 @@ def softmax(x: Any, axis: Any = -1) -> Tensor:
 
 
 @operation
-def log_softmax(x: Any, axis: Any = -1) -> Tensor:
+def log_softmax(x: TensorLike, axis: Axes | None = -1) -> Tensor:
     """`log(softmax(x, axis))`, without overflow."""
     return Tensor(composites.log_softmax(as_node(x), axis))
 
 
 @operation
-def sparsemax(x: Any, axis: int = -1) -> Tensor:
+def sparsemax(x: TensorLike, axis: int = -1) -> Tensor:
     """The nearest point to `x` whose elements along `axis` are not negative and sum to 1."""
-    x = float_node(x)
-    order = list(range(x.rank))
-    order[normalize_axis(axis, x.rank)], order[-1] = x.rank - 1, normalize_axis(axis, x.rank)
-    rows = views.permute(x, order)
+    node = float_node(x)
+    order = list(range(node.rank))
+    order[normalize_axis(axis, node.rank)], order[-1] = (
+        node.rank - 1,
+        normalize_axis(axis, node.rank),
+    )
+    rows = views.permute(node, order)
     descending = indexing.take_along_axis(rows, argsort(neg(rows)), -1)
     # The shift for the k largest elements peaks at the k that stay positive.
-    counts = cast(add(iota(rows.shape, -1), 1), x.dtype)
+    counts = cast(add(iota(rows.shape, -1), 1), node.dtype)
     shifts = div(sub(accumulate("add", descending, -1), 1), counts)
     result = apply("relu", sub(rows, reduce("max", shifts, -1, keepdims=True)))
     return Tensor(views.permute(result, order))

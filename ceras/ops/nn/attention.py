@@ -1,25 +1,29 @@
 """Scaled dot-product attention."""
 
 import math
-from typing import Any
 
 from ceras.common import dtypes
 from ceras.graph.attention import Operands, attention
 from ceras.graph.views import constant
 from ceras.ops.nn.precision import float_node
-from ceras.session import Tensor, as_node, operation
+from ceras.session import Tensor, TensorLike, as_node, operation
 
 
 def attention_operands(
-    query: Any, key: Any, value: Any, bias: Any = None, mask: Any = None, scale: Any = None
+    query: TensorLike,
+    key: TensorLike,
+    value: TensorLike,
+    bias: TensorLike | None = None,
+    mask: TensorLike | None = None,
+    scale: TensorLike | None = None,
 ) -> Operands:
-    query, key, value = map(float_node, (query, key, value))
-    dtype = dtypes.promote(dtypes.promote(query.dtype, key.dtype), "float32")
-    scale = math.prod(query.shape[-1:]) ** -0.5 if scale is None else scale
+    queries, keys, values = map(float_node, (query, key, value))
+    dtype = dtypes.promote(dtypes.promote(queries.dtype, keys.dtype), "float32")
+    scale = math.prod(queries.shape[-1:]) ** -0.5 if scale is None else scale
     return Operands(
-        query,
-        key,
-        value,
+        queries,
+        keys,
+        values,
         constant(scale, dtype) if isinstance(scale, (int, float)) else as_node(scale),
         None if bias is None else as_node(bias),
         None if mask is None else as_node(mask, "bool"),
@@ -28,12 +32,12 @@ def attention_operands(
 
 @operation
 def dot_product_attention(
-    query: Any,
-    key: Any,
-    value: Any,
-    bias: Any = None,
-    mask: Any = None,
-    scale: Any = None,
+    query: TensorLike,
+    key: TensorLike,
+    value: TensorLike,
+    bias: TensorLike | None = None,
+    mask: TensorLike | None = None,
+    scale: TensorLike | None = None,
     is_causal: bool = False,
     flash_attention: bool | None = None,
     attn_logits_soft_cap: float | None = None,

@@ -1,17 +1,17 @@
 """Moving blocks of pixels between the spatial axes and the channels."""
 
 import math
-from typing import Any
 
+from ceras.common.types import Sizes
 from ceras.graph import views
 from ceras.graph.node import Node
 from ceras.graph.shapes import sizes_differ
 from ceras.graph.windows import Fold, Window, windows
 from ceras.ops.nn.layout import channels_last, in_format, per_axis
-from ceras.session import Tensor, as_node, operation
+from ceras.session import Tensor, TensorLike, as_node, operation
 
 
-def _images(x: Any, data_format: str) -> Node:
+def _images(x: TensorLike, data_format: str) -> Node:
     node = as_node(x)
     if node.rank != 4:
         raise ValueError(f"Expected a batch of images, with 4 axes, but got shape {node.shape}.")
@@ -31,33 +31,33 @@ def _block(block_size: int) -> int:
 
 
 @operation
-def space_to_depth(x: Any, block_size: int, data_format: str = "channels_last") -> Tensor:
+def space_to_depth(x: TensorLike, block_size: int, data_format: str = "channels_last") -> Tensor:
     """Makes each square block of pixels one pixel with more channels."""
-    x, side = _images(x, data_format), _block(block_size)
-    batch, height, width, channels = x.shape
+    node, side = _images(x, data_format), _block(block_size)
+    batch, height, width, channels = node.shape
     rows, columns = _divided(height, side, "height"), _divided(width, side, "width")
-    blocks = views.reshape(x, (batch, rows, side, columns, side, channels))
+    blocks = views.reshape(node, (batch, rows, side, columns, side, channels))
     order = (0, 1, 3, 5, 2, 4) if data_format == "channels_first" else (0, 1, 3, 2, 4, 5)
     shape = (batch, rows, columns, channels * side * side)
     return in_format(views.reshape(views.permute(blocks, order), shape), data_format)
 
 
 @operation
-def depth_to_space(x: Any, block_size: int, data_format: str = "channels_last") -> Tensor:
+def depth_to_space(x: TensorLike, block_size: int, data_format: str = "channels_last") -> Tensor:
     """The inverse of `space_to_depth`, also called pixel shuffle."""
-    x, side = _images(x, data_format), _block(block_size)
-    batch, rows, columns, depth = x.shape
+    node, side = _images(x, data_format), _block(block_size)
+    batch, rows, columns, depth = node.shape
     channels = _divided(depth, side * side, "number of channels")
     if data_format == "channels_first":
         split, order = (channels, side, side), (0, 1, 4, 2, 5, 3)
     else:
         split, order = (side, side, channels), (0, 1, 3, 2, 4, 5)
-    blocks = views.permute(views.reshape(x, (batch, rows, columns, *split)), order)
+    blocks = views.permute(views.reshape(node, (batch, rows, columns, *split)), order)
     shape = (batch, rows * side, columns * side, channels)
     return in_format(views.reshape(blocks, shape), data_format)
 
 
-def _window(kernel_size: Any, dilation: Any, padding: Any, stride: Any) -> Window:
+def _window(kernel_size: Sizes, dilation: Sizes, padding: Sizes, stride: Sizes) -> Window:
     return Window(
         per_axis(kernel_size, 2, "kernel_size"),
         per_axis(stride, 2, "stride"),
@@ -68,7 +68,7 @@ def _window(kernel_size: Any, dilation: Any, padding: Any, stride: Any) -> Windo
 
 @operation
 def unfold(
-    x: Any, kernel_size: Any, dilation: Any = 1, padding: Any = 0, stride: Any = 1
+    x: TensorLike, kernel_size: Sizes, dilation: Sizes = 1, padding: Sizes = 0, stride: Sizes = 1
 ) -> Tensor:
     """The windows of `(batch, channels, height, width)`, as `(batch, channels * taps, windows)`."""
     window = _window(kernel_size, dilation, padding, stride)
@@ -79,18 +79,23 @@ def unfold(
 
 @operation
 def fold(
-    x: Any, output_size: Any, kernel_size: Any, dilation: Any = 1, padding: Any = 0, stride: Any = 1
+    x: TensorLike,
+    output_size: Sizes,
+    kernel_size: Sizes,
+    dilation: Sizes = 1,
+    padding: Sizes = 0,
+    stride: Sizes = 1,
 ) -> Tensor:
     """The transpose of `unfold`: puts each window back, and adds where they overlap."""
-    x, window = as_node(x), _window(kernel_size, dilation, padding, stride)
+    node, window = as_node(x), _window(kernel_size, dilation, padding, stride)
     space = per_axis(output_size, 2, "output_size")
     positions = window.positions(space)
-    if x.rank != 3 or sizes_differ(x.shape[2], math.prod(positions)):
+    if node.rank != 3 or sizes_differ(node.shape[2], math.prod(positions)):
         raise ValueError(
             f"An output of size {space} needs the shape (batch, channels * taps, "
-            f"{math.prod(positions)}), but got {x.shape}."
+            f"{math.prod(positions)}), but got {node.shape}."
         )
-    channels = _divided(x.shape[1], math.prod(window.size), "size of axis 1")
-    patches = views.reshape(x, (x.shape[0], channels, *window.size, *positions))
+    channels = _divided(node.shape[1], math.prod(window.size), "size of axis 1")
+    patches = views.reshape(node, (node.shape[0], channels, *window.size, *positions))
     image = Fold(window, tuple(space))(views.permute(patches, (0, 4, 5, 2, 3, 1)))
     return in_format(image, "channels_first")

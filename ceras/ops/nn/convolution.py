@@ -2,14 +2,15 @@
 
 from typing import Any
 
+from ceras.common.types import Sizes
 from ceras.graph import products, views
 from ceras.graph.node import Node
 from ceras.graph.shapes import UNKNOWN, sizes_differ
 from ceras.ops.nn.layout import channels_last, in_format, is_same_padding, per_axis, window_over
-from ceras.session import Tensor, as_node, operation
+from ceras.session import Tensor, TensorLike, as_node, operation
 
 
-def _operands(inputs: Any, kernel: Any, data_format: str | None) -> tuple[Node, Node]:
+def _operands(inputs: TensorLike, kernel: TensorLike, data_format: str | None) -> tuple[Node, Node]:
     x, weights = channels_last(inputs, data_format), as_node(kernel)
     if x.rank != weights.rank:
         raise ValueError(
@@ -21,54 +22,54 @@ def _operands(inputs: Any, kernel: Any, data_format: str | None) -> tuple[Node, 
 
 @operation
 def conv(
-    inputs: Any,
-    kernel: Any,
-    strides: Any = 1,
+    inputs: TensorLike,
+    kernel: TensorLike,
+    strides: Sizes = 1,
     padding: str = "valid",
     data_format: str | None = None,
-    dilation_rate: Any = 1,
+    dilation_rate: Sizes = 1,
 ) -> Tensor:
     """Correlates `inputs` with a kernel of shape `(*window, channels / groups, filters)`.
 
     The kernel's shape sets the number of groups. `padding` is `"valid"` or `"same"`.
     """
-    x, kernel = _operands(inputs, kernel, data_format)
-    groups = 1 if x.shape[-1] is UNKNOWN else max(x.shape[-1] // kernel.shape[-2], 1)
-    window = window_over(x, kernel.shape[:-2], strides, padding, dilation_rate)
-    return in_format(products.conv(x, kernel, window, groups), data_format)
+    x, weights = _operands(inputs, kernel, data_format)
+    groups = 1 if x.shape[-1] is UNKNOWN else max(x.shape[-1] // weights.shape[-2], 1)
+    window = window_over(x, weights.shape[:-2], strides, padding, dilation_rate)
+    return in_format(products.conv(x, weights, window, groups), data_format)
 
 
 @operation
 def depthwise_conv(
-    inputs: Any,
-    kernel: Any,
-    strides: Any = 1,
+    inputs: TensorLike,
+    kernel: TensorLike,
+    strides: Sizes = 1,
     padding: str = "valid",
     data_format: str | None = None,
-    dilation_rate: Any = 1,
+    dilation_rate: Sizes = 1,
 ) -> Tensor:
     """Correlates each channel alone. The kernel's shape is `(*window, channels, multiplier)`."""
-    x, kernel = _operands(inputs, kernel, data_format)
-    *size, channels, multiplier = kernel.shape
+    x, weights = _operands(inputs, kernel, data_format)
+    *size, channels, multiplier = weights.shape
     if sizes_differ(x.shape[-1], channels):
         raise ValueError(
-            f"A depthwise kernel of shape {kernel.shape} needs an input with {channels} channels, "
+            f"A depthwise kernel of shape {weights.shape} needs an input with {channels} channels, "
             f"but got {x.shape[-1]}."
         )
     window = window_over(x, size, strides, padding, dilation_rate)
-    grouped = views.reshape(kernel, (*size, 1, channels * multiplier))
+    grouped = views.reshape(weights, (*size, 1, channels * multiplier))
     return in_format(products.conv(x, grouped, window, channels), data_format)
 
 
 @operation
 def separable_conv(
-    inputs: Any,
-    depthwise_kernel: Any,
-    pointwise_kernel: Any,
-    strides: Any = 1,
+    inputs: TensorLike,
+    depthwise_kernel: TensorLike,
+    pointwise_kernel: TensorLike,
+    strides: Sizes = 1,
     padding: str = "valid",
     data_format: str | None = None,
-    dilation_rate: Any = 1,
+    dilation_rate: Sizes = 1,
 ) -> Tensor:
     """`depthwise_conv`, then a convolution of size 1 that mixes the channels."""
     x = depthwise_conv(inputs, depthwise_kernel, strides, padding, data_format, dilation_rate)
@@ -86,20 +87,20 @@ def _cropping(span: int, stride: int, is_same: bool, extra: int | None) -> tuple
 
 @operation
 def conv_transpose(
-    inputs: Any,
-    kernel: Any,
-    strides: Any = 1,
+    inputs: TensorLike,
+    kernel: TensorLike,
+    strides: Sizes = 1,
     padding: str = "valid",
-    output_padding: Any = None,
+    output_padding: Sizes | None = None,
     data_format: str | None = None,
-    dilation_rate: Any = 1,
+    dilation_rate: Sizes = 1,
 ) -> Tensor:
     """The transpose of `conv`, with a kernel of shape `(*window, filters, channels)`.
 
     Several output sizes fit a stride above 1. `output_padding`, below the stride, picks one.
     """
-    x, kernel = _operands(inputs, kernel, data_format)
-    window = window_over(x, kernel.shape[:-2], strides, "valid", dilation_rate)
+    x, weights = _operands(inputs, kernel, data_format)
+    window = window_over(x, weights.shape[:-2], strides, "valid", dilation_rate)
     extras: Any = (None,) * (x.rank - 2)
     if output_padding is not None:
         extras = per_axis(output_padding, x.rank - 2, "output_padding", least=0)
@@ -113,4 +114,4 @@ def conv_transpose(
         space.append((length - 1) * stride + span - before - after)
         pads.append((before, max(after, 0)))
     window = window._replace(padding=tuple(pads))
-    return in_format(products.conv_input_gradient(x, kernel, window, 1, tuple(space)), data_format)
+    return in_format(products.conv_input_gradient(x, weights, window, 1, tuple(space)), data_format)

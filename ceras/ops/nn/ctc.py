@@ -9,7 +9,7 @@ import numpy as np
 from ceras import ops
 from ceras.ops.nn.activations import log_softmax
 from ceras.ops.nn.precision import float_node, widened
-from ceras.session import Tensor, as_node, convert_to_tensor, operation
+from ceras.session import Tensor, TensorLike, as_node, convert_to_tensor, operation
 from ceras.session.control_flow import scan
 from ceras.session.engine import check_ids
 
@@ -17,25 +17,29 @@ _IMPOSSIBLE = -1e5
 """Stands for `log(0)`, which would make gradients NaN."""
 
 
-def _logits(values: Any) -> Tensor:
+def _logits(values: TensorLike) -> Tensor:
     logits = Tensor(widened(float_node(values)))
     if logits.ndim != 3:
         raise ValueError(f"Logits must have the shape (batch, time, classes), not {logits.shape}.")
     return logits
 
 
-def _within(lengths: Any, count: int) -> Tensor:
+def _within(lengths: TensorLike, count: int) -> Tensor:
     """`(batch, count)`: whether each place comes before its row's length."""
     return ops.arange(count) < ops.reshape(ops.cast(lengths, "int32"), (-1, 1))
 
 
-def _shifted(rows: Tensor, places: int, fill: Any) -> Tensor:
+def _shifted(rows: Tensor, places: int, fill: TensorLike) -> Tensor:
     return ops.pad(rows, ((0, 0), (places, 0)), constant_values=fill)[:, :-places]
 
 
 @operation
 def ctc_loss(
-    target: Any, output: Any, target_length: Any, output_length: Any, mask_index: int = 0
+    target: TensorLike,
+    output: TensorLike,
+    target_length: TensorLike,
+    output_length: TensorLike,
+    mask_index: int = 0,
 ) -> Tensor:
     """For each row, minus the log-probability of all the alignments of `target` with `output`.
 
@@ -74,7 +78,7 @@ def ctc_loss(
 
 
 def _greedy(
-    logits: Tensor, lengths: Any, merge_repeated: bool, blank: int
+    logits: Tensor, lengths: TensorLike, merge_repeated: bool, blank: int
 ) -> tuple[Tensor, Tensor]:
     counts = _within(lengths, logits.shape[1])
     best = ops.argmax(logits, axis=-1)
@@ -108,7 +112,7 @@ def _best_prefixes(log_chances: np.ndarray, width: int, blank: int) -> list[tupl
 
 
 def _beam_search(
-    logits: Tensor, lengths: Any, width: int, count: int, blank: int
+    logits: Tensor, lengths: TensorLike, width: int, count: int, blank: int
 ) -> tuple[Tensor, Tensor]:
     log_chances = log_softmax(logits).numpy()
     paths = np.full((count, *logits.shape[:2]), -1, "int32")
@@ -122,8 +126,8 @@ def _beam_search(
 
 @operation
 def ctc_decode(
-    inputs: Any,
-    sequence_lengths: Any,
+    inputs: TensorLike,
+    sequence_lengths: TensorLike,
     strategy: str = "greedy",
     beam_width: int = 100,
     top_paths: int = 1,

@@ -3,6 +3,7 @@
 from typing import Any
 
 from ceras.common import dtypes
+from ceras.common.types import DTypeLike
 from ceras.graph import views
 from ceras.graph.casts import cast
 from ceras.graph.elementwise import apply
@@ -10,12 +11,16 @@ from ceras.graph.reductions import reduce
 from ceras.graph.shapes import as_size, normalize_axis, with_size
 from ceras.graph.views import iota
 from ceras.ops.operands import refuse
-from ceras.session import Tensor, as_ids, as_node, operation
+from ceras.session import Tensor, TensorLike, as_ids, as_node, operation
 
 
 @operation
 def one_hot(
-    x: Any, num_classes: int, axis: int = -1, dtype: Any = None, sparse: bool = False
+    x: TensorLike,
+    num_classes: int,
+    axis: int = -1,
+    dtype: DTypeLike | None = None,
+    sparse: bool = False,
 ) -> Tensor:
     """Adds an `axis` that is 1 at the class `x`. A class out of range gives only zeros."""
     refuse("sparse", sparse)
@@ -28,10 +33,10 @@ def one_hot(
 
 @operation
 def multi_hot(
-    inputs: Any,
+    inputs: TensorLike,
     num_classes: int | None = None,
     axis: int = -1,
-    dtype: Any = None,
+    dtype: DTypeLike | None = None,
     sparse: bool = False,
     **kwargs: Any,
 ) -> Tensor:

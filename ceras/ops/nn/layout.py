@@ -2,16 +2,16 @@
 
 import operator
 from collections.abc import Iterable
-from typing import Any
 
 from ceras.common.settings import standardize_data_format
+from ceras.common.types import Sizes
 from ceras.graph import views
 from ceras.graph.node import Node
 from ceras.graph.windows import Window
-from ceras.session import Tensor, as_node
+from ceras.session import Tensor, TensorLike, as_node
 
 
-def channels_last(inputs: Any, data_format: str | None) -> Node:
+def channels_last(inputs: TensorLike, data_format: str | None) -> Node:
     """A batch with 1 to 3 spatial axes as `(batch, *space, channels)`."""
     x = as_node(inputs)
     if not 3 <= x.rank <= 5:
@@ -31,7 +31,7 @@ def in_format(x: Node, data_format: str | None) -> Tensor:
     return Tensor(views.permute(x, (0, x.rank - 1, *range(1, x.rank - 1))))
 
 
-def per_axis(value: Any, count: int, name: str, least: int = 1) -> tuple[int, ...]:
+def per_axis(value: Sizes, count: int, name: str, least: int = 1) -> tuple[int, ...]:
     """One integer, or one for each axis, as `count` integers."""
     values = tuple(map(operator.index, value if isinstance(value, Iterable) else [value] * count))
     if len(values) != count or any(number < least for number in values):
@@ -47,7 +47,9 @@ def is_same_padding(padding: str) -> bool:
     return padding.lower() == "same"
 
 
-def window_over(x: Node, size: Any, strides: Any, padding: str, dilation_rate: Any = 1) -> Window:
+def window_over(
+    x: Node, size: Sizes, strides: Sizes | None, padding: str, dilation_rate: Sizes = 1
+) -> Window:
     """The window that Keras's arguments describe. Without `strides`, it moves by its size."""
     count = x.rank - 2
     window = Window(

@@ -11,7 +11,7 @@ from typing import NamedTuple, TypeVar
 from ceras.graph import composites
 from ceras.graph.node import Node
 from ceras.ops.nn.precision import float_node
-from ceras.session import Tensor, as_node
+from ceras.session import Tensor, TensorLike, as_node
 from ceras.session.scopes import is_tracing
 from ceras.session.tensor import handle_of
 
@@ -63,7 +63,9 @@ def warn_unless_logits(output: object, activation: str, axis: int = -1) -> None:
         )
 
 
-def logits_for(output: object, from_logits: bool, activation: str, axis: int = -1) -> Node | None:
+def logits_for(
+    output: TensorLike, from_logits: bool, activation: str, axis: int = -1
+) -> Node | None:
     """What the cross-entropy that belongs to `activation` takes as logits, if anything."""
     if from_logits:
         warn_unless_logits(output, activation, axis)

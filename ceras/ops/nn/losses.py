@@ -5,7 +5,6 @@ and its gradient stay exact when they saturate. Others are clipped away from 0 a
 """
 
 import math
-from typing import Any
 
 from ceras.common.settings import settings
 from ceras.graph import composites, views
@@ -18,19 +17,19 @@ from ceras.graph.views import iota
 from ceras.ops.nn.activations import softplus_excess
 from ceras.ops.nn.logits import logits_for
 from ceras.ops.nn.precision import float_node, widened
-from ceras.session import Tensor, as_ids, as_node, as_operand, operation
+from ceras.session import Tensor, TensorLike, as_ids, as_node, as_operand, operation
 from ceras.session.engine import check_ids
 
 
-def _pair(target: Any, output: Any, advice: str = "") -> tuple[Node, Node]:
+def _pair(target: TensorLike, output: TensorLike, advice: str = "") -> tuple[Node, Node]:
     """The target in full precision, and the output as floats."""
-    target, output = as_node(target), float_node(output)
-    if shapes_differ(target.shape, output.shape):
+    truth, scores = as_node(target), float_node(output)
+    if shapes_differ(truth.shape, scores.shape):
         raise ValueError(
-            f"The target has shape {target.shape} and the output {output.shape}, but they must "
+            f"The target has shape {truth.shape} and the output {scores.shape}, but they must "
             f"be equal.{advice}"
         )
-    return cast(target, widened(output).dtype), output
+    return cast(truth, widened(scores).dtype), scores
 
 
 def _clipped(probabilities: Node) -> Node:
@@ -42,66 +41,68 @@ def _shares(x: Node, axis: int) -> Node:
 
 
 @operation
-def binary_crossentropy(target: Any, output: Any, from_logits: bool = False) -> Tensor:
+def binary_crossentropy(
+    target: TensorLike, output: TensorLike, from_logits: bool = False
+) -> Tensor:
     """`-target * log(output) - (1 - target) * log(1 - output)` for each element."""
     logits = logits_for(output, from_logits, "sigmoid")
-    target, output = _pair(target, output)
+    truth, scores = _pair(target, output)
     if logits is not None:
         logits = widened(logits)
-        loss = add(sub(apply("max", logits, 0), mul(logits, target)), softplus_excess(logits))
+        loss = add(sub(apply("max", logits, 0), mul(logits, truth)), softplus_excess(logits))
     else:
-        chance = _clipped(widened(output))
-        if_false = mul(sub(target, 1), apply("log", sub(1, chance)))
-        loss = sub(if_false, mul(target, apply("log", chance)))
-    return Tensor(cast(loss, output.dtype))
+        chance = _clipped(widened(scores))
+        if_false = mul(sub(truth, 1), apply("log", sub(1, chance)))
+        loss = sub(if_false, mul(truth, apply("log", chance)))
+    return Tensor(cast(loss, scores.dtype))
 
 
 @operation
 def categorical_crossentropy(
-    target: Any, output: Any, from_logits: bool = False, axis: int = -1
+    target: TensorLike, output: TensorLike, from_logits: bool = False, axis: int = -1
 ) -> Tensor:
     """`-sum(target * log(output))` over the class `axis`."""
     advice = " For integer labels, use `sparse_categorical_crossentropy`."
     logits = logits_for(output, from_logits, "softmax", axis)
-    target, output = _pair(target, output, advice)
+    truth, scores = _pair(target, output, advice)
     if logits is not None:
         logs = composites.log_softmax(widened(logits), axis)
     else:
-        logs = apply("log", _clipped(_shares(widened(output), axis)))
-    return Tensor(cast(neg(reduce("add", mul(target, logs), axis)), output.dtype))
+        logs = apply("log", _clipped(_shares(widened(scores), axis)))
+    return Tensor(cast(neg(reduce("add", mul(truth, logs), axis)), scores.dtype))
 
 
 @operation
 def sparse_categorical_crossentropy(
-    target: Any, output: Any, from_logits: bool = False, axis: int = -1
+    target: TensorLike, output: TensorLike, from_logits: bool = False, axis: int = -1
 ) -> Tensor:
     """`-log(output)` at the class that `target` names. A label out of range is an error.
 
     `target` has the output's shape without the class `axis`, or with a size of 1 there.
     """
     logits = logits_for(output, from_logits, "softmax", axis)
-    labels, output = as_ids(target), float_node(output)
-    axis = normalize_axis(axis, output.rank)
-    classes, wanted = output.shape[axis], output.shape[:axis] + output.shape[axis + 1 :]
-    column = with_size(output.shape, axis, 1)
+    labels, scores = as_ids(target), float_node(output)
+    axis = normalize_axis(axis, scores.rank)
+    classes, wanted = scores.shape[axis], scores.shape[:axis] + scores.shape[axis + 1 :]
+    column = with_size(scores.shape, axis, 1)
     if all(shapes_differ(labels.shape, shape) for shape in (wanted, column, (*wanted, 1))):
         raise ValueError(
-            f"An output of shape {output.shape} needs labels of shape {wanted}, but got "
+            f"An output of shape {scores.shape} needs labels of shape {wanted}, but got "
             f"{labels.shape}. For one-hot targets, use `categorical_crossentropy`."
         )
     advice = f"The output has {classes} classes: number the labels from 0, or add output units."
     check_ids(labels, classes, "The label", advice)
-    is_label = apply("eq", iota(output.shape, axis), views.reshape(labels, column))
+    is_label = apply("eq", iota(scores.shape, axis), views.reshape(labels, column))
     if logits is not None:
         logs = composites.log_softmax(widened(logits), axis)
     else:
         # Unlike with one-hot targets, Keras on TensorFlow clips first.
-        logs = apply("log", _shares(_clipped(widened(output)), axis))
-    return Tensor(cast(neg(reduce("add", where(is_label, logs, 0), axis)), output.dtype))
+        logs = apply("log", _shares(_clipped(widened(scores)), axis))
+    return Tensor(cast(neg(reduce("add", where(is_label, logs, 0), axis)), scores.dtype))
 
 
 @operation
-def psnr(x1: Any, x2: Any, max_val: Any) -> Tensor:
+def psnr(x1: TensorLike, x2: TensorLike, max_val: TensorLike) -> Tensor:
     """The peak signal-to-noise ratio in decibels, over all elements, for a range of `max_val`."""
     first, second = _pair(x1, x2)
     error, peak = sub(first, second), as_operand(max_val)

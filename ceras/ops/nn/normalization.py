@@ -3,6 +3,7 @@
 from typing import Any
 
 from ceras.common.settings import settings
+from ceras.common.types import Axes
 from ceras.graph import composites, views
 from ceras.graph.casts import cast
 from ceras.graph.elementwise import add, apply, div, mul, power, sub
@@ -12,16 +13,16 @@ from ceras.graph.shapes import normalize_axes
 from ceras.graph.views import constant
 from ceras.ops.collectives import current_share, pooled_moments
 from ceras.ops.nn.precision import float_node, widened
-from ceras.session import Tensor, as_node, as_operand, operation
+from ceras.session import Tensor, TensorLike, as_node, as_operand, operation
 
 _FLOAT16_MAX = 65504.0
 
 
-def _epsilon(epsilon: Any) -> Any:
+def _epsilon(epsilon: float | None) -> Any:
     return settings.epsilon if epsilon is None else as_operand(epsilon)
 
 
-def _along(weight: Any, x: Node, axes: Any) -> Node:
+def _along(weight: TensorLike, x: Node, axes: Axes | None) -> Node:
     """A weight with the sizes of `axes`, lined up with those axes of `x`."""
     node, axes = cast(as_node(weight), x.dtype), normalize_axes(axes, x.rank)
     if node.rank != len(axes):
@@ -30,54 +31,56 @@ def _along(weight: Any, x: Node, axes: Any) -> Node:
     return views.reshape(node, tuple(sizes.get(axis, 1) for axis in range(x.rank)))
 
 
-def _scaled_and_shifted(x: Node, scale: Any, offset: Any, axes: Any) -> Node:
+def _scaled_and_shifted(
+    x: Node, scale: TensorLike | None, offset: TensorLike | None, axes: Axes | None
+) -> Node:
     x = x if scale is None else mul(x, _along(scale, x, axes))
     return x if offset is None else add(x, _along(offset, x, axes))
 
 
 @operation
 def moments(
-    x: Any, axes: Any, keepdims: bool = False, synchronized: bool = False
+    x: TensorLike, axes: Axes | None, keepdims: bool = False, synchronized: bool = False
 ) -> tuple[Tensor, Tensor]:
     """The mean and the variance over `axes`; if `synchronized`, over all ranks too."""
-    x = float_node(x)
-    centre, variance = composites.moments(x, axes)
+    node = float_node(x)
+    centre, variance = composites.moments(node, axes)
     if synchronized and not current_share().is_whole:
-        count = constant(x.size // max(centre.size, 1), centre.dtype)
+        count = constant(node.size // max(centre.size, 1), centre.dtype)
         centre, variance = pooled_moments(count, centre, variance)
-    if x.dtype == "float16":
+    if node.dtype == "float16":
         variance = apply("min", variance, _FLOAT16_MAX)
-    reduced = normalize_axes(axes, x.rank)
+    reduced = normalize_axes(axes, node.rank)
     shape = tuple(n for axis, n in enumerate(centre.shape) if keepdims or axis not in reduced)
-    centre, variance = (cast(views.reshape(node, shape), x.dtype) for node in (centre, variance))
+    centre, variance = (cast(views.reshape(each, shape), node.dtype) for each in (centre, variance))
     return Tensor(centre), Tensor(variance)
 
 
 @operation
 def batch_normalization(
-    x: Any,
-    mean: Any,
-    variance: Any,
+    x: TensorLike,
+    mean: TensorLike,
+    variance: TensorLike,
     axis: int,
-    offset: Any = None,
-    scale: Any = None,
+    offset: TensorLike | None = None,
+    scale: TensorLike | None = None,
     epsilon: float = 1e-3,
 ) -> Tensor:
     """`(x - mean) / sqrt(variance + epsilon) * scale + offset`, with vectors along `axis`."""
-    x = float_node(x)
-    wide = widened(x)
+    node = float_node(x)
+    wide = widened(node)
     factor = apply("rsqrt", add(_along(variance, wide, axis), _epsilon(epsilon)))
     factor = _scaled_and_shifted(factor, scale, None, axis)
     result = mul(sub(wide, _along(mean, wide, axis)), factor)
-    return Tensor(cast(_scaled_and_shifted(result, None, offset, axis), x.dtype))
+    return Tensor(cast(_scaled_and_shifted(result, None, offset, axis), node.dtype))
 
 
 @operation
 def layer_normalization(
-    x: Any,
-    gamma: Any = None,
-    beta: Any = None,
-    axis: Any = -1,
+    x: TensorLike,
+    gamma: TensorLike | None = None,
+    beta: TensorLike | None = None,
+    axis: Axes = -1,
     epsilon: float | None = None,
     *,
     rms_scaling: bool = False,
@@ -86,39 +89,43 @@ def layer_normalization(
 
     With `rms_scaling`, the mean is not subtracted and there is no `beta`.
     """
-    x = float_node(x)
+    node = float_node(x)
     if not rms_scaling:
-        result = composites.standardize(x, axis, _epsilon(epsilon))[0]
+        result = composites.standardize(node, axis, _epsilon(epsilon))[0]
     elif beta is None:
-        result = mul(x, apply("rsqrt", add(composites.moments(x, axis)[1], _epsilon(epsilon))))
+        result = mul(
+            node, apply("rsqrt", add(composites.moments(node, axis)[1], _epsilon(epsilon)))
+        )
     else:
         raise ValueError("`rms_scaling` only scales. Leave `beta` out, or turn it off.")
-    return Tensor(cast(_scaled_and_shifted(result, gamma, beta, axis), x.dtype))
+    return Tensor(cast(_scaled_and_shifted(result, gamma, beta, axis), node.dtype))
 
 
 @operation
 def rms_normalization(
-    x: Any, scale: Any = None, axis: Any = -1, epsilon: float | None = None
+    x: TensorLike, scale: TensorLike | None = None, axis: Axes = -1, epsilon: float | None = None
 ) -> Tensor:
     """`x / sqrt(mean(x ** 2) + epsilon) * scale`, with the mean over `axis`."""
-    x = float_node(x)
-    wide = widened(views.reshape(x, x.shape or (1,)))
+    node = float_node(x)
+    wide = widened(views.reshape(node, node.shape or (1,)))
     mean_square = mean(mul(wide, wide), axis, keepdims=True)
     result = mul(wide, apply("rsqrt", add(mean_square, _epsilon(epsilon))))
-    return Tensor(cast(_scaled_and_shifted(result, scale, None, axis), x.dtype))
+    return Tensor(cast(_scaled_and_shifted(result, scale, None, axis), node.dtype))
 
 
 @operation
-def normalize(x: Any, axis: Any = -1, order: int = 2, epsilon: float | None = None) -> Tensor:
+def normalize(
+    x: TensorLike, axis: Axes | None = -1, order: int = 2, epsilon: float | None = None
+) -> Tensor:
     """Divides `x` by its norm of that `order` over `axis`, or by `epsilon` if that is larger."""
     if not isinstance(order, int) or order < 1:
         raise ValueError(f"`order` must be an integer, 1 or more, but got {order!r}.")
-    x = float_node(x)
-    wide = widened(views.reshape(x, x.shape or (1,)))
+    node = float_node(x)
+    wide = widened(views.reshape(node, node.shape or (1,)))
     powers = power(apply("abs", wide) if order % 2 else wide, order)
     total = reduce("add", powers, axis, keepdims=True)
     if order == 2:  # The floor goes under the root, whose slope at 0 is infinite.
         result = mul(wide, apply("rsqrt", apply("max", total, power(_epsilon(epsilon), 2))))
     else:
         result = div(wide, apply("max", power(total, 1 / order), _epsilon(epsilon)))
-    return Tensor(cast(result, x.dtype))
+    return Tensor(cast(result, node.dtype))

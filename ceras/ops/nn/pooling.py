@@ -3,6 +3,7 @@
 import math
 from typing import Any
 
+from ceras.common.types import Sizes
 from ceras.graph import composites, indexing, views
 from ceras.graph.casts import cast
 from ceras.graph.elementwise import add, apply, div, mul, sub, where
@@ -13,14 +14,14 @@ from ceras.graph.views import iota
 from ceras.graph.windows import Window, flat_windows
 from ceras.ops.nn.layout import channels_last, in_format, per_axis, window_over
 from ceras.ops.nn.precision import float_node, widened
-from ceras.session import Tensor, operation
+from ceras.session import Tensor, TensorLike, operation
 
 
 @operation
 def max_pool(
-    inputs: Any,
-    pool_size: Any,
-    strides: Any = None,
+    inputs: TensorLike,
+    pool_size: Sizes,
+    strides: Sizes | None = None,
     padding: str = "valid",
     data_format: str | None = None,
 ) -> Tensor:
@@ -50,9 +51,9 @@ def window_means(x: Node, window: Window) -> Node:
 
 @operation
 def average_pool(
-    inputs: Any,
-    pool_size: Any,
-    strides: Any = None,
+    inputs: TensorLike,
+    pool_size: Sizes,
+    strides: Sizes | None = None,
     padding: str = "valid",
     data_format: str | None = None,
 ) -> Tensor:
@@ -74,7 +75,9 @@ def _pool_unevenly(kind: str, x: Node, axis: int, count: int) -> Node:
     return pooled if kind == "max" else div(pooled, reduce("add", inside, 1))
 
 
-def _adaptive_pool(kind: str, inputs: Any, output_size: Any, data_format: str | None) -> Tensor:
+def _adaptive_pool(
+    kind: str, inputs: TensorLike, output_size: Sizes, data_format: str | None
+) -> Tensor:
     x = channels_last(inputs, data_format)
     counts = per_axis(output_size, x.rank - 2, "output_size")
     if all(length % count == 0 for length, count in zip(x.shape[1:], counts)):
@@ -87,12 +90,16 @@ def _adaptive_pool(kind: str, inputs: Any, output_size: Any, data_format: str | 
 
 
 @operation
-def adaptive_max_pool(inputs: Any, output_size: Any, data_format: str | None = None) -> Tensor:
+def adaptive_max_pool(
+    inputs: TensorLike, output_size: Sizes, data_format: str | None = None
+) -> Tensor:
     """Max pooling with the windows that give the spatial shape `output_size`."""
     return _adaptive_pool("max", inputs, output_size, data_format)
 
 
 @operation
-def adaptive_average_pool(inputs: Any, output_size: Any, data_format: str | None = None) -> Tensor:
+def adaptive_average_pool(
+    inputs: TensorLike, output_size: Sizes, data_format: str | None = None
+) -> Tensor:
     """Average pooling with the windows that give the spatial shape `output_size`."""
     return _adaptive_pool("add", inputs, output_size, data_format)

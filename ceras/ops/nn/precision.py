@@ -1,15 +1,13 @@
 """Which float dtype an op computes in."""
 
-from typing import Any
-
 from ceras.common import dtypes
 from ceras.graph.casts import cast
 from ceras.graph.node import Node
 from ceras.ops.operands import float_dtype
-from ceras.session import as_node
+from ceras.session import TensorLike, as_node
 
 
-def float_node(x: Any) -> Node:
+def float_node(x: TensorLike) -> Node:
     """`x`, in `floatx` if it holds integers or booleans."""
     node = as_node(x)
     return cast(node, float_dtype(node.dtype))

@@ -1,13 +1,12 @@
 """Elementwise arithmetic, rounding, powers and trigonometry."""
 
 import math
-from typing import Any
 
 from ceras.common import dtypes
 from ceras.graph import casts, elementwise
 from ceras.graph.elementwise import apply, where
 from ceras.ops.operands import as_float, as_floats, finite_range, promoted
-from ceras.session import Tensor, as_node, as_operand, convert_to_tensor, operation
+from ceras.session import Tensor, TensorLike, as_node, as_operand, convert_to_tensor, operation
 from ceras.session.operators import (
     absolute,
     add,
@@ -115,19 +114,19 @@ nextafter = binary_map("nextafter", "nextafter", "The float next to `x1`, toward
 
 
 @operation
-def square(x: Any) -> Tensor:
+def square(x: TensorLike) -> Tensor:
     """`x * x`."""
     return Tensor(elementwise.power(as_node(x), 2))
 
 
 @operation
-def reciprocal(x: Any) -> Tensor:
+def reciprocal(x: TensorLike) -> Tensor:
     """`1 / x`."""
     return divide(1, convert_to_tensor(x))
 
 
 @operation
-def divide_no_nan(x1: Any, x2: Any) -> Tensor:
+def divide_no_nan(x1: TensorLike, x2: TensorLike) -> Tensor:
     """`x1 / x2`, with 0 where `x2` is 0."""
     top, bottom = promoted(x1, x2)
     zero = apply("eq", bottom, 0)
@@ -135,7 +134,7 @@ def divide_no_nan(x1: Any, x2: Any) -> Tensor:
 
 
 @operation
-def clip(x: Any, x_min: Any, x_max: Any) -> Tensor:
+def clip(x: TensorLike, x_min: TensorLike | None, x_max: TensorLike | None) -> Tensor:
     """`x` limited to the range from `x_min` to `x_max`. A limit may be `None`."""
     node = as_node(x)
     if node.dtype == "bool":
@@ -147,7 +146,7 @@ def clip(x: Any, x_min: Any, x_max: Any) -> Tensor:
 
 
 @operation
-def round(x: Any, decimals: int = 0) -> Tensor:
+def round(x: TensorLike, decimals: int = 0) -> Tensor:
     """Rounds to `decimals` places, with halves going to the even neighbour."""
     node = as_node(x)
     if not dtypes.is_float(node.dtype) and decimals >= 0:
@@ -161,20 +160,20 @@ def round(x: Any, decimals: int = 0) -> Tensor:
 
 
 @operation
-def trunc(x: Any) -> Tensor:
+def trunc(x: TensorLike) -> Tensor:
     """Rounds towards zero."""
     node = as_node(x)
     return Tensor(apply("trunc", node) if dtypes.is_float(node.dtype) else node)
 
 
 @operation
-def fabs(x: Any) -> Tensor:
+def fabs(x: TensorLike) -> Tensor:
     """The magnitude of each element, as a float."""
     return absolute(as_float(x))
 
 
 @operation
-def signbit(x: Any) -> Tensor:
+def signbit(x: TensorLike) -> Tensor:
     """Whether each element is negative, counting -0.0 as negative."""
     node = as_node(x)
     if not dtypes.is_float(node.dtype):
@@ -183,51 +182,51 @@ def signbit(x: Any) -> Tensor:
 
 
 @operation
-def copysign(x1: Any, x2: Any) -> Tensor:
+def copysign(x1: TensorLike, x2: TensorLike) -> Tensor:
     """The magnitude of `x1` with the sign of `x2`."""
     x1, x2 = as_floats(x1, x2)
     return Tensor(where(as_node(signbit(x1) ^ signbit(x2)), as_node(-x1), as_node(x1)))
 
 
 @operation
-def fmod(x1: Any, x2: Any) -> Tensor:
+def fmod(x1: TensorLike, x2: TensorLike) -> Tensor:
     """The remainder of `x1 / x2`, with the sign of `x1`."""
     a, b = promoted(x1, x2)
     rest = apply("mod", apply("abs", a), apply("abs", b))
     return Tensor(where(apply("lt", a, 0), apply("neg", rest), rest))
 
 
-def _ignoring_nan(kind: str, x1: Any, x2: Any) -> Tensor:
+def _ignoring_nan(kind: str, x1: TensorLike, x2: TensorLike) -> Tensor:
     a, b = promoted(x1, x2)
     return Tensor(apply(kind, where(apply("ne", a, a), b, a), where(apply("ne", b, b), a, b)))
 
 
 @operation
-def fmax(x1: Any, x2: Any) -> Tensor:
+def fmax(x1: TensorLike, x2: TensorLike) -> Tensor:
     """The larger of each pair. NaN loses."""
     return _ignoring_nan("max", x1, x2)
 
 
 @operation
-def fmin(x1: Any, x2: Any) -> Tensor:
+def fmin(x1: TensorLike, x2: TensorLike) -> Tensor:
     """The smaller of each pair. NaN loses."""
     return _ignoring_nan("min", x1, x2)
 
 
 @operation
-def float_power(x1: Any, x2: Any) -> Tensor:
+def float_power(x1: TensorLike, x2: TensorLike) -> Tensor:
     """`x1 ** x2`, as floats."""
     return power(*as_floats(x1, x2))
 
 
 @operation
-def exp2(x: Any) -> Tensor:
+def exp2(x: TensorLike) -> Tensor:
     """`2 ** x`."""
     return power(2, as_float(x))
 
 
 @operation
-def ldexp(x1: Any, x2: Any) -> Tensor:
+def ldexp(x1: TensorLike, x2: TensorLike) -> Tensor:
     """`x1 * 2 ** x2`, for integers `x2`."""
     x1, x2 = as_float(x1), convert_to_tensor(x2)
     if dtypes.is_float(x2.dtype):
@@ -237,26 +236,26 @@ def ldexp(x1: Any, x2: Any) -> Tensor:
 
 
 @operation
-def cbrt(x: Any) -> Tensor:
+def cbrt(x: TensorLike) -> Tensor:
     """The cube root."""
     x = as_float(x)
     return sign(x) * absolute(x) ** (1 / 3)
 
 
 @operation
-def log2(x: Any) -> Tensor:
+def log2(x: TensorLike) -> Tensor:
     """The logarithm to base 2."""
     return log(x) / math.log(2)
 
 
 @operation
-def log10(x: Any) -> Tensor:
+def log10(x: TensorLike) -> Tensor:
     """The logarithm to base 10."""
     return log(x) / math.log(10)
 
 
 @operation
-def logaddexp(x1: Any, x2: Any) -> Tensor:
+def logaddexp(x1: TensorLike, x2: TensorLike) -> Tensor:
     """`log(exp(x1) + exp(x2))`, without overflow."""
     a, b = map(as_node, as_floats(x1, x2))
     high, low = apply("max", a, b), apply("min", a, b)
@@ -265,14 +264,14 @@ def logaddexp(x1: Any, x2: Any) -> Tensor:
 
 
 @operation
-def logaddexp2(x1: Any, x2: Any) -> Tensor:
+def logaddexp2(x1: TensorLike, x2: TensorLike) -> Tensor:
     """`log2(2 ** x1 + 2 ** x2)`, without overflow."""
     x1, x2 = as_floats(x1, x2)
     return logaddexp(x1 * math.log(2), x2 * math.log(2)) / math.log(2)
 
 
 @operation
-def hypot(x1: Any, x2: Any) -> Tensor:
+def hypot(x1: TensorLike, x2: TensorLike) -> Tensor:
     """`sqrt(x1 ** 2 + x2 ** 2)`, without overflow."""
     x1, x2 = map(absolute, as_floats(x1, x2))
     long, short = maximum(x1, x2), minimum(x1, x2)
@@ -281,33 +280,38 @@ def hypot(x1: Any, x2: Any) -> Tensor:
 
 
 @operation
-def heaviside(x1: Any, x2: Any) -> Tensor:
+def heaviside(x1: TensorLike, x2: TensorLike) -> Tensor:
     """0 where `x1` is negative, 1 where it is positive, and `x2` where it is 0."""
     a, b = map(as_node, as_floats(x1, x2))
     return Tensor(where(apply("eq", a, 0), b, apply("relu", apply("sign", a))))
 
 
 @operation
-def sinc(x: Any) -> Tensor:
+def sinc(x: TensorLike) -> Tensor:
     """`sin(pi * x) / (pi * x)`, and 1 at 0."""
     turn = as_float(x) * math.pi
     return divide_no_nan(sin(turn), turn) + (turn == 0)
 
 
 @operation
-def deg2rad(x: Any) -> Tensor:
+def deg2rad(x: TensorLike) -> Tensor:
     """Degrees as radians."""
     return as_float(x) * (math.pi / 180)
 
 
 @operation
-def rad2deg(x: Any) -> Tensor:
+def rad2deg(x: TensorLike) -> Tensor:
     """Radians as degrees."""
     return as_float(x) * (180 / math.pi)
 
 
 @operation
-def nan_to_num(x: Any, nan: float = 0.0, posinf: Any = None, neginf: Any = None) -> Tensor:
+def nan_to_num(
+    x: TensorLike,
+    nan: float = 0.0,
+    posinf: TensorLike | None = None,
+    neginf: TensorLike | None = None,
+) -> Tensor:
     """Replaces NaN and the infinities, the latter by default with the extremes of the dtype."""
     node = as_node(x)
     if not dtypes.is_float(node.dtype):

@@ -15,7 +15,7 @@ from ceras.graph.shapes import UNKNOWN, broadcast_shapes, is_repeated, sizes_dif
 from ceras.graph.sizes import typical
 from ceras.ops.numpy.selection import diagonal
 from ceras.ops.operands import promoted
-from ceras.session import Tensor, as_node, operation
+from ceras.session import Tensor, TensorLike, as_node, operation
 
 __all__ = ["einsum"]
 
@@ -128,7 +128,7 @@ def _cost(a: _Factor, b: _Factor) -> Any:
 
 
 @operation
-def einsum(subscripts: str, *operands: Any, **kwargs: Any) -> Tensor:
+def einsum(subscripts: str, *operands: TensorLike, **kwargs: Any) -> Tensor:
     """A sum of products in Einstein's notation, such as `"bij,bjk->bik"` or `"...i,ij"`.
 
     Of several operands, the pair that is cheapest to contract goes first.

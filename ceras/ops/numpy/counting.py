@@ -1,6 +1,7 @@
 """Ops that count how often values occur."""
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 from ceras.graph import indexing
@@ -12,7 +13,15 @@ from ceras.ops.numpy.selection import take, where
 from ceras.ops.numpy.shaping import broadcast_to, moveaxis
 from ceras.ops.numpy.sorting import argsort, searchsorted
 from ceras.ops.operands import along, as_float, check_rank, refuse
-from ceras.session import Tensor, as_node, control_flow, convert_to_tensor, is_tracing, operation
+from ceras.session import (
+    Tensor,
+    TensorLike,
+    as_node,
+    control_flow,
+    convert_to_tensor,
+    is_tracing,
+    operation,
+)
 from ceras.session.engine import check_ids
 
 __all__ = ["bincount", "histogram", "unique"]
@@ -28,7 +37,9 @@ def totals_at(places: Tensor, amounts: Tensor, length: int) -> Tensor:
 
 
 @operation
-def bincount(x: Any, weights: Any = None, minlength: int = 0, sparse: bool = False) -> Tensor:
+def bincount(
+    x: TensorLike, weights: TensorLike | None = None, minlength: int = 0, sparse: bool = False
+) -> Tensor:
     """How often each of 0, 1, 2... is in a vector or in each row, or the sum of its `weights`.
 
     The result reaches to the largest element. Inside a compiled step, where that cannot be read,
@@ -49,7 +60,9 @@ def bincount(x: Any, weights: Any = None, minlength: int = 0, sparse: bool = Fal
 
 
 @operation
-def histogram(x: Any, bins: int = 10, range: Any = None) -> tuple[Tensor, Tensor]:
+def histogram(
+    x: TensorLike, bins: int = 10, range: Sequence[float] | None = None
+) -> tuple[Tensor, Tensor]:
     """The counts in `bins` equal bins over `range`, by default that of `x`, and the bins' edges."""
     x = as_float(x)
     check_rank("histogram", x, 0, 1)
@@ -78,14 +91,14 @@ def _order_of_rows(rows: Tensor) -> Tensor:
 
 @operation
 def unique(
-    x: Any,
+    x: TensorLike,
     sorted: bool = True,
     return_index: bool = False,
     return_inverse: bool = False,
     return_counts: bool = False,
     axis: int | None = None,
     size: int | None = None,
-    fill_value: Any = None,
+    fill_value: TensorLike | None = None,
 ) -> Any:
     """The distinct elements, or slices along `axis`, always ascending, as `sorted=False` allows.
 

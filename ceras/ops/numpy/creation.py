@@ -6,13 +6,22 @@ from typing import Any
 import numpy as np
 
 from ceras.common import dtypes
+from ceras.common.types import DTypeLike, ShapeLike
 from ceras.graph import views
 from ceras.graph.casts import cast
 from ceras.graph.elementwise import apply, common_dtype, where
 from ceras.graph.shapes import UNKNOWN, Shape, as_shape, as_size, broadcast_shapes, with_size
 from ceras.graph.views import constant, iota
 from ceras.ops.operands import as_floats, check_choice, check_rank, moved
-from ceras.session import Tensor, as_node, as_operand, convert_to_tensor, is_tracing, operation
+from ceras.session import (
+    Tensor,
+    TensorLike,
+    as_node,
+    as_operand,
+    convert_to_tensor,
+    is_tracing,
+    operation,
+)
 from ceras.session.tensor_base import TensorBase
 
 __all__ = [
@@ -38,12 +47,12 @@ __all__ = [
 
 
 @operation
-def array(x: Any, dtype: Any = None) -> Tensor:
+def array(x: TensorLike, dtype: DTypeLike | None = None) -> Tensor:
     """Numbers, arrays, tensors or nested lists of them as a tensor."""
     return convert_to_tensor(x, dtype)
 
 
-def _checked_shape(sizes: Any) -> Shape:
+def _checked_shape(sizes: ShapeLike) -> Shape:
     if UNKNOWN in (shape := as_shape(sizes)) and not is_tracing():
         raise ValueError(
             f"Cannot make a tensor of shape {shape}. A size that is `None` is known only inside "
@@ -53,7 +62,7 @@ def _checked_shape(sizes: Any) -> Shape:
 
 
 @operation
-def full(shape: Any, fill_value: Any, dtype: Any = None) -> Tensor:
+def full(shape: ShapeLike, fill_value: TensorLike, dtype: DTypeLike | None = None) -> Tensor:
     """A tensor filled with `fill_value`, which may be a tensor that broadcasts to `shape`."""
     shape, dtype = _checked_shape(shape), dtypes.standardize_dtype(dtype)
     if isinstance(fill_value, (int, float, np.generic)):
@@ -62,32 +71,32 @@ def full(shape: Any, fill_value: Any, dtype: Any = None) -> Tensor:
 
 
 @operation
-def zeros(shape: Any, dtype: Any = None) -> Tensor:
+def zeros(shape: ShapeLike, dtype: DTypeLike | None = None) -> Tensor:
     """A tensor of zeros."""
     return full(shape, 0, dtype)
 
 
 @operation
-def ones(shape: Any, dtype: Any = None) -> Tensor:
+def ones(shape: ShapeLike, dtype: DTypeLike | None = None) -> Tensor:
     """A tensor of ones."""
     return full(shape, 1, dtype)
 
 
 @operation
-def full_like(x: Any, fill_value: Any, dtype: Any = None) -> Tensor:
+def full_like(x: TensorLike, fill_value: TensorLike, dtype: DTypeLike | None = None) -> Tensor:
     """`full` with the shape of `x` and, by default, its dtype."""
     x = x if isinstance(x, TensorBase) else convert_to_tensor(x)
     return full(x.shape, fill_value, x.dtype if dtype is None else dtype)
 
 
 @operation
-def zeros_like(x: Any, dtype: Any = None) -> Tensor:
+def zeros_like(x: TensorLike, dtype: DTypeLike | None = None) -> Tensor:
     """Zeros with the shape of `x` and, by default, its dtype."""
     return full_like(x, 0, dtype)
 
 
 @operation
-def ones_like(x: Any, dtype: Any = None) -> Tensor:
+def ones_like(x: TensorLike, dtype: DTypeLike | None = None) -> Tensor:
     """Ones with the shape of `x` and, by default, its dtype."""
     return full_like(x, 1, dtype)
 
@@ -96,29 +105,36 @@ empty = zeros
 empty_like = zeros_like
 
 
-def _number(value: Any) -> Any:
+def _number(value: TensorLike | None) -> Any:
     if value is None:
         return UNKNOWN
     return value.item() if hasattr(value, "item") else value
 
 
-def _steps_between(start: Any, stop: Any, step: Any) -> Any:
+def _steps_between(start: float, stop: float, step: float) -> Any:
     is_whole = all(isinstance(x, int) for x in (start, stop, step))
     return -((start - stop) // step) if is_whole else math.ceil((stop - start) / step)
 
 
-def _as_wide_as(dtype: Any, *limits: Any) -> tuple[Any, ...]:
+def _as_wide_as(dtype: DTypeLike | None, *limits: TensorLike) -> tuple[Any, ...]:
     """The limits of a range, with the digits that its dtype can hold."""
     if dtype is None or dtypes.standardize_dtype(dtype) not in dtypes.NARROWED:
         return limits
     is_float = dtypes.is_float(dtypes.standardize_dtype(dtype))
-    if not is_float and all(isinstance(x, TensorBase) or np.max(np.abs(x)) < 2**24 for x in limits):
+    if not is_float and all(
+        isinstance(x, TensorBase) or np.abs(np.asarray(x)).max() < 2**24 for x in limits
+    ):
         return limits
     return tuple(convert_to_tensor(x, "float64") for x in limits)
 
 
 @operation
-def arange(start: Any, stop: Any = None, step: Any = None, dtype: Any = None) -> Tensor:
+def arange(
+    start: TensorLike,
+    stop: TensorLike | None = None,
+    step: TensorLike | None = None,
+    dtype: DTypeLike | None = None,
+) -> Tensor:
     """Numbers `step` apart from `start` up to, but without, `stop`. `arange(n)` starts at 0."""
     given = (*((0, start) if stop is None else (start, stop)), 1 if step is None else step)
     start, stop, step = map(_number, given)
@@ -138,12 +154,12 @@ def arange(start: Any, stop: Any = None, step: Any = None, dtype: Any = None) ->
 
 @operation
 def linspace(
-    start: Any,
-    stop: Any,
+    start: TensorLike,
+    stop: TensorLike,
     num: int = 50,
     endpoint: bool = True,
     retstep: bool = False,
-    dtype: Any = None,
+    dtype: DTypeLike | None = None,
     axis: int = 0,
 ) -> Any:
     """`num` evenly spaced values along a new `axis`, and with `retstep` their spacing too."""
@@ -165,12 +181,12 @@ def linspace(
 
 @operation
 def logspace(
-    start: Any,
-    stop: Any,
+    start: TensorLike,
+    stop: TensorLike,
     num: int = 50,
     endpoint: bool = True,
-    base: Any = 10,
-    dtype: Any = None,
+    base: TensorLike = 10,
+    dtype: DTypeLike | None = None,
     axis: int = 0,
 ) -> Tensor:
     """`base ** linspace(start, stop, num)`."""
@@ -180,7 +196,12 @@ def logspace(
 
 @operation
 def geomspace(
-    start: Any, stop: Any, num: int = 50, endpoint: bool = True, dtype: Any = None, axis: int = 0
+    start: TensorLike,
+    stop: TensorLike,
+    num: int = 50,
+    endpoint: bool = True,
+    dtype: DTypeLike | None = None,
+    axis: int = 0,
 ) -> Tensor:
     """`num` values from `start` to `stop`, each a constant multiple of the one before."""
     start, stop = as_floats(*_as_wide_as(dtype, start, stop))
@@ -189,32 +210,34 @@ def geomspace(
     return convert_to_tensor(Tensor(moved(as_node(values), 0, axis)), dtype)
 
 
-def _against_diagonal(test: str, rows: Any, columns: Any, k: Any, dtype: Any) -> Tensor:
+def _against_diagonal(
+    test: str, rows: int, columns: int | None, k: TensorLike, dtype: DTypeLike | None
+) -> Tensor:
     shape = _checked_shape((rows, rows if columns is None else columns))
     offsets = apply("sub", iota(shape, 1), iota(shape, 0))
     return Tensor(cast(apply(test, offsets, as_operand(k)), dtypes.standardize_dtype(dtype)))
 
 
 @operation
-def eye(N: int, M: int | None = None, k: int = 0, dtype: Any = None) -> Tensor:
+def eye(N: int, M: int | None = None, k: int = 0, dtype: DTypeLike | None = None) -> Tensor:
     """An `N` by `M` matrix with ones on the diagonal `k` places above the main one."""
     return _against_diagonal("eq", N, M, k, dtype)
 
 
 @operation
-def identity(n: int, dtype: Any = None) -> Tensor:
+def identity(n: int, dtype: DTypeLike | None = None) -> Tensor:
     """The `n` by `n` identity matrix."""
     return eye(n, dtype=dtype)
 
 
 @operation
-def tri(N: int, M: int | None = None, k: int = 0, dtype: Any = None) -> Tensor:
+def tri(N: int, M: int | None = None, k: int = 0, dtype: DTypeLike | None = None) -> Tensor:
     """An `N` by `M` matrix with ones on and below the diagonal `k`."""
     return _against_diagonal("le", N, M, k, dtype)
 
 
 @operation
-def meshgrid(*x: Any, indexing: str = "xy") -> list[Tensor]:
+def meshgrid(*x: TensorLike, indexing: str = "xy") -> list[Tensor]:
     """Each vector spread over the grid of all. `"xy"` swaps the first two axes, `"ij"` does not."""
     check_choice("indexing", indexing, ("xy", "ij"))
     lines = [as_node(line) for line in x]
@@ -230,7 +253,7 @@ def meshgrid(*x: Any, indexing: str = "xy") -> list[Tensor]:
 
 
 @operation
-def vander(x: Any, N: int | None = None, increasing: bool = False) -> Tensor:
+def vander(x: TensorLike, N: int | None = None, increasing: bool = False) -> Tensor:
     """A matrix whose `N` columns are the powers of the vector `x`, the highest first."""
     x = convert_to_tensor(x)
     check_rank("vander", x, 1, 1)

@@ -1,18 +1,17 @@
 """Divisors, multiples and bit patterns."""
 
-from typing import Any
-
 from ceras.common import dtypes
+from ceras.common.types import DTypeLike
 from ceras.graph.casts import bitcast, cast
 from ceras.ops.numpy.reductions import any
 from ceras.ops.numpy.selection import where
 from ceras.ops.operands import promoted
-from ceras.session import Tensor, as_node, control_flow, operation
+from ceras.session import Tensor, TensorLike, as_node, control_flow, operation
 
 __all__ = ["gcd", "lcm", "view"]
 
 
-def _magnitudes(x1: Any, x2: Any) -> tuple[Tensor, Tensor]:
+def _magnitudes(x1: TensorLike, x2: TensorLike) -> tuple[Tensor, Tensor]:
     a, b = map(Tensor, promoted(x1, x2))
     if not dtypes.is_integer(a.dtype):
         raise TypeError(f"Only integers have divisors, but got {a.dtype}. Cast to int32.")
@@ -20,7 +19,7 @@ def _magnitudes(x1: Any, x2: Any) -> tuple[Tensor, Tensor]:
 
 
 @operation
-def gcd(x1: Any, x2: Any) -> Tensor:
+def gcd(x1: TensorLike, x2: TensorLike) -> Tensor:
     """The greatest common divisor."""
 
     def euclid(pair: tuple[Tensor, Tensor]) -> tuple[Tensor, Tensor]:
@@ -33,7 +32,7 @@ def gcd(x1: Any, x2: Any) -> Tensor:
 
 
 @operation
-def lcm(x1: Any, x2: Any) -> Tensor:
+def lcm(x1: TensorLike, x2: TensorLike) -> Tensor:
     """The least common multiple."""
     a, b = _magnitudes(x1, x2)
     divisor = gcd(a, b)
@@ -41,7 +40,7 @@ def lcm(x1: Any, x2: Any) -> Tensor:
 
 
 @operation
-def view(x: Any, dtype: Any = None) -> Tensor:
+def view(x: TensorLike, dtype: DTypeLike | None = None) -> Tensor:
     """The bits of `x` read as another dtype of the same width. Below 32 bits, only integers."""
     node = as_node(x)
     dtype = node.dtype if dtype is None else dtypes.standardize_dtype(dtype)

@@ -1,12 +1,12 @@
 """Ops that join tensors, and that split them."""
 
 from itertools import accumulate, pairwise
-from typing import Any
 
 from ceras.graph import indexing, joining
-from ceras.graph.shapes import as_shape, normalize_axis
+from ceras.graph.shapes import as_shape, as_size, normalize_axis
 from ceras.ops.numpy.shaping import expand_dims, ndim, ravel
-from ceras.session import Tensor, as_node, convert_to_tensor, operation
+from ceras.ops.operands import Tensors
+from ceras.session import Tensor, TensorLike, as_node, convert_to_tensor, operation
 
 __all__ = [
     "append",
@@ -25,63 +25,63 @@ __all__ = [
 
 
 @operation
-def concatenate(xs: Any, axis: int | None = 0) -> Tensor:
+def concatenate(xs: Tensors, axis: int | None = 0) -> Tensor:
     """The tensors end to end along an axis that they have, or flattened if `axis` is `None`."""
     parts = [as_node(ravel(x) if axis is None else x) for x in xs]
     return Tensor(joining.concatenate(parts, axis or 0))
 
 
 @operation
-def stack(x: Any, axis: int = 0) -> Tensor:
+def stack(x: Tensors, axis: int = 0) -> Tensor:
     """Tensors of one shape, side by side along a new axis."""
     return concatenate([expand_dims(part, axis) for part in x], axis)
 
 
 @operation
-def append(x1: Any, x2: Any, axis: int | None = None) -> Tensor:
+def append(x1: TensorLike, x2: TensorLike, axis: int | None = None) -> Tensor:
     """`x2` after `x1` along `axis`, or both flattened."""
     return concatenate([x1, x2], axis)
 
 
-def _widened(xs: Any, *added_axes: tuple[int, ...]) -> list[Tensor]:
+def _widened(xs: Tensors, *added_axes: tuple[int, ...]) -> list[Tensor]:
     """A tensor of rank `r` gains the axes `added_axes[r]`, if there is such an entry."""
     parts = map(convert_to_tensor, xs)
     return [expand_dims(x, added_axes[x.ndim]) if x.ndim < len(added_axes) else x for x in parts]
 
 
 @operation
-def hstack(xs: Any) -> Tensor:
+def hstack(xs: Tensors) -> Tensor:
     """Joins vectors end to end, and other tensors along axis 1."""
     parts = _widened(xs, (0,))
     return concatenate(parts, int(any(part.ndim > 1 for part in parts)))
 
 
 @operation
-def vstack(xs: Any) -> Tensor:
+def vstack(xs: Tensors) -> Tensor:
     """Joins along axis 0, with each vector as a row."""
     return concatenate(_widened(xs, (0, 1), (0,)), 0)
 
 
 @operation
-def dstack(xs: Any) -> Tensor:
+def dstack(xs: Tensors) -> Tensor:
     """Joins along axis 2, with each vector or matrix as one channel."""
     return concatenate(_widened(xs, (0, 1, 2), (0, 2), (2,)), 2)
 
 
 @operation
-def column_stack(xs: Any) -> Tensor:
+def column_stack(xs: Tensors) -> Tensor:
     """Joins along axis 1, with each vector as a column."""
     return concatenate(_widened(xs, (0, 1), (1,)), 1)
 
 
 @operation
-def array_split(x: Any, indices_or_sections: Any, axis: int = 0) -> list[Tensor]:
+def array_split(x: TensorLike, indices_or_sections: TensorLike, axis: int = 0) -> list[Tensor]:
     """Like `split`, but where the parts cannot be equal, the first ones are longer by one."""
     node = as_node(x)
     axis = normalize_axis(axis, node.rank)
     if isinstance(indices_or_sections, (list, tuple)) or ndim(indices_or_sections):
         cuts = [0, *as_shape(indices_or_sections), None]
-    elif (count := int(indices_or_sections)) > 0:
+    elif (count := int(as_size(indices_or_sections))) > 0:
         length = node.shape[axis]
         cuts = [0, *accumulate((length + count - 1 - part) // count for part in range(count))]
     else:
@@ -91,7 +91,7 @@ def array_split(x: Any, indices_or_sections: Any, axis: int = 0) -> list[Tensor]
 
 
 @operation
-def split(x: Any, indices_or_sections: Any, axis: int = 0) -> list[Tensor]:
+def split(x: TensorLike, indices_or_sections: TensorLike, axis: int = 0) -> list[Tensor]:
     """`x` cut along `axis` into a number of equal parts, or at a list of indices."""
     x = convert_to_tensor(x)
     parts = array_split(x, indices_or_sections, axis)
@@ -104,18 +104,18 @@ def split(x: Any, indices_or_sections: Any, axis: int = 0) -> list[Tensor]:
 
 
 @operation
-def hsplit(x: Any, indices_or_sections: Any) -> list[Tensor]:
+def hsplit(x: TensorLike, indices_or_sections: TensorLike) -> list[Tensor]:
     """`split` along axis 1, or along the only axis."""
     return split(x, indices_or_sections, int(ndim(x) > 1))
 
 
 @operation
-def vsplit(x: Any, indices_or_sections: Any) -> list[Tensor]:
+def vsplit(x: TensorLike, indices_or_sections: TensorLike) -> list[Tensor]:
     """`split` along axis 0."""
     return split(x, indices_or_sections, 0)
 
 
 @operation
-def dsplit(x: Any, indices_or_sections: Any) -> list[Tensor]:
+def dsplit(x: TensorLike, indices_or_sections: TensorLike) -> list[Tensor]:
     """`split` along axis 2."""
     return split(x, indices_or_sections, 2)

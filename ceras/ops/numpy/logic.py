@@ -1,12 +1,11 @@
 """Comparisons, tests, and logical and bitwise functions."""
 
 import math
-from typing import Any
 
 from ceras.graph.elementwise import apply
 from ceras.graph.reductions import reduce
 from ceras.ops.operands import as_floats
-from ceras.session import Tensor, as_node, convert_to_tensor, operation
+from ceras.session import Tensor, TensorLike, as_node, convert_to_tensor, operation
 from ceras.session.operators import (
     bitwise_and,
     bitwise_invert,
@@ -56,68 +55,72 @@ bitwise_left_shift = left_shift
 bitwise_right_shift = right_shift
 
 
-def _logical(primitive: str, *operands: Any) -> Tensor:
+def _logical(primitive: str, *operands: TensorLike) -> Tensor:
     return Tensor(apply(primitive, *(as_node(x, "bool") for x in operands)))
 
 
 @operation
-def logical_and(x1: Any, x2: Any) -> Tensor:
+def logical_and(x1: TensorLike, x2: TensorLike) -> Tensor:
     """Whether both are non-zero."""
     return _logical("and", x1, x2)
 
 
 @operation
-def logical_or(x1: Any, x2: Any) -> Tensor:
+def logical_or(x1: TensorLike, x2: TensorLike) -> Tensor:
     """Whether either is non-zero."""
     return _logical("or", x1, x2)
 
 
 @operation
-def logical_xor(x1: Any, x2: Any) -> Tensor:
+def logical_xor(x1: TensorLike, x2: TensorLike) -> Tensor:
     """Whether exactly one is non-zero."""
     return _logical("xor", x1, x2)
 
 
 @operation
-def logical_not(x: Any) -> Tensor:
+def logical_not(x: TensorLike) -> Tensor:
     """Whether each element is zero."""
     return _logical("not", x)
 
 
 @operation
-def isnan(x: Any) -> Tensor:
+def isnan(x: TensorLike) -> Tensor:
     """Whether each element is NaN."""
     x = convert_to_tensor(x)
     return not_equal(x, x)
 
 
 @operation
-def isinf(x: Any) -> Tensor:
+def isinf(x: TensorLike) -> Tensor:
     """Whether each element is infinite."""
     return equal(abs(convert_to_tensor(x)), math.inf)
 
 
 @operation
-def isposinf(x: Any) -> Tensor:
+def isposinf(x: TensorLike) -> Tensor:
     """Whether each element is plus infinity."""
     return equal(x, math.inf)
 
 
 @operation
-def isneginf(x: Any) -> Tensor:
+def isneginf(x: TensorLike) -> Tensor:
     """Whether each element is minus infinity."""
     return equal(x, -math.inf)
 
 
 @operation
-def isfinite(x: Any) -> Tensor:
+def isfinite(x: TensorLike) -> Tensor:
     """Whether each element is neither infinite nor NaN."""
     return less(abs(convert_to_tensor(x)), math.inf)
 
 
 @operation
 def isclose(
-    x1: Any, x2: Any, rtol: float = 1e-05, atol: float = 1e-08, equal_nan: bool = False
+    x1: TensorLike,
+    x2: TensorLike,
+    rtol: float = 1e-05,
+    atol: float = 1e-08,
+    equal_nan: bool = False,
 ) -> Tensor:
     """Whether `abs(x1 - x2) <= atol + rtol * abs(x2)`. An infinity is close only to itself."""
     x1, x2 = as_floats(x1, x2)
@@ -127,7 +130,11 @@ def isclose(
 
 @operation
 def allclose(
-    x1: Any, x2: Any, rtol: float = 1e-05, atol: float = 1e-08, equal_nan: bool = False
+    x1: TensorLike,
+    x2: TensorLike,
+    rtol: float = 1e-05,
+    atol: float = 1e-08,
+    equal_nan: bool = False,
 ) -> Tensor:
     """Whether `isclose` holds everywhere."""
     return Tensor(reduce("min", as_node(isclose(x1, x2, rtol, atol, equal_nan))))

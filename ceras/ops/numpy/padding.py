@@ -17,7 +17,7 @@ from ceras.ops.numpy.reductions import mean
 from ceras.ops.numpy.reductions import min as smallest
 from ceras.ops.numpy.statistics import median
 from ceras.ops.operands import check_choice
-from ceras.session import Tensor, as_node, operation
+from ceras.session import Tensor, TensorLike, as_node, operation
 from ceras.session.tensor_base import TensorBase
 
 __all__ = ["pad"]
@@ -27,7 +27,7 @@ _PERIODIC = ("reflect", "symmetric", "wrap")
 _MODES = ("constant", "empty", "edge", "linear_ramp", *_PERIODIC, *_STATISTICS)
 
 
-def _pairs(name: str, value: Any, rank: int) -> list[list[Any]]:
+def _pairs(name: str, value: TensorLike, rank: int) -> list[list[Any]]:
     """One `(before, after)` for each axis, from a number, a pair or pairs."""
     nested = value.tolist() if isinstance(value, (TensorBase, np.ndarray)) and value.ndim else value
     leaves = tree.flatten(nested)
@@ -82,7 +82,12 @@ def _pad_axis(x: Node, axis: int, widths: list[Any], mode: str, fills: list[Any]
 
 
 @operation
-def pad(x: Any, pad_width: Any, mode: str = "constant", constant_values: Any = None) -> Tensor:
+def pad(
+    x: TensorLike,
+    pad_width: TensorLike,
+    mode: str = "constant",
+    constant_values: TensorLike | None = None,
+) -> Tensor:
     """`x` with `pad_width[i] = (before, after)` more elements along axis `i`.
 
     The modes are NumPy's: `constant` (0, or `constant_values`), `edge`, `reflect`, `symmetric`,

@@ -1,23 +1,24 @@
 """Products of vectors, matrices and tensors."""
 
 import math
-from typing import Any
+from collections.abc import Sequence
 
+from ceras.common.types import Axes
 from ceras.graph import products, views
 from ceras.graph.shapes import normalize_axes, shapes_differ
 from ceras.ops.numpy.joining import stack
 from ceras.ops.numpy.shaping import moveaxis, ravel
-from ceras.session import Tensor, as_node, convert_to_tensor, operation
+from ceras.session import Tensor, TensorLike, as_node, convert_to_tensor, operation
 from ceras.session.operators import matmul, multiply
 
 __all__ = ["cross", "dot", "inner", "kron", "matmul", "outer", "tensordot", "vdot"]
 
 
 @operation
-def tensordot(x1: Any, x2: Any, axes: Any = 2) -> Tensor:
+def tensordot(x1: TensorLike, x2: TensorLike, axes: int | Sequence[Axes] = 2) -> Tensor:
     """Sums products over the last `axes` axes of `x1` and the first of `x2`, or over two lists."""
     a, b = as_node(x1), as_node(x2)
-    pairs = axes if isinstance(axes, (list, tuple)) else (range(-axes, 0), range(axes))
+    pairs = axes if isinstance(axes, Sequence) else (range(-axes, 0), range(axes))
     first, second = (
         normalize_axes(summed, x.rank) for summed, x in zip(pairs, (a, b), strict=True)
     )
@@ -35,37 +36,37 @@ def tensordot(x1: Any, x2: Any, axes: Any = 2) -> Tensor:
     return Tensor(views.reshape(products.matmul(a, b), (*rows, *columns)))
 
 
-def _over_last_axis(x1: Any, x2: Any, axis: int) -> Tensor:
+def _over_last_axis(x1: TensorLike, x2: TensorLike, axis: int) -> Tensor:
     a, b = convert_to_tensor(x1), convert_to_tensor(x2)
     return tensordot(a, b, (-1, max(axis, -b.ndim))) if a.ndim and b.ndim else multiply(x1, x2)
 
 
 @operation
-def dot(x1: Any, x2: Any) -> Tensor:
+def dot(x1: TensorLike, x2: TensorLike) -> Tensor:
     """Sums products over the last axis of `x1` and the second-to-last, or only, axis of `x2`."""
     return _over_last_axis(x1, x2, -2)
 
 
 @operation
-def inner(x1: Any, x2: Any) -> Tensor:
+def inner(x1: TensorLike, x2: TensorLike) -> Tensor:
     """Sums products over the last axis of both."""
     return _over_last_axis(x1, x2, -1)
 
 
 @operation
-def vdot(x1: Any, x2: Any) -> Tensor:
+def vdot(x1: TensorLike, x2: TensorLike) -> Tensor:
     """The dot product of the flattened tensors."""
     return matmul(ravel(x1), ravel(x2))
 
 
 @operation
-def outer(x1: Any, x2: Any) -> Tensor:
+def outer(x1: TensorLike, x2: TensorLike) -> Tensor:
     """The matrix of the products of each element of `x1` with each of `x2`."""
     return ravel(x1)[:, None] * ravel(x2)
 
 
 @operation
-def kron(x1: Any, x2: Any) -> Tensor:
+def kron(x1: TensorLike, x2: TensorLike) -> Tensor:
     """The Kronecker product: a copy of `x2` for each element of `x1`, scaled by it."""
     a, b = convert_to_tensor(x1), convert_to_tensor(x2)
     first, second = (1,) * (b.ndim - a.ndim) + a.shape, (1,) * (a.ndim - b.ndim) + b.shape
@@ -76,7 +77,12 @@ def kron(x1: Any, x2: Any) -> Tensor:
 
 @operation
 def cross(
-    x1: Any, x2: Any, axisa: int = -1, axisb: int = -1, axisc: int = -1, axis: int | None = None
+    x1: TensorLike,
+    x2: TensorLike,
+    axisa: int = -1,
+    axisb: int = -1,
+    axisc: int = -1,
+    axis: int | None = None,
 ) -> Tensor:
     """The cross product of vectors of 3 elements, or of 2, whose third is taken as 0."""
     if axis is not None:

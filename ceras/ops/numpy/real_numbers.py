@@ -1,30 +1,29 @@
 """What the functions of complex numbers give for real ones, which are all that ceras has."""
 
 import math
-from typing import Any
 
 from ceras.ops.numpy.arithmetic import signbit
 from ceras.ops.numpy.creation import ones_like, zeros_like
 from ceras.ops.operands import as_float
-from ceras.session import Tensor, convert_to_tensor, operation
+from ceras.session import Tensor, TensorLike, convert_to_tensor, operation
 
 __all__ = ["angle", "conj", "conjugate", "imag", "isreal", "real"]
 
 
 @operation
-def real(x: Any) -> Tensor:
+def real(x: TensorLike) -> Tensor:
     """The real part, which is `x`."""
     return convert_to_tensor(x)
 
 
 @operation
-def imag(x: Any) -> Tensor:
+def imag(x: TensorLike) -> Tensor:
     """The imaginary part, which is 0."""
     return zeros_like(x)
 
 
 @operation
-def conjugate(x: Any) -> Tensor:
+def conjugate(x: TensorLike) -> Tensor:
     """The complex conjugate, which is `x`."""
     return convert_to_tensor(x)
 
@@ -33,13 +32,13 @@ conj = conjugate
 
 
 @operation
-def isreal(x: Any) -> Tensor:
+def isreal(x: TensorLike) -> Tensor:
     """True for each element."""
     return ones_like(x, "bool")
 
 
 @operation
-def angle(x: Any) -> Tensor:
+def angle(x: TensorLike) -> Tensor:
     """Pi for negative elements, and 0 for the others."""
     x = as_float(x)
     return signbit(x).astype(x.dtype) * math.pi

@@ -1,15 +1,14 @@
 """Reductions and running totals. `axis` is one axis, several, or `None` for all."""
 
-from typing import Any
-
 from ceras.common import dtypes
+from ceras.common.types import Axes, DTypeLike
 from ceras.graph import reductions, views
 from ceras.graph.casts import cast
 from ceras.graph.elementwise import apply
 from ceras.graph.node import Node
 from ceras.graph.shapes import normalize_axes
 from ceras.ops.operands import along, in_full_precision
-from ceras.session import Tensor, as_node, convert_to_tensor, operation
+from ceras.session import Tensor, TensorLike, as_node, convert_to_tensor, operation
 
 __all__ = [
     "all",
@@ -33,28 +32,32 @@ __all__ = [
 
 
 @operation
-def sum(x: Any, axis: Any = None, keepdims: bool = False) -> Tensor:
+def sum(x: TensorLike, axis: Axes | None = None, keepdims: bool = False) -> Tensor:
     """The total. Booleans and narrow integers are added in 32 bits."""
     return Tensor(reductions.reduce("add", as_node(x), axis, keepdims))
 
 
-def _in_dtype(result: Node, dtype: Any) -> Tensor:
+def _in_dtype(result: Node, dtype: DTypeLike | None) -> Tensor:
     return Tensor(result if dtype is None else cast(result, dtypes.standardize_dtype(dtype)))
 
 
 @operation
-def prod(x: Any, axis: Any = None, keepdims: bool = False, dtype: Any = None) -> Tensor:
+def prod(
+    x: TensorLike, axis: Axes | None = None, keepdims: bool = False, dtype: DTypeLike | None = None
+) -> Tensor:
     """The product."""
     return _in_dtype(reductions.reduce("mul", as_node(x, dtype), axis, keepdims), dtype)
 
 
 @operation
-def mean(x: Any, axis: Any = None, keepdims: bool = False) -> Tensor:
+def mean(x: TensorLike, axis: Axes | None = None, keepdims: bool = False) -> Tensor:
     """The arithmetic mean, as floats."""
     return Tensor(reductions.mean(as_node(x), axis, keepdims))
 
 
-def _extreme(kind: str, x: Any, axis: Any, keepdims: bool, initial: Any) -> Tensor:
+def _extreme(
+    kind: str, x: TensorLike, axis: Axes | None, keepdims: bool, initial: TensorLike | None
+) -> Tensor:
     node = as_node(x)
     if initial is None:
         return Tensor(reductions.reduce(kind, node, axis, keepdims))
@@ -66,13 +69,23 @@ def _extreme(kind: str, x: Any, axis: Any, keepdims: bool, initial: Any) -> Tens
 
 
 @operation
-def max(x: Any, axis: Any = None, keepdims: bool = False, initial: Any = None) -> Tensor:
+def max(
+    x: TensorLike,
+    axis: Axes | None = None,
+    keepdims: bool = False,
+    initial: TensorLike | None = None,
+) -> Tensor:
     """The largest element, or `initial` where that is larger. Ties share the gradient."""
     return _extreme("max", x, axis, keepdims, initial)
 
 
 @operation
-def min(x: Any, axis: Any = None, keepdims: bool = False, initial: Any = None) -> Tensor:
+def min(
+    x: TensorLike,
+    axis: Axes | None = None,
+    keepdims: bool = False,
+    initial: TensorLike | None = None,
+) -> Tensor:
     """The smallest element, or `initial` where that is smaller. Ties share the gradient."""
     return _extreme("min", x, axis, keepdims, initial)
 
@@ -82,36 +95,36 @@ amin = min
 
 
 @operation
-def ptp(x: Any, axis: Any = None, keepdims: bool = False) -> Tensor:
+def ptp(x: TensorLike, axis: Axes | None = None, keepdims: bool = False) -> Tensor:
     """The largest element less the smallest."""
     x = convert_to_tensor(x)
     return max(x, axis, keepdims) - min(x, axis, keepdims)
 
 
-def _truth(kind: str, x: Any, axis: Any, keepdims: bool) -> Tensor:
+def _truth(kind: str, x: TensorLike, axis: Axes | None, keepdims: bool) -> Tensor:
     node = as_node(x, "bool")
     return _extreme(kind, Tensor(node), axis, keepdims, kind == "min" if node.size == 0 else None)
 
 
 @operation
-def all(x: Any, axis: Any = None, keepdims: bool = False) -> Tensor:
+def all(x: TensorLike, axis: Axes | None = None, keepdims: bool = False) -> Tensor:
     """Whether every element is non-zero."""
     return _truth("min", x, axis, keepdims)
 
 
 @operation
-def any(x: Any, axis: Any = None, keepdims: bool = False) -> Tensor:
+def any(x: TensorLike, axis: Axes | None = None, keepdims: bool = False) -> Tensor:
     """Whether some element is non-zero."""
     return _truth("max", x, axis, keepdims)
 
 
 @operation
-def count_nonzero(x: Any, axis: Any = None) -> Tensor:
+def count_nonzero(x: TensorLike, axis: Axes | None = None) -> Tensor:
     """How many elements are not zero."""
     return sum(convert_to_tensor(x, "bool"), axis)
 
 
-def _place_of(kind: str, x: Any, axis: int | None, keepdims: bool) -> Tensor:
+def _place_of(kind: str, x: TensorLike, axis: int | None, keepdims: bool) -> Tensor:
     whole = convert_to_tensor(x)
     node, line = along(whole, axis)
     place = reductions.arg_extreme(kind, node, line)
@@ -121,43 +134,43 @@ def _place_of(kind: str, x: Any, axis: int | None, keepdims: bool) -> Tensor:
 
 
 @operation
-def argmax(x: Any, axis: int | None = None, keepdims: bool = False) -> Tensor:
+def argmax(x: TensorLike, axis: int | None = None, keepdims: bool = False) -> Tensor:
     """The index of the first largest element along `axis`, or in the flattened tensor."""
     return _place_of("max", x, axis, keepdims)
 
 
 @operation
-def argmin(x: Any, axis: int | None = None, keepdims: bool = False) -> Tensor:
+def argmin(x: TensorLike, axis: int | None = None, keepdims: bool = False) -> Tensor:
     """The index of the first smallest element along `axis`, or in the flattened tensor."""
     return _place_of("min", x, axis, keepdims)
 
 
-def _variance(x: Tensor, axis: Any, keepdims: bool) -> Tensor:
+def _variance(x: Tensor, axis: Axes | None, keepdims: bool) -> Tensor:
     return mean((x - mean(x, axis, keepdims=True)) ** 2, axis, keepdims)
 
 
 @operation
-def var(x: Any, axis: Any = None, keepdims: bool = False) -> Tensor:
+def var(x: TensorLike, axis: Axes | None = None, keepdims: bool = False) -> Tensor:
     """The mean squared distance from the mean."""
     x, dtype = in_full_precision(x)
     return _variance(x, axis, keepdims).astype(dtype)
 
 
 @operation
-def std(x: Any, axis: Any = None, keepdims: bool = False) -> Tensor:
+def std(x: TensorLike, axis: Axes | None = None, keepdims: bool = False) -> Tensor:
     """The square root of `var`."""
     x, dtype = in_full_precision(x)
     return (_variance(x, axis, keepdims) ** 0.5).astype(dtype)
 
 
 @operation
-def cumsum(x: Any, axis: int | None = None, dtype: Any = None) -> Tensor:
+def cumsum(x: TensorLike, axis: int | None = None, dtype: DTypeLike | None = None) -> Tensor:
     """The running total along `axis`, or of the flattened tensor."""
     return _running("add", *along(x, axis, dtype))
 
 
 @operation
-def cumprod(x: Any, axis: int | None = None, dtype: Any = None) -> Tensor:
+def cumprod(x: TensorLike, axis: int | None = None, dtype: DTypeLike | None = None) -> Tensor:
     """The running product along `axis`, or of the flattened tensor."""
     return _running("mul", *along(x, axis, dtype))
 

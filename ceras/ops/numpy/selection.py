@@ -1,19 +1,20 @@
 """Ops that pick elements: by condition, by index, or by their place in a matrix."""
 
 import math
-from typing import Any
+from typing import overload
 
 import numpy as np
 
 from ceras.common import dtypes
+from ceras.common.types import ShapeLike
 from ceras.graph import elementwise, indexing, views
 from ceras.graph.elementwise import apply
 from ceras.graph.node import Node
 from ceras.graph.reductions import reduce
 from ceras.graph.shapes import as_shape
 from ceras.ops.numpy.creation import tri
-from ceras.ops.operands import along, check_rank, finite_range, moved
-from ceras.session import Tensor, as_node, as_operand, convert_to_tensor, operation
+from ceras.ops.operands import Tensors, along, check_rank, finite_range, moved
+from ceras.session import Tensor, TensorLike, as_node, as_operand, convert_to_tensor, operation
 from ceras.session.operators import get_item
 
 __all__ = [
@@ -34,13 +35,19 @@ __all__ = [
 
 
 @operation
-def nonzero(x: Any) -> tuple[Tensor, ...]:
+def nonzero(x: TensorLike) -> tuple[Tensor, ...]:
     """For each axis, the indices of the non-zero elements. It reads `x`, so it cannot be traced."""
     return tuple(map(convert_to_tensor, np.nonzero(convert_to_tensor(x).numpy())))
 
 
+@overload
+def where(condition: TensorLike, x1: None = None, x2: None = None) -> tuple[Tensor, ...]: ...
+@overload
+def where(condition: TensorLike, x1: TensorLike, x2: TensorLike) -> Tensor: ...
 @operation
-def where(condition: Any, x1: Any = None, x2: Any = None) -> Any:
+def where(
+    condition: TensorLike, x1: TensorLike | None = None, x2: TensorLike | None = None
+) -> Tensor | tuple[Tensor, ...]:
     """`x1` where `condition` holds and `x2` elsewhere. Without them, `nonzero(condition)`."""
     if x1 is None and x2 is None:
         return nonzero(condition)
@@ -50,7 +57,7 @@ def where(condition: Any, x1: Any = None, x2: Any = None) -> Any:
 
 
 @operation
-def select(condlist: Any, choicelist: Any, default: Any = 0) -> Tensor:
+def select(condlist: Tensors, choicelist: Tensors, default: TensorLike = 0) -> Tensor:
     """The choice of the first condition that holds, or else `default`."""
     if len(condlist) != len(choicelist) or not len(condlist):
         raise ValueError(
@@ -59,7 +66,7 @@ def select(condlist: Any, choicelist: Any, default: Any = 0) -> Tensor:
         )
     for condition, choice in reversed(list(zip(condlist, choicelist))):
         default = where(condition, choice, default)
-    return default
+    return convert_to_tensor(default)
 
 
 def _marking_misses(taken: Node, places: Node, length: int) -> Tensor:
@@ -69,7 +76,7 @@ def _marking_misses(taken: Node, places: Node, length: int) -> Tensor:
 
 
 @operation
-def take(x: Any, indices: Any, axis: int | None = None) -> Tensor:
+def take(x: TensorLike, indices: TensorLike, axis: int | None = None) -> Tensor:
     """The entries at `indices` along `axis`, or of the flattened tensor.
 
     Negative indices count from the end. An index out of range gives NaN or, where the dtype has
@@ -82,7 +89,7 @@ def take(x: Any, indices: Any, axis: int | None = None) -> Tensor:
 
 
 @operation
-def take_along_axis(x: Any, indices: Any, axis: int | None = None) -> Tensor:
+def take_along_axis(x: TensorLike, indices: TensorLike, axis: int | None = None) -> Tensor:
     """Like `take`, with indices of its own for each line along `axis`."""
     node, axis = along(x, axis)
     places = indexing.wrap_negative(as_node(indices), node.shape[axis])
@@ -90,7 +97,7 @@ def take_along_axis(x: Any, indices: Any, axis: int | None = None) -> Tensor:
 
 
 @operation
-def unravel_index(indices: Any, shape: Any) -> tuple[Tensor, ...]:
+def unravel_index(indices: TensorLike, shape: ShapeLike) -> tuple[Tensor, ...]:
     """Indices into a flattened tensor of `shape`, as one index for each axis."""
     sizes = as_shape(shape)
     count = math.prod(sizes)
@@ -99,7 +106,7 @@ def unravel_index(indices: Any, shape: Any) -> tuple[Tensor, ...]:
 
 
 @operation
-def tril(x: Any, k: int = 0) -> Tensor:
+def tril(x: TensorLike, k: int = 0) -> Tensor:
     """Each matrix with zeros above the diagonal `k`."""
     x = convert_to_tensor(x)
     check_rank("tril", x, 2)
@@ -107,7 +114,7 @@ def tril(x: Any, k: int = 0) -> Tensor:
 
 
 @operation
-def triu(x: Any, k: int = 0) -> Tensor:
+def triu(x: TensorLike, k: int = 0) -> Tensor:
     """Each matrix with zeros below the diagonal `k`."""
     x = convert_to_tensor(x)
     check_rank("triu", x, 2)
@@ -115,7 +122,7 @@ def triu(x: Any, k: int = 0) -> Tensor:
 
 
 @operation
-def diagonal(x: Any, offset: int = 0, axis1: int = 0, axis2: int = 1) -> Tensor:
+def diagonal(x: TensorLike, offset: int = 0, axis1: int = 0, axis2: int = 1) -> Tensor:
     """The diagonal `offset` of the plane of two axes, as the last axis."""
     node = as_node(x)
     check_rank("diagonal", node, 2)
@@ -130,13 +137,13 @@ def diagonal(x: Any, offset: int = 0, axis1: int = 0, axis2: int = 1) -> Tensor:
 
 
 @operation
-def trace(x: Any, offset: int = 0, axis1: int = 0, axis2: int = 1) -> Tensor:
+def trace(x: TensorLike, offset: int = 0, axis1: int = 0, axis2: int = 1) -> Tensor:
     """The sum of `diagonal`."""
     return Tensor(reduce("add", as_node(diagonal(x, offset, axis1, axis2)), -1))
 
 
 @operation
-def diagflat(x: Any, k: int = 0) -> Tensor:
+def diagflat(x: TensorLike, k: int = 0) -> Tensor:
     """A square matrix with the elements of `x` on its diagonal `k`."""
     line, _ = along(x, None)
     side = line.size + abs(k)
@@ -145,7 +152,7 @@ def diagflat(x: Any, k: int = 0) -> Tensor:
 
 
 @operation
-def diag(x: Any, k: int = 0) -> Tensor:
+def diag(x: TensorLike, k: int = 0) -> Tensor:
     """The diagonal `k` of a matrix, or the matrix that has a vector as that diagonal."""
     x = convert_to_tensor(x)
     check_rank("diag", x, 1, 2)

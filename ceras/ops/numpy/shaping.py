@@ -1,9 +1,11 @@
 """Ops that rearrange, repeat or pad the elements of one tensor."""
 
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
 
+from ceras.common.types import Axes, ShapeLike, Sizes
 from ceras.graph import elementwise, indexing, joining, views
 from ceras.graph.elementwise import apply
 from ceras.graph.node import Node
@@ -17,8 +19,8 @@ from ceras.graph.shapes import (
 )
 from ceras.graph.sizes import surely_equal
 from ceras.graph.views import iota
-from ceras.ops.operands import along, check_rank, moved
-from ceras.session import Tensor, as_node, convert_to_tensor, operation
+from ceras.ops.operands import Tensors, along, check_rank, moved
+from ceras.session import Tensor, TensorLike, as_node, convert_to_tensor, operation
 from ceras.session.operators import reshape, transpose
 from ceras.session.tensor_base import TensorBase
 
@@ -44,31 +46,31 @@ __all__ = [
 ]
 
 
-def ndim(x: Any) -> int:
+def ndim(x: TensorLike) -> int:
     """The number of axes."""
     return x.ndim if isinstance(x, TensorBase) else as_node(x).rank
 
 
 @operation
-def size(x: Any) -> Tensor:
+def size(x: TensorLike) -> Tensor:
     """The number of elements, as an int32 tensor."""
     return Tensor(views.constant(as_node(x).size, "int32"))
 
 
 @operation
-def copy(x: Any) -> Tensor:
+def copy(x: TensorLike) -> Tensor:
     """A new tensor with the same values."""
     return Tensor(elementwise.copy(as_node(x)))
 
 
 @operation
-def ravel(x: Any) -> Tensor:
+def ravel(x: TensorLike) -> Tensor:
     """All elements along one axis."""
     return Tensor(along(x, None)[0])
 
 
 @operation
-def expand_dims(x: Any, axis: Any) -> Tensor:
+def expand_dims(x: TensorLike, axis: Axes) -> Tensor:
     """`x` with an axis of size 1 at each place in `axis`."""
     node = as_node(x)
     rank = node.rank + len(as_shape(axis))
@@ -77,7 +79,7 @@ def expand_dims(x: Any, axis: Any) -> Tensor:
 
 
 @operation
-def squeeze(x: Any, axis: Any = None) -> Tensor:
+def squeeze(x: TensorLike, axis: Axes | None = None) -> Tensor:
     """`x` without the axes of size 1 in `axis`, or without all of them."""
     node = as_node(x)
     if axis is None:
@@ -91,7 +93,7 @@ def squeeze(x: Any, axis: Any = None) -> Tensor:
 
 
 @operation
-def swapaxes(x: Any, axis1: int, axis2: int) -> Tensor:
+def swapaxes(x: TensorLike, axis1: int, axis2: int) -> Tensor:
     """`x` with two axes exchanged."""
     node = as_node(x)
     first, second = normalize_axis(axis1, node.rank), normalize_axis(axis2, node.rank)
@@ -101,55 +103,57 @@ def swapaxes(x: Any, axis1: int, axis2: int) -> Tensor:
 
 
 @operation
-def moveaxis(x: Any, source: Any, destination: Any) -> Tensor:
+def moveaxis(x: TensorLike, source: Axes, destination: Axes) -> Tensor:
     """`x` with the axes `source` at the places `destination`, and the rest in their order."""
     return Tensor(moved(as_node(x), source, destination))
 
 
 @operation
-def broadcast_to(x: Any, shape: Any) -> Tensor:
+def broadcast_to(x: TensorLike, shape: ShapeLike) -> Tensor:
     """`x` repeated along new leading axes, and along those of size 1, to fill `shape`."""
     return Tensor(views.broadcast(as_node(x), as_shape(shape)))
 
 
 @operation
-def flip(x: Any, axis: Any = None) -> Tensor:
+def flip(x: TensorLike, axis: Axes | None = None) -> Tensor:
     """`x` reversed along `axis`, or along every axis."""
     node = as_node(x)
     return Tensor(views.flip(node, normalize_axes(axis, node.rank)))
 
 
 @operation
-def fliplr(x: Any) -> Tensor:
+def fliplr(x: TensorLike) -> Tensor:
     """`x` reversed along axis 1."""
     return flip(x, 1)
 
 
 @operation
-def flipud(x: Any) -> Tensor:
+def flipud(x: TensorLike) -> Tensor:
     """`x` reversed along axis 0."""
     return flip(x, 0)
 
 
 @operation
-def rot90(array: Any, k: int = 1, axes: Any = (0, 1)) -> Tensor:
+def rot90(array: TensorLike, k: int = 1, axes: Sequence[int] = (0, 1)) -> Tensor:
     """`array` turned `k` times by a right angle, from the first of `axes` towards the second."""
     array = convert_to_tensor(array)
     check_rank("rot90", array, 2)
     if len(axes) != 2:
         raise ValueError(f"`rot90` turns in a plane, but got the axes {axes}. Name two.")
     first, second = normalize_axes(axes, array.ndim)
-    flipped = flip(array, [(), second, (first, second), first][k % 4])
+    flipped = flip(array, [(), (second,), (first, second), (first,)][k % 4])
     return swapaxes(flipped, first, second) if k % 2 else flipped
 
 
 @operation
-def roll(x: Any, shift: Any, axis: Any = None) -> Tensor:
+def roll(x: TensorLike, shift: Sizes | Tensors, axis: Axes | None = None) -> Tensor:
     """`x` shifted along `axis`, or as if flattened. What falls off one end enters at the other."""
     x = convert_to_tensor(x)
     if axis is None:
         return reshape(roll(ravel(x), shift, 0), x.shape)
-    shifts = list(shift) if isinstance(shift, (list, tuple)) or ndim(shift) else [shift]
+    shifts = (
+        list(shift) if isinstance(shift, Iterable) and getattr(shift, "ndim", 1) > 0 else [shift]
+    )
     axes = as_shape(axis)
     if len(shifts) != len(axes) and 1 not in (len(shifts), len(axes)):
         raise ValueError(
@@ -162,7 +166,7 @@ def roll(x: Any, shift: Any, axis: Any = None) -> Tensor:
     return Tensor(node)
 
 
-def _rolled(x: Node, shift: Any, axis: int) -> Node:
+def _rolled(x: Node, shift: TensorLike, axis: int) -> Node:
     length = x.shape[axis]
     if isinstance(shift, TensorBase):
         sources = apply("mod", apply("sub", iota((length,)), as_node(shift)), length)
@@ -189,7 +193,7 @@ def _repeated(x: Node, counts: dict[int, Any], whole: bool) -> Node:
 
 
 @operation
-def tile(x: Any, repeats: Any) -> Tensor:
+def tile(x: TensorLike, repeats: TensorLike) -> Tensor:
     """`x` laid side by side, `repeats[i]` times along axis `i`, counting from the last."""
     node, counts = as_node(x), as_shape(repeats)
     node = views.reshape(node, (1,) * (len(counts) - node.rank) + node.shape)
@@ -197,7 +201,7 @@ def tile(x: Any, repeats: Any) -> Tensor:
 
 
 @operation
-def repeat(x: Any, repeats: Any, axis: int | None = None) -> Tensor:
+def repeat(x: TensorLike, repeats: TensorLike, axis: int | None = None) -> Tensor:
     """Each element along `axis` several times. `repeats` is one count, or one for each element."""
     node, axis = along(x, axis)
     counts = as_shape(repeats.tolist() if isinstance(repeats, TensorBase) else repeats)

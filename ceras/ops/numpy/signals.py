@@ -1,7 +1,6 @@
 """Differences, integrals and correlations of sampled signals, and window functions."""
 
 import math
-from typing import Any
 
 from ceras.graph import products
 from ceras.graph.shapes import as_size
@@ -11,7 +10,7 @@ from ceras.ops.numpy.creation import arange, linspace, zeros
 from ceras.ops.numpy.reductions import mean, sum
 from ceras.ops.numpy.shaping import moveaxis
 from ceras.ops.operands import as_float, as_floats, check_choice, check_rank, in_full_precision
-from ceras.session import Tensor, as_node, convert_to_tensor, operation
+from ceras.session import Tensor, TensorLike, as_node, convert_to_tensor, operation
 
 __all__ = [
     "bartlett",
@@ -30,7 +29,7 @@ _BESSEL_POINTS = 16
 
 
 @operation
-def diff(a: Any, n: int = 1, axis: int = -1) -> Tensor:
+def diff(a: TensorLike, n: int = 1, axis: int = -1) -> Tensor:
     """Each element along `axis` less the one before it, taken `n` times."""
     if n < 0:
         raise ValueError(f"Cannot take differences {n} times. `n` must be 0 or more.")
@@ -41,7 +40,9 @@ def diff(a: Any, n: int = 1, axis: int = -1) -> Tensor:
 
 
 @operation
-def trapezoid(y: Any, x: Any = None, dx: Any = 1.0, axis: int = -1) -> Tensor:
+def trapezoid(
+    y: TensorLike, x: TensorLike | None = None, dx: TensorLike = 1.0, axis: int = -1
+) -> Tensor:
     """The area under the straight lines through samples `y`, at the places `x` or `dx` apart."""
     y = moveaxis(as_float(y), axis, -1)
     if x is not None:
@@ -51,7 +52,7 @@ def trapezoid(y: Any, x: Any = None, dx: Any = 1.0, axis: int = -1) -> Tensor:
 
 
 @operation
-def correlate(x1: Any, x2: Any, mode: str = "valid") -> Tensor:
+def correlate(x1: TensorLike, x2: TensorLike, mode: str = "valid") -> Tensor:
     """The dot product of two vectors at each shift.
 
     `mode` keeps the shifts where they overlap wholly (`valid`), at all (`full`), or as many as
@@ -71,7 +72,7 @@ def correlate(x1: Any, x2: Any, mode: str = "valid") -> Tensor:
 
 
 @operation
-def i0(x: Any) -> Tensor:
+def i0(x: TensorLike) -> Tensor:
     """The modified Bessel function of the first kind and order 0."""
     x, dtype = in_full_precision(x)
     # The mean of cosh(x cos t) over a quarter turn. The midpoint rule suits a periodic function.
@@ -79,32 +80,32 @@ def i0(x: Any) -> Tensor:
     return mean(cosh(x[..., None] * cos(angles)), -1).astype(dtype)
 
 
-def _places(length: Any) -> Tensor:
+def _places(length: TensorLike) -> Tensor:
     """From -1 to 1 across a window. A window of one point has only its middle."""
-    return zeros(1) if as_size(length) == 1 else linspace(-1, 1, length)
+    return zeros(1) if as_size(length) == 1 else linspace(-1, 1, as_size(length))
 
 
-def bartlett(x: Any) -> Tensor:
+def bartlett(x: TensorLike) -> Tensor:
     """A triangular window of `x` points."""
     return 1 - abs(_places(x))
 
 
-def hanning(x: Any) -> Tensor:
+def hanning(x: TensorLike) -> Tensor:
     """A Hann window of `x` points."""
     return 0.5 + 0.5 * cos(math.pi * _places(x))
 
 
-def hamming(x: Any) -> Tensor:
+def hamming(x: TensorLike) -> Tensor:
     """A Hamming window of `x` points."""
     return 0.54 + 0.46 * cos(math.pi * _places(x))
 
 
-def blackman(x: Any) -> Tensor:
+def blackman(x: TensorLike) -> Tensor:
     """A Blackman window of `x` points."""
     angles = math.pi * _places(x)
     return 0.42 + 0.5 * cos(angles) + 0.08 * cos(2 * angles)
 
 
-def kaiser(x: Any, beta: Any) -> Tensor:
+def kaiser(x: TensorLike, beta: TensorLike) -> Tensor:
     """A Kaiser window of `x` points, which is narrower for a larger `beta`."""
     return i0(beta * (1 - _places(x) ** 2) ** 0.5) / i0(beta)

@@ -1,34 +1,32 @@
 """Sorting, and searching in what is sorted."""
 
-from typing import Any
-
 from ceras.graph import indexing, reductions
 from ceras.graph.shapes import UNKNOWN
 from ceras.ops.numpy.creation import full_like
 from ceras.ops.numpy.logic import isnan
 from ceras.ops.numpy.selection import take, where
 from ceras.ops.operands import along, check_choice, check_rank, moved, promoted
-from ceras.session import Tensor, as_node, convert_to_tensor, operation
+from ceras.session import Tensor, TensorLike, as_node, convert_to_tensor, operation
 
 __all__ = ["argpartition", "argsort", "digitize", "isin", "searchsorted", "sort"]
 
 
 @operation
-def argsort(x: Any, axis: int | None = -1) -> Tensor:
+def argsort(x: TensorLike, axis: int | None = -1) -> Tensor:
     """The indices that sort along `axis`. Equal elements keep their order, and NaN comes last."""
     node, axis = along(x, axis)
     return Tensor(moved(reductions.argsort(moved(node, axis, -1)), -1, axis))
 
 
 @operation
-def sort(x: Any, axis: int | None = -1) -> Tensor:
+def sort(x: TensorLike, axis: int | None = -1) -> Tensor:
     """`x` in ascending order along `axis`, or flattened."""
     node, axis = along(x, axis)
     return Tensor(indexing.take_along_axis(node, as_node(argsort(Tensor(node), axis)), axis))
 
 
 @operation
-def argpartition(x: Any, kth: int, axis: int | None = -1) -> Tensor:
+def argpartition(x: TensorLike, kth: int, axis: int | None = -1) -> Tensor:
     """Indices that put the `kth` smallest element in its place, after all smaller ones."""
     order = argsort(x, axis)
     if kth >= (length := order.shape[axis or 0]) or kth < -length:
@@ -37,7 +35,7 @@ def argpartition(x: Any, kth: int, axis: int | None = -1) -> Tensor:
 
 
 @operation
-def searchsorted(sorted_sequence: Any, values: Any, side: str = "left") -> Tensor:
+def searchsorted(sorted_sequence: TensorLike, values: TensorLike, side: str = "left") -> Tensor:
     """Where each value would go in an ascending vector: before its equals, or to their `right`."""
     check_choice("side", side, ("left", "right"))
     line, values = map(Tensor, promoted(sorted_sequence, values))
@@ -57,7 +55,7 @@ def searchsorted(sorted_sequence: Any, values: Any, side: str = "left") -> Tenso
 
 
 @operation
-def digitize(x: Any, bins: Any) -> Tensor:
+def digitize(x: TensorLike, bins: TensorLike) -> Tensor:
     """The number of the bin that each element falls in, for rising or falling edges `bins`."""
     bins = convert_to_tensor(bins)
     rising = searchsorted(bins, x, "right")
@@ -67,7 +65,9 @@ def digitize(x: Any, bins: Any) -> Tensor:
 
 
 @operation
-def isin(x1: Any, x2: Any, assume_unique: bool = False, invert: bool = False) -> Tensor:
+def isin(
+    x1: TensorLike, x2: TensorLike, assume_unique: bool = False, invert: bool = False
+) -> Tensor:
     """Whether each element of `x1` is in `x2`. `assume_unique` is a promise that is not needed."""
     x1, known = convert_to_tensor(x1), sort(x2, None)
     place = searchsorted(known, x1)

@@ -1,9 +1,9 @@
 """Quantiles, weighted means, covariances and histograms."""
 
 import math
-from typing import Any
 
 from ceras.common import tree
+from ceras.common.types import Axes
 from ceras.graph.shapes import normalize_axes, shapes_differ
 from ceras.ops.numpy.arithmetic import ceil, clip, floor, sqrt
 from ceras.ops.numpy.creation import full
@@ -13,7 +13,7 @@ from ceras.ops.numpy.selection import diagonal, take_along_axis, where
 from ceras.ops.numpy.shaping import expand_dims, moveaxis
 from ceras.ops.numpy.sorting import sort
 from ceras.ops.operands import as_float, as_floats, check_choice, check_rank, in_full_precision
-from ceras.session import Tensor, convert_to_tensor, operation
+from ceras.session import Tensor, TensorLike, convert_to_tensor, operation
 
 __all__ = [
     "average",
@@ -30,7 +30,9 @@ __all__ = [
 _METHODS = ("linear", "lower", "higher", "midpoint", "nearest")
 
 
-def _quantile(x: Any, q: Any, axis: Any, method: str, keepdims: bool, skips_nan: bool) -> Tensor:
+def _quantile(
+    x: TensorLike, q: TensorLike, axis: Axes | None, method: str, keepdims: bool, skips_nan: bool
+) -> Tensor:
     check_choice("method", method, _METHODS)
     x, dtype = in_full_precision(x)
     if any(isinstance(one, (int, float)) and not 0 <= one <= 1 for one in tree.flatten(q)):
@@ -60,7 +62,11 @@ def _quantile(x: Any, q: Any, axis: Any, method: str, keepdims: bool, skips_nan:
 
 @operation
 def quantile(
-    x: Any, q: Any, axis: Any = None, method: str = "linear", keepdims: bool = False
+    x: TensorLike,
+    q: TensorLike,
+    axis: Axes | None = None,
+    method: str = "linear",
+    keepdims: bool = False,
 ) -> Tensor:
     """The value below which a share `q` of the elements lie. Several `q` make a first axis.
 
@@ -71,7 +77,11 @@ def quantile(
 
 @operation
 def nanquantile(
-    x: Any, q: Any, axis: Any = None, method: str = "linear", keepdims: bool = False
+    x: TensorLike,
+    q: TensorLike,
+    axis: Axes | None = None,
+    method: str = "linear",
+    keepdims: bool = False,
 ) -> Tensor:
     """`quantile` of the elements that are not NaN."""
     return _quantile(x, q, axis, method, keepdims, skips_nan=True)
@@ -79,7 +89,11 @@ def nanquantile(
 
 @operation
 def percentile(
-    x: Any, q: Any, axis: Any = None, method: str = "linear", keepdims: bool = False
+    x: TensorLike,
+    q: TensorLike,
+    axis: Axes | None = None,
+    method: str = "linear",
+    keepdims: bool = False,
 ) -> Tensor:
     """`quantile` with `q` from 0 to 100."""
     return quantile(x, as_float(q) / 100, axis, method, keepdims)
@@ -87,26 +101,30 @@ def percentile(
 
 @operation
 def nanpercentile(
-    x: Any, q: Any, axis: Any = None, method: str = "linear", keepdims: bool = False
+    x: TensorLike,
+    q: TensorLike,
+    axis: Axes | None = None,
+    method: str = "linear",
+    keepdims: bool = False,
 ) -> Tensor:
     """`percentile` of the elements that are not NaN."""
     return nanquantile(x, as_float(q) / 100, axis, method, keepdims)
 
 
 @operation
-def median(x: Any, axis: Any = None, keepdims: bool = False) -> Tensor:
+def median(x: TensorLike, axis: Axes | None = None, keepdims: bool = False) -> Tensor:
     """The middle element, or the mean of the two middle ones."""
     return quantile(x, 0.5, axis, "midpoint", keepdims)
 
 
 @operation
-def nanmedian(x: Any, axis: Any = None, keepdims: bool = False) -> Tensor:
+def nanmedian(x: TensorLike, axis: Axes | None = None, keepdims: bool = False) -> Tensor:
     """`median` of the elements that are not NaN."""
     return nanquantile(x, 0.5, axis, "midpoint", keepdims)
 
 
 @operation
-def average(x: Any, axis: Any = None, weights: Any = None) -> Tensor:
+def average(x: TensorLike, axis: Axes | None = None, weights: TensorLike | None = None) -> Tensor:
     """The weighted mean. `weights` has the shape of `x`, or that of its axes `axis`."""
     if weights is None:
         return mean(x, axis)
@@ -124,7 +142,7 @@ def average(x: Any, axis: Any = None, weights: Any = None) -> Tensor:
 
 
 @operation
-def cov(x: Any) -> Tensor:
+def cov(x: TensorLike) -> Tensor:
     """The sample covariance of each pair of rows. One row gives a scalar."""
     x, dtype = in_full_precision(x)
     check_rank("cov", x, 1, 2)
@@ -134,7 +152,7 @@ def cov(x: Any) -> Tensor:
 
 
 @operation
-def corrcoef(x: Any) -> Tensor:
+def corrcoef(x: TensorLike) -> Tensor:
     """Pearson's correlation of each pair of rows."""
     covariance = cov(x)
     if covariance.ndim == 0:

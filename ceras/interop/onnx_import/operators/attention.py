@@ -48,7 +48,9 @@ def attention(
 ) -> tuple[Tensor, ...]:
     q, k, v = _in_heads(query, q_num_heads), *(_in_heads(x, kv_num_heads) for x in (key, value))
     offset: Any = 0
-    if past_key is not None:
+    if (past_key is None) != (past_value is None):
+        raise ValueError("It needs both `past_key` and `past_value`, or neither.")
+    if past_key is not None and past_value is not None:
         k, v = ops.concatenate([past_key, k], 2), ops.concatenate([past_value, v], 2)
         offset = past_key.shape[2]
     keys, values = (ops.repeat(x, q.shape[1] // k.shape[1], 1) for x in (k, v))
