@@ -113,11 +113,9 @@ def resize_with_pad(
     method: str = "bilinear",
     antialias: bool = False,
 ) -> Any:
-    old = np.array(as_images(image).shape[-3:-1], "float32")
-    new = np.array([target_height, target_width], "float32")
-    exact = old / (old / new).max()
-    inner = resize(image, exact.astype(int), method, antialias=antialias)
-    top, left = ((new - exact) // 2).astype(int).clip(0).tolist()
+    shape = as_images(image).shape[-3:-1]
+    fitted, (top, left) = resizing.fitted_box(shape, (target_height, target_width))
+    inner = resize(image, fitted, method, antialias=antialias)
     return pad_to_bounding_box(inner, top, left, target_height, target_width)
 
 

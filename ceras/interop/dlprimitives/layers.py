@@ -4,6 +4,7 @@ Saved models name these classes and their arguments, so both must stay.
 """
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 from ceras import activations, initializers, ops
@@ -14,6 +15,7 @@ from ceras.graph.windows import Window
 from ceras.layers import BatchNormalization, Layer, Wrapper
 from ceras.layers.convolution.base import BaseConv
 from ceras.layers.core.families import Weightless
+from ceras.ops.image.taps import FILTERS, filter_taps, nearest_taps, resample
 from ceras.ops.nn.layout import window_over
 from ceras.ops.nn.pooling import window_means
 from ceras.session import Tensor, as_node
@@ -183,8 +185,8 @@ class Interpolation2D(Weightless):
 
     def __init__(
         self,
-        size: Any,
-        steps: Any,
+        size: Sequence[int],
+        steps: Sequence[float],
         shift: float = 0.0,
         is_linear: bool = False,
         align_corners: bool = False,
@@ -195,16 +197,12 @@ class Interpolation2D(Weightless):
         self.is_linear, self.align_corners = is_linear, align_corners
 
     def _resized(self, x: Tensor, axis: int, count: int, step: float) -> Tensor:
-        def taken(indices: Tensor) -> Tensor:
-            return ops.take(x, ops.minimum(ops.cast(indices, "int32"), x.shape[axis] - 1), axis)
-
         places = (ops.arange(count, dtype="float32") + self.shift) * step
         if not self.is_linear:
-            return taken(places)
-        places = places if self.align_corners else ops.maximum(places - 0.5, 0)
-        before = ops.floor(places)
-        share = ops.cast(ops.reshape(places - before, (count, *(1,) * (3 - axis))), x.dtype)
-        return taken(before) * (1 - share) + taken(before + 1) * share
+            return resample(x, axis, nearest_taps(ops.floor(places), x.shape[axis]))
+        centres = places if self.align_corners else places - 0.5
+        taps = filter_taps(centres, x.shape[axis], FILTERS["bilinear"], "repeat")
+        return resample(x, axis, taps).astype(x.dtype)
 
     def call(self, inputs: Tensor) -> Tensor:
         for axis, (count, step) in enumerate(zip(self.size, self.steps), 1):

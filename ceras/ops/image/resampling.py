@@ -1,105 +1,62 @@
-"""Resizing, one axis at a time."""
+"""`resize` and `scale_and_translate`, which work on one axis at a time."""
 
-import math
-from collections.abc import Callable, Sequence
-from functools import partial
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from ceras import ops
 from ceras.common.types import ShapeLike
-from ceras.graph import indexing
 from ceras.graph.shapes import UNKNOWN, as_shape, normalize_axes, shapes_differ, with_size
-from ceras.graph.windows import Window, windows
 from ceras.ops.image.batches import as_batch, precise, stored_as
+from ceras.ops.image.taps import (
+    FILTERS,
+    Taps,
+    area_taps,
+    filter_taps,
+    half_pixel_centres,
+    repeated,
+    resample,
+)
 from ceras.ops.operands import Tensors, check_choice, in_full_precision
-from ceras.session import Tensor, TensorLike, as_node, operation
+from ceras.session import Tensor, TensorLike, operation
 from ceras.session.tensor_base import TensorBase
 
-
-def _cubic(distance: Tensor) -> Tensor:
-    """Keys (1981), with a = -1/2."""
-    near = (distance - 1) * ((1.5 * distance - 1) * distance - 1)
-    return ops.where(distance < 1, near, 0.5 * (1 - distance) * (distance - 2) ** 2)
-
-
-def _lanczos(lobes: int, distance: Tensor) -> Tensor:
-    angle = math.pi * ops.maximum(distance, 1e-4)
-    return lobes * ops.sin(angle) * ops.sin(angle / lobes) / angle**2
-
-
-# Each filter's radius, and its weight at a distance within the radius.
-_FILTERS: dict[str, tuple[int, Callable[[Tensor], Tensor]]] = {
-    **dict.fromkeys(("linear", "bilinear", "trilinear", "triangle"), (1, lambda d: 1 - d)),
-    **dict.fromkeys(("cubic", "bicubic", "tricubic"), (2, _cubic)),
-    "lanczos3": (3, partial(_lanczos, 3)),
-    "lanczos5": (5, partial(_lanczos, 5)),
+_FILTERS = {
+    **dict.fromkeys(("linear", "bilinear", "trilinear", "triangle"), FILTERS["bilinear"]),
+    **dict.fromkeys(("cubic", "bicubic", "tricubic"), FILTERS["bicubic"]),
+    **{name: FILTERS[name] for name in ("lanczos3", "lanczos5")},
 }
-
-
-def _repeated(x: Tensor, axis: int, factor: int) -> Tensor:
-    column = ops.expand_dims(x, axis + 1)
-    copies = ops.broadcast_to(column, with_size(column.shape, axis + 1, factor))
-    return copies.reshape(with_size(x.shape, axis, x.shape[axis] * factor))
-
-
-def _take(x: Tensor, places: Tensor, axis: int) -> Tensor:
-    return Tensor(indexing.take(as_node(x), as_node(places), axis))
 
 
 def _nearest(x: Tensor, axis: int, count: int) -> Tensor:
     length = x.shape[axis]
     if count % length == 0:
-        return _repeated(x, axis, count // length)
-    return _take(x, (2 * ops.arange(count) + 1) * length // (2 * count), axis)
+        return repeated(x, axis, count // length)
+    return resample(x, axis, Taps((2 * ops.arange(count) + 1) * length // (2 * count)))
 
 
 def _averaged(x: Tensor, axis: int, count: int) -> Tensor:
-    """The mean over the stretch that each of `count` samples covers."""
-    length = x.shape[axis]
-    if length is UNKNOWN:
+    if x.shape[axis] is UNKNOWN:
         return _nearest(x, axis, count)  # Only the result's shape is being asked for.
-    rows = x.reshape(math.prod(x.shape[:axis]), length, math.prod(x.shape[axis + 1 :]))
-    # In units of `1 / count` pixels, all edges are whole numbers.
-    starts = ops.arange(count)[:, None] * length
-    places = starts // count + ops.arange(math.ceil(length / count) + 1)
-    ends = ops.minimum(starts + length, (places + 1) * count)
-    shares = ops.maximum(ends - ops.maximum(starts, places * count), 0).astype(x.dtype) / length
-    taps = _take(rows, ops.minimum(places, length - 1), 1)
-    return ops.sum(taps * shares[:, :, None], 2).reshape(with_size(x.shape, axis, count))
+    return resample(x, axis, area_taps(ops.arange(count), x.shape[axis], x.dtype))
 
 
 def _filtered(
     x: Tensor, axis: int, count: int, scale: Any, shift: Any, method: str, antialias: bool
 ) -> Tensor:
     """`count` samples along `axis`, on which the input's place `p` moves to `p * scale + shift`."""
-    radius, weight_at = _FILTERS[method]
-    length = x.shape[axis]
-    rows = x.reshape(math.prod(x.shape[:axis]), length, math.prod(x.shape[axis + 1 :]))
-    outputs = ops.arange(count)[:, None]
-    centres = (outputs + 0.5 - shift) / scale - 0.5
+    length, factor = x.shape[axis], None
+    stretch: float | Tensor = 1
     if isinstance(scale, TensorBase) or isinstance(shift, TensorBase):
-        stretch = ops.maximum(1 / scale, 1) if antialias else 1
-        places, taps = ops.arange(length)[None], rows[:, None]
+        stretch = ops.maximum(1 / scale, 1) if antialias else ops.ones(())
     elif shift == 0 and scale % 1 == 0 and count == length * scale:
-        # Enlarging by a whole factor needs only views, and its gradient no scatter.
-        stretch, window = 1, Window((2 * radius + 1,), (1,), (1,), ((radius, radius),))
-        places = outputs // int(scale) + ops.arange(-radius, radius + 1)
-        taps = _repeated(Tensor(windows(as_node(rows), window)), 1, int(scale))
-    else:
-        stretch = 1 / scale if antialias and scale < 1 else 1
-        first = ops.floor(centres - radius * stretch).astype("int32") + 1
-        places = first + ops.arange(math.ceil(2 * radius * stretch))
-        taps = _take(rows, places, 1)
-    distances = abs(centres - places) / stretch
-    counts = (distances < radius) & (places >= 0) & (places < length)
-    weights = ops.where(
-        counts & (centres >= -0.5) & (centres <= length - 0.5), weight_at(distances), 0
-    )
-    total = ops.sum(weights, 1, keepdims=True)
-    weights = weights / ops.where(total == 0, 1, total)
-    return ops.sum(taps * weights[:, :, None], 2).reshape(with_size(x.shape, axis, count))
+        factor = int(scale)
+    elif antialias and scale < 1:
+        stretch = 1 / scale
+    centres = half_pixel_centres(ops.arange(count), scale, shift)
+    taps = filter_taps(centres, length, _FILTERS[method], "blank", stretch, factor)
+    return resample(x, axis, taps)
 
 
 def _with_aspect_ratio(x: Tensor, size: Sequence[int], crops: bool, fill_value: float) -> Tensor:

@@ -1,17 +1,26 @@
 """`Resize` and `Upsample`. The host works out each axis's taps and weights."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from ceras import ops
-from ceras.graph import indexing
 from ceras.graph.shapes import with_size
 from ceras.interop.onnx_import.known import Known
 from ceras.interop.onnx_import.operators.layout import Layout
 from ceras.interop.onnx_import.operators.table import Context, Static, choose, operator
+from ceras.ops.image.taps import (
+    FILTERS,
+    Edge,
+    cubic,
+    filter_taps,
+    half_pixel_centres,
+    nearest_taps,
+    resample,
+)
 from ceras.saving import limits
-from ceras.session import Tensor, as_node
+from ceras.session import Tensor
 
 _ROUNDINGS = {
     "round_prefer_floor": lambda at: np.ceil(at - 0.5),
@@ -19,14 +28,13 @@ _ROUNDINGS = {
     "floor": np.floor,
     "ceil": np.ceil,
 }
-_RADII = {"nearest": 0, "linear": 1, "bilinear": 1, "cubic": 2}
 
 
 def _sources(mode: str, length: int, size: int, scale: float, region: Any) -> np.ndarray:
     """Where each element of the result lies along the input's axis."""
     limits.require_at_most(limits.MOST_CONFIG_BYTES, size, "One resized axis")
     places, exact = np.arange(size), length * scale
-    centres = (places + 0.5) / scale - 0.5
+    centres = np.asarray(half_pixel_centres(places, scale))
     start, end = region
     spread = places / (size - 1) if size > 1 else np.full(size, 0.5)
     choices = {
@@ -42,27 +50,11 @@ def _sources(mode: str, length: int, size: int, scale: float, region: Any) -> np
     return choose("coordinate_transformation_mode", mode, choices).round(9)
 
 
-def _filter(distance: np.ndarray, radius: int, a: float) -> np.ndarray:
-    if radius == 1:
-        return np.maximum(1 - distance, 0)
-    near = ((a + 2) * distance - (a + 3)) * distance**2 + 1
-    far = a * (((distance - 5) * distance + 8) * distance - 4)
-    return np.where(distance <= 1, near, np.where(distance < 2, far, 0))
-
-
-def _picked(x: Tensor, axis: int, places: np.ndarray) -> Tensor:
-    length = x.shape[axis]
-    places = np.clip(places, 0, length - 1)
-    if np.array_equal(places, np.arange(length).repeat(len(places) // length)):
-        return ops.repeat(x, len(places) // length, axis)  # A view, with a sum for its gradient.
-    return Tensor(indexing.take(as_node(x), as_node(Known(places, "int32")), axis))
-
-
 def _along(values: np.ndarray, x: Tensor, axis: int, dtype: str) -> Tensor:
     return Known(values.reshape(with_size((1,) * x.ndim, axis, -1)), dtype)
 
 
-def _targets(lengths: list[int], scales: Any, sizes: Any, policy: str) -> tuple[Any, Any]:
+def _targets(lengths: list[int], scales: Static, sizes: Static, policy: str) -> tuple[Any, Any]:
     """The size and the scale of each resized axis."""
     if len(sizes or scales or ()) != len(lengths) or min(sizes or scales) <= 0:
         raise ValueError(f"It needs {len(lengths)} positive scales or sizes.")
@@ -85,7 +77,7 @@ def resize(
     /,
     *,
     antialias: int = 0,
-    axes: Any = None,
+    axes: Sequence[int] | None = None,
     coordinate_transformation_mode: str = "half_pixel",
     cubic_coeff_a: float = -0.75,
     exclude_outside: int = 0,
@@ -98,33 +90,33 @@ def resize(
     transformation, is_old = coordinate_transformation_mode, context.opset < 11
     if is_old:
         roi, scales, transformation = None, roi, "asymmetric"
-    radius, layout = choose("mode", mode, _RADII), Layout.of(x)
+    linear = FILTERS["bilinear"]
+    kernels = {
+        "nearest": None,
+        "linear": linear,
+        "bilinear": linear,
+        "cubic": cubic(0, -cubic_coeff_a),
+    }
+    kernel, layout = choose("mode", mode, kernels), Layout.of(x)
+    edge: Edge = "exclude" if exclude_outside else "repeat"
     x, chosen = layout.enter(x), layout.axes(axes)
     crops = transformation == "tf_crop_and_resize"
     regions = np.reshape(roi, (2, -1)).T if crops and roi else [(0, 1)] * len(chosen)
     lengths = [x.shape[axis] for axis in chosen]
     targets = _targets(lengths, scales, sizes, keep_aspect_ratio_policy)
-    y = ops.cast(x, "float32") if radius else x
+    y = ops.cast(x, "float32") if kernel else x
     outside: list[Tensor] = []
     for axis, length, size, scale, region in zip(chosen, lengths, *targets, regions, strict=True):
         sources = _sources(transformation, length, size, scale, region)
         if np.array_equal(sources, np.arange(length)):
             continue
-        if radius:
+        if kernel:
             stretch = max(1 / scale, 1) if antialias else 1
-            reach = int(np.ceil(radius * stretch))
-            taps = np.floor(sources) + np.arange(1 - reach, reach + 1)[:, None]
-            weights = _filter(np.abs(taps - sources) / stretch, radius, cubic_coeff_a)
-            if exclude_outside:
-                weights *= (taps >= 0) & (taps < length)
-            weights /= np.where(weights.any(0), weights.sum(0), 1)
-            terms = [
-                _picked(y, axis, t) * _along(w, y, axis, y.dtype) for t, w in zip(taps, weights)
-            ]
-            y = sum(terms[1:], terms[0])
+            taps = filter_taps(sources, length, kernel, edge, stretch)
         else:
             rounding = ("ceil" if scale < 1 else "floor") if is_old else nearest_mode
-            y = _picked(y, axis, choose("nearest_mode", rounding, _ROUNDINGS)(sources))
+            taps = nearest_taps(choose("nearest_mode", rounding, _ROUNDINGS)(sources), length)
+        y = resample(y, axis, taps)
         if crops:
             outside.append(_along((sources < 0) | (sources > length - 1), y, axis, "bool"))
     for mask in outside:
