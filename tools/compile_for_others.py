@@ -14,6 +14,7 @@ import ceras
 from ceras.kernels.kernel import Kernel, program_source
 from ceras.kernels.target import Target
 from ceras.runtime import interpreter
+from ceras.training.capacity import memory_for
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "benchmarks"))
 from models import WORKLOADS
@@ -37,7 +38,7 @@ def kernels_of(name: str) -> list[Kernel]:
     interpreter.NumpyDevice.plan = plan
     model = WORKLOADS[name].build(ceras)
     model.compile("adam", "sparse_categorical_crossentropy", metrics=["accuracy"])
-    model._memory_for("compile", True, None, None)._planned(WORKLOADS[name].batch_size)
+    memory_for(model, "compile", True, None, None).planned(WORKLOADS[name].batch_size)
     model.estimate_memory(1, training=False)
     return list(kernels.values())
 

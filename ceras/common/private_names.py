@@ -1,6 +1,6 @@
 """Keeping the private attributes of users apart from ceras's own of the same name.
 
-Code written for Keras cannot know that a ceras model has an `_open` or a `_home`. When it takes
+Code written for Keras cannot know that a ceras layer has `_calls` or a `_tracked`. When it takes
 such a name, its class gets a descriptor that shows each side its own value, much as Python does for
 names with two underscores. Classes without a clash are left as they are.
 """
@@ -35,7 +35,7 @@ _HOOKS = ("__setattr__", "__delattr__", "__getattribute__")
 _ABSENT: Any = object()
 
 
-def _assigned_in(member: Any) -> Iterator[str]:
+def _assigned_in(member: object) -> Iterator[str]:
     function = member.fset if isinstance(member, property) else member
     code = getattr(inspect.unwrap(function), "__code__", None) if callable(function) else None
     if isinstance(code, CodeType):
@@ -87,7 +87,7 @@ class _Clash:
                 return found
         return _ABSENT
 
-    def __get__(self, instance: Any, owner: type) -> Any:
+    def __get__(self, instance: object, owner: type) -> Any:
         stored = {} if instance is None else vars(instance)
         for for_user in (True, False) if _is_asked_by_user() else (False,):
             member = self._member(owner, for_user)
@@ -100,14 +100,14 @@ class _Clash:
             return self
         raise AttributeError(f"{owner.__name__!r} object has no attribute {self._name!r}")
 
-    def __set__(self, instance: Any, value: Any) -> None:
+    def __set__(self, instance: object, value: object) -> None:
         for_user = _is_asked_by_user()
         if hasattr(member := self._member(type(instance), for_user), "__set__"):
             member.__set__(instance, value)
         else:
             vars(instance)[self._key(for_user)] = value
 
-    def __delete__(self, instance: Any) -> None:
+    def __delete__(self, instance: object) -> None:
         if vars(instance).pop(self._key(_is_asked_by_user()), _ABSENT) is _ABSENT:
             raise AttributeError(self._name)
 
@@ -125,14 +125,14 @@ def separate_members(cls: type) -> None:
             _separate(cls, name)
 
 
-def separate_restored(instance: Any) -> None:
+def separate_restored(instance: object) -> None:
     """For an object out of a pickle, whose class may not have met its attributes yet."""
     for key in vars(instance):
         if key.startswith(_USERS):
             _separate(type(instance), as_written(key))
 
 
-def key_for_assignment(instance: Any, name: str, value: object) -> str:
+def key_for_assignment(instance: object, name: str, value: object) -> str:
     """Where in `vars(instance)` the assignment that is under way will put `value`."""
     if inspect.isfunction(value) and is_built_in(type(instance)):
         return name  # Someone who knows the method is replacing it.

@@ -9,6 +9,7 @@ from ceras.common.configs import is_built_in
 
 _clock = itertools.count()
 _last_created = -1
+Item = TypeVar("Item")
 Found = TypeVar("Found", bound="Trackable")
 
 
@@ -23,14 +24,23 @@ class Trackable:
         return instance
 
 
+def _creation_of(item: Trackable) -> int:
+    return item._created  # noqa: SLF001
+
+
+def created_after(item: Trackable, moment: int) -> bool:
+    """`moment` is what `last_creation` gave."""
+    return _creation_of(item) > moment
+
+
 def in_order(container: Iterable[object]) -> Iterable[object]:
     """A container's values. Those of a set come as they were created, and not by address."""
     if isinstance(container, set):
-        return sorted(container, key=lambda x: x._created if isinstance(x, Trackable) else -1)
+        return sorted(container, key=lambda x: _creation_of(x) if isinstance(x, Trackable) else -1)
     return container.values() if isinstance(container, dict) else container
 
 
-def _trackables_in(value: Any) -> Iterator[Trackable]:
+def _trackables_in(value: object) -> Iterator[Trackable]:
     if isinstance(value, Trackable):
         yield value
     elif isinstance(value, (list, tuple, set, dict)):
@@ -73,7 +83,7 @@ class Tracker(Trackable):
         times, untracked = vars(self).get("_assigned_at", {}), self._untracked_now()
         # What was created after its container was assigned has been appended since.
         found = [
-            (max(times.get(name, 0), item._created), item)
+            (max(times.get(name, 0), _creation_of(item)), item)
             for name, value in vars(self).items()
             if name not in untracked
             for item in _trackables_in(value)
@@ -84,10 +94,10 @@ class Tracker(Trackable):
 
 def tracked(owner: Tracker, kind: type[Found]) -> list[Found]:
     """The objects of a kind that `owner` holds directly, in the order of their attachment."""
-    return owner._tracked(kind)
+    return owner._tracked(kind)  # noqa: SLF001
 
 
-def unique(items: Any) -> list[Any]:
+def unique(items: Iterable[Item]) -> list[Item]:
     """Each object once, where it first appears."""
     return list({id(item): item for item in items}.values())
 

@@ -134,20 +134,20 @@ def _rebuild_nodes(rows: Any, leaves: Collection[str]) -> list[Node]:
     return nodes
 
 
-def _tensor(nodes: list[Node], place: Any) -> Node:
+def _tensor(nodes: list[Node], place: object) -> Node:
     node = nodes[integer(place, most=len(nodes) - 1)]
     require(node.dtype != "tuple", f"node {place} has several results, and is no tensor")
     return node
 
 
-def _rebuild_body(description: Any) -> ClosedGraph:
+def _rebuild_body(description: object) -> ClosedGraph:
     rows, outputs = record(description, "nodes", "outputs")
     nodes = _rebuild_nodes(rows, ["placeholder"])
     parameters = [node for node in nodes if node.is_a(Parameter)]
     return ClosedGraph(parameters, [_tensor(nodes, place) for place in of_type(list, outputs)])
 
 
-def _updates(nodes: list[Node], pairs: Any, variables: Collection[Node]) -> dict[Node, Node]:
+def _updates(nodes: list[Node], pairs: object, variables: Collection[Node]) -> dict[Node, Node]:
     updates = {}
     for pair in of_type(list, pairs):
         leaf, node = fields.per_axis(pair, 2, lambda place: _tensor(nodes, place))
@@ -157,14 +157,14 @@ def _updates(nodes: list[Node], pairs: Any, variables: Collection[Node]) -> dict
     return updates
 
 
-def _check(nodes: list[Node], entry: Any) -> Check:
+def _check(nodes: list[Node], entry: object) -> Check:
     place, what, advice = fields.per_axis(entry, 3, lambda part: part)
     culprit = _tensor(nodes, place)
     operators.require_alike(f"the checked node {place}", [culprit], [parameter((), "int32")])
     return Check(culprit, of_type(str, what), of_type(str, advice))
 
 
-def rebuild(description: Any) -> Callable[[Callable[[int, Node], Value]], Contents]:
+def rebuild(description: object) -> Callable[[Callable[[int, Node], Value]], Contents]:
     """Checks all of a description. The result takes the value of each stored node, by its id."""
     keys = "nodes", "names", "outputs", "updates", "checks"
     rows, names, outputs, pairs, entries = record(description, *keys)

@@ -15,12 +15,12 @@ MOST_AXES = 32
 Item = TypeVar("Item")
 
 
-def require(condition: Any, problem: str) -> None:
+def require(condition: object, problem: str) -> None:
     if not condition:
         raise ValueError(problem)
 
 
-def _expect(condition: bool, what: str, value: Any) -> None:
+def _expect(condition: bool, what: str, value: object) -> None:
     if not condition:
         raise ValueError(f"expected {what}, but found {reprlib.repr(value)}")
 
@@ -71,7 +71,7 @@ def number(value: Any, dtype: str) -> Any:
     return found
 
 
-def window(value: Any, image: Shape) -> Window:
+def window(value: object, image: Shape) -> Window:
     """One that slides over an image of this shape."""
     require(len(image) > 2, f"a window needs an image, but has the shape {image}")
     *parts, padding = record(value, *Window._fields)

@@ -3,6 +3,7 @@
 from typing import Any
 
 from ceras.common import dtypes
+from ceras.common.types import FileLike
 from ceras.graph.control import HostCall
 from ceras.graph.node import Node
 from ceras.inspection.contents import Contents
@@ -38,14 +39,14 @@ def values_of(contents: Contents) -> dict[Node, Value]:
     return {x: Value(x.shape, x.dtype, array) for x, array in zip(contents.variables, arrays)}
 
 
-def save(contents: Contents, target: Any) -> None:
+def save(contents: Contents, target: FileLike) -> None:
     description = checked_description(contents)
     values = values_of(contents) | contents.constants
     arrays = {place: values[x].on_host() for place, x in enumerate(contents.nodes) if x in values}
     write_archive(target, FORMAT, description, arrays, compressed=False)
 
 
-def load(source: Any) -> Contents:
+def load(source: FileLike) -> Contents:
     with read_archive(source, FORMAT) as archive:
         archive.check_expansion()
         try:

@@ -10,6 +10,7 @@ from functools import cached_property
 from typing import Any
 
 from ceras.common import dtypes, tree
+from ceras.common.types import FileLike, Nested
 from ceras.graph.gradients import gradients as differentiate
 from ceras.graph.node import Node
 from ceras.graph.origin import originating
@@ -44,7 +45,7 @@ class Graph:
 
     def __init__(
         self,
-        outputs: Any,
+        outputs: Nested,
         batch_size: int | None = None,
         shapes: Mapping[Any, Any] | None = None,
         training: bool | None = None,
@@ -59,14 +60,8 @@ class Graph:
         self._public = dict(zip(contents.nodes, self._nodes))
         self._compiled = Function(contents.replay)
 
-    @classmethod
-    def _of(cls, contents: Contents, sources: Iterable[SymbolicTensor] = ()) -> Graph:
-        graph = cls.__new__(cls)
-        graph._hold(contents, sources)
-        return graph
-
     def _changed(self, **changes: Any) -> Graph:
-        return self._of(dataclasses.replace(self._contents, **changes), self._sources)
+        return graph_from(dataclasses.replace(self._contents, **changes), self._sources, type(self))
 
     @property
     def nodes(self) -> list[GraphNode]:
@@ -120,8 +115,8 @@ class Graph:
     def __getitem__(self, key: Key) -> GraphNode:
         if key not in self:
             near = difflib.get_close_matches(key, self._names) if isinstance(key, str) else []
-            cure = f"Did you mean one of {near}?" if near else "`print(graph)` lists them."
-            raise KeyError(f"The graph has no node {key!r}. {cure}")
+            advice = f"Did you mean one of {near}?" if near else "`print(graph)` lists them."
+            raise KeyError(f"The graph has no node {key!r}. {advice}")
         if isinstance(key, str):
             return self._public[self._names[key]]
         return key if isinstance(key, GraphNode) else self._nodes[key]
@@ -205,7 +200,7 @@ class Graph:
             )
         return connected
 
-    def _arguments(self, inputs: Any) -> list[Tensor]:
+    def _arguments(self, inputs: Nested) -> list[Tensor]:
         placeholders = self.placeholders
         sources = dict(zip(self._sources, placeholders))
         given = {node: bound_arrays[x] for x, node in sources.items() if x in bound_arrays}
@@ -226,7 +221,7 @@ class Graph:
             given = dict(zip(placeholders, arrays))
         return [_argument(node, given) for node in placeholders]
 
-    def run(self, inputs: Any = None) -> Any:
+    def run(self, inputs: Nested = None) -> Any:
         """The NumPy values of the outputs, from one compiled plan that also makes the `updates`.
 
         Args:
@@ -249,7 +244,7 @@ class Graph:
         """A drawing in Graphviz's language. Dashed edges are updates."""
         return views.dot(*self._drawn())
 
-    def save(self, path: Any) -> None:
+    def save(self, path: FileLike) -> None:
         """Writes the graph and its variables' values to a path or a binary file, atomically."""
         files.save(self._contents, path)
 
@@ -259,9 +254,9 @@ class Graph:
         return file.getvalue()
 
     @classmethod
-    def load(cls, path: Any) -> Graph:
+    def load(cls, path: FileLike) -> Graph:
         """The graph in a path or a binary file, with variables of its own."""
-        return cls._of(files.load(path))
+        return graph_from(files.load(path), cls=cls)
 
     @classmethod
     def from_bytes(cls, data: bytes) -> Graph:
@@ -274,6 +269,15 @@ class Graph:
 
 def _is_within(scope: tuple[str, ...], name: str) -> bool:
     return f"{'/'.join(scope)}/".startswith(f"{name}/")
+
+
+def graph_from(
+    contents: Contents, sources: Iterable[SymbolicTensor] = (), cls: type[Graph] = Graph
+) -> Graph:
+    """A graph of contents that have been traced or loaded already."""
+    graph = cls.__new__(cls)
+    graph._hold(contents, sources)  # noqa: SLF001
+    return graph
 
 
 def _argument(node: GraphNode, given: dict[GraphNode, Any]) -> Tensor:

@@ -66,7 +66,7 @@ def operator_of(node: Node) -> str:
     return primitive.function if isinstance(primitive, Map) else OPERATOR_NAMES[type(primitive)]
 
 
-def _plain(value: Any) -> Any:
+def _plain(value: object) -> Any:
     if isinstance(value, leaves.Literal):
         return value.text
     if isinstance(value, Window):

@@ -64,11 +64,11 @@ def _broadcast(y: Node, x: Node) -> Node:
     return views.Broadcast(x.shape)(x) if is_idle else views.broadcast(x, y.shape)
 
 
-def _slice(y: Node, x: Node, *, starts: Any, steps: Any) -> Node:
+def _slice(y: Node, x: Node, *, starts: object, steps: object) -> Node:
     return views.strided_slice(x, *_region(starts, steps, y.shape, x.shape), y.shape)
 
 
-def _pad(y: Node, x: Node, *, starts: Any, steps: Any, fill: Any) -> Node:
+def _pad(y: Node, x: Node, *, starts: object, steps: object, fill: object) -> Node:
     starts, steps = _region(starts, steps, x.shape, y.shape)
     return views.embed(x, starts, steps, y.shape, fields.number(fill, x.dtype))
 
@@ -79,29 +79,29 @@ def _gather(y: Node, table: Node, indices: Node) -> Node:
     return indexing.gather(table, indices)
 
 
-def _scatter(y: Node, base: Node, indices: Node, updates: Node, *, kind: Any) -> Node:
+def _scatter(y: Node, base: Node, indices: Node, updates: Node, *, kind: object) -> Node:
     require_alike("the updates", [updates], [_gather(y, base, indices)])
     return indexing.scatter(fields.choice(kind, ("set", *_KINDS)), base, indices, updates)
 
 
-def _windows(y: Node, x: Node, *, window: Any, fill: Any) -> Node:
+def _windows(y: Node, x: Node, *, window: object, fill: object) -> Node:
     return windows(x, fields.window(window, x.shape), fields.number(fill, x.dtype))
 
 
-def _fold(y: Node, patches: Node, *, window: Any) -> Node:
+def _fold(y: Node, patches: Node, *, window: object) -> Node:
     window = fields.window(window, y.shape)
     require_alike("the windows", [patches], [windows(y, window)])
     return fold(patches, window, y.shape[1:-1])
 
 
-def _conv(y: Node | None, x: Node, kernel: Node, *, window: Any, groups: Any) -> Node:
+def _conv(y: Node | None, x: Node, kernel: Node, *, window: object, groups: Any) -> Node:
     window = fields.window(window, x.shape)
     fits = kernel.shape[:-2] == window.size and kernel.dtype == x.dtype
     require(fits, f"shape mismatch: the kernel {types_of([kernel])} does not fit {window}")
     return products.conv(x, kernel, window, integer(groups, 1))
 
 
-def _conv_input_gradient(x: Node, y: Node, kernel: Node, *, window: Any, groups: Any) -> Node:
+def _conv_input_gradient(x: Node, y: Node, kernel: Node, *, window: object, groups: Any) -> Node:
     forward = _conv(None, x, kernel, window=window, groups=groups)
     require_alike("the gradient", [y], [forward])
     return products.conv_input_gradient(
@@ -109,7 +109,7 @@ def _conv_input_gradient(x: Node, y: Node, kernel: Node, *, window: Any, groups:
     )
 
 
-def _conv_kernel_gradient(kernel: Node, x: Node, y: Node, *, window: Any, groups: Any) -> Node:
+def _conv_kernel_gradient(kernel: Node, x: Node, y: Node, *, window: object, groups: Any) -> Node:
     forward = _conv(None, x, kernel, window=window, groups=groups)
     require_alike("the gradient", [y], [forward])
     return products.conv_kernel_gradient(x, y, fields.window(window, x.shape), groups)
@@ -126,20 +126,20 @@ def _philox(y: Node, left: Node, right: Node, key: Node) -> Node:
 
 
 def _softmax(
-    composite: type[composites.OverAxes], y: Node, result: Node, x: Node, *, axes: Any
+    composite: type[composites.OverAxes], y: Node, result: Node, x: Node, *, axes: object
 ) -> Node:
     require_alike("the result", [result], [x])
     return WithResult(composite(normalize_axes(integers(axes), x.rank)))(result, x)
 
 
-def _standardize(y: Node, result: Node, x: Node, scale: Node, *, axes: Any) -> Node:
+def _standardize(y: Node, result: Node, x: Node, scale: Node, *, axes: object) -> Node:
     axes = normalize_axes(integers(axes), x.rank)
     total = reductions.reduce("add", x, axes, keepdims=True)
     require_alike("the result and the scale", [result, scale], [x, total])
     return Standardized(axes)(result, x, scale)
 
 
-def _max_pool(y: Node, result: Node, x: Node, *, window: Any) -> Node:
+def _max_pool(y: Node, result: Node, x: Node, *, window: object) -> Node:
     window = fields.window(window, x.shape)
     require_alike("the result", [result], [composites.max_pool(x, window)])
     return WithResult(composites.MaxPool(window))(result, x)
@@ -158,8 +158,8 @@ def _scan(
     body: ClosedGraph,
     carries: Any,
     sequences: Any,
-    length: Any,
-    reverse: Any,
+    length: object,
+    reverse: object,
 ) -> Node:
     stop = integer(carries, most=len(inputs)) + integer(sequences, most=len(inputs) - carries)
     scan = control.Scan(body, carries, sequences, integer(length), fields.of_type(bool, reverse))

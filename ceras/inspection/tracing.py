@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from ceras.common import tree
+from ceras.common.types import Nested
 from ceras.data.opening import require_count
 from ceras.graph.composite import expanded
 from ceras.graph.elementwise import apply, where
@@ -32,7 +33,7 @@ Input = tuple[str, Shape, str]
 """A placeholder's name, shape and dtype."""
 
 
-def _as_tensors(results: Any) -> Any:
+def _as_tensors(results: Nested) -> Any:
     """Nested as JSON can hold it, so that a saved graph gives what this one does."""
     if isinstance(results, dict):
         if not all(isinstance(key, str) for key in results):
@@ -129,7 +130,9 @@ def _rebuilt(tensors: Sequence[Tensor]) -> dict[Node, Node]:
     return copies
 
 
-def _fixed_shape(x: SymbolicTensor, given: Any, batch_size: int | None) -> Shape:
+def _fixed_shape(
+    x: SymbolicTensor, given: Sequence[int | None] | None, batch_size: int | None
+) -> Shape:
     if x.dtype == "string":
         raise ValueError(f"The placeholder {x.name!r} holds text. Begin after the text layers.")
     declared = shape = as_shape(x.shape)
@@ -167,7 +170,7 @@ def _inputs(
 
 
 def trace_expressions(
-    outputs: Any, batch_size: int | None, shapes: Mapping[Any, Any], training: bool | None
+    outputs: Nested, batch_size: int | None, shapes: Mapping[Any, Any], training: bool | None
 ) -> tuple[Contents, list[SymbolicTensor]]:
     """With the placeholders that the contents' ones stand for, in the order of their first use."""
     leaves = [x for x in tree.flatten(outputs) if x is not None]

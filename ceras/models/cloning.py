@@ -1,34 +1,53 @@
 """Copies of a model's architecture."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeGuard
 
 from ceras.common import configs, registry, tree
+from ceras.common.types import Config, Nested
 from ceras.layers import InputLayer, Layer
+from ceras.layers.base.internals import (
+    flatten_layers,
+)
+from ceras.models.internals import (
+    input_layer_of,
+    is_functional,
+    other_arguments,
+    required_network,
+    takes_its_network,
+)
 from ceras.models.model import Functional, Model
 from ceras.models.sequential import Sequential
 from ceras.session import SymbolicTensor
 from ceras.session.symbolic import Call
 
 
-def from_own_config(layer: Any, changes: dict[str, Any] | None = None) -> Any:
+def from_own_config(layer: Layer, changes: Config | None = None) -> Any:
     """A layer like `layer` with new weights, and with `changes` to its config."""
-    own_classes = {type(x).__name__: type(x) for x in layer._flatten_layers()}
+    own_classes = {type(x).__name__: type(x) for x in flatten_layers(layer)}
     custom = {name: cls for name, cls in own_classes.items() if not configs.is_built_in(cls)}
     with registry.CustomObjectScope(custom):
         return type(layer).from_config(layer.get_config() | (changes or {}))
 
 
+def _is_made_of_layers(layer: Layer) -> TypeGuard[Model]:
+    return isinstance(layer, Sequential) or is_functional(layer)
+
+
 class _Cloner:
-    def __init__(self, clone_function: Any, call_function: Any, recursive: bool) -> None:
+    def __init__(
+        self,
+        clone_function: Callable[[Layer], Layer] | None,
+        call_function: Callable[..., Nested] | None,
+        recursive: bool,
+    ) -> None:
         self._clone_function, self._call_function = clone_function, call_function
         self._recursive = recursive
         self._clones: dict[Layer, Layer] = {}
 
-    def _layer(self, layer: Any) -> Any:
+    def _layer(self, layer: Layer) -> Layer:
         if layer not in self._clones:
-            is_opened = isinstance(layer, Sequential) or getattr(layer, "_is_functional", False)
-            if self._recursive and is_opened:
+            if self._recursive and _is_made_of_layers(layer):
                 self._clones[layer] = self.model(layer)
             else:
                 self._clones[layer] = (self._clone_function or from_own_config)(layer)
@@ -45,22 +64,23 @@ class _Cloner:
             return layer(*args, **kwargs)
         return self._call_function(layer, *args, **kwargs)
 
-    def model(self, model: Model, input_tensors: Any = None) -> Model:
+    def model(self, model: Model, input_tensors: Nested = None) -> Model:
         clone: Model
         if isinstance(model, Sequential):
-            first = [] if model._input_layer is None else [from_own_config(model._input_layer)]
+            given = input_layer_of(model)
+            first = [] if given is None else [from_own_config(given)]
             if input_tensors is not None:
                 first = [InputLayer(input_tensor=x) for x in tree.flatten(input_tensors)]
             layers = [*first, *map(self._layer, model.layers)]
             clone = Sequential(layers, model.trainable, model.name)
         else:
-            network = model._known_network()
+            network = required_network(model)
             inputs = [from_own_config(layer).output for layer in network.input_layers]
             inputs = inputs if input_tensors is None else tree.flatten(input_tensors)
             structure = tree.pack_sequence_as(network.input, inputs)
             outputs = network.run(inputs, self._call)
-            if model._takes_its_network():
-                others = model._other_arguments() | {"name": model.name}
+            if takes_its_network(model):
+                others = other_arguments(model) | {"name": model.name}
                 clone = type(model)(structure, outputs, **others)
             else:
                 clone = Functional(structure, outputs, name=model.name)
@@ -71,7 +91,7 @@ class _Cloner:
 
 def clone_model(
     model: Model,
-    input_tensors: Any = None,
+    input_tensors: Nested = None,
     clone_function: Callable[[Layer], Layer] | None = None,
     call_function: Callable[..., Any] | None = None,
     recursive: bool = False,
@@ -88,7 +108,7 @@ def clone_model(
     """
     if isinstance(model, Sequential) and call_function is not None:
         raise ValueError("`call_function` needs a functional model. Use `clone_function` instead.")
-    if isinstance(model, Sequential) or model._is_functional:
+    if _is_made_of_layers(model):
         return _Cloner(clone_function, call_function, recursive).model(model, input_tensors)
     if input_tensors is not None or clone_function or call_function:
         raise ValueError(

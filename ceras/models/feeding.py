@@ -5,17 +5,18 @@ from typing import Any
 
 from ceras import ops
 from ceras.common import dtypes, tree
+from ceras.common.types import Nested
 from ceras.data.batches import as_arrays
 from ceras.graph.shapes import as_shape, shapes_differ
 from ceras.layers import InputLayer
 from ceras.models.network import Network
-from ceras.models.tables import input_columns
 from ceras.session import as_node
 from ceras.session.host_data import HostData
 from ceras.session.tensor_base import TensorBase
+from ceras.training.tables import input_columns
 
 
-def _by_key(expected: Any, given: dict[str, Any], optional: set[str]) -> list[Any]:
+def _by_key(expected: list[str], given: dict[str, Any], optional: set[str]) -> list[Any]:
     if missing := [key for key in expected if key not in given and key not in optional]:
         raise ValueError(
             f"The model's inputs are {list(expected)}, but the data, with the keys {list(given)}, "
@@ -26,7 +27,7 @@ def _by_key(expected: Any, given: dict[str, Any], optional: set[str]) -> list[An
     return [given.get(key) for key in expected]
 
 
-def _in_order(network: Network, data: Any) -> list[Any]:
+def _in_order(network: Network, data: Nested) -> list[Any]:
     layers = network.input_layers
     if isinstance(data, dict):
         is_keyed = isinstance(network.input, dict)
@@ -74,7 +75,7 @@ def _fitted(x: Any, layer: InputLayer, checks_sizes: bool) -> Any:
     return x
 
 
-def fitted_inputs(network: Network, data: Any, mask: Any, checks_sizes: bool) -> list[Any]:
+def fitted_inputs(network: Network, data: Nested, mask: Nested, checks_sizes: bool) -> list[Any]:
     """A tensor for each input, in its dtype. A last axis of size 1 is added or dropped to fit."""
     if not any(isinstance(leaf, TensorBase) for leaf in tree.flatten(data)):
         data = as_arrays(input_columns(network, data))

@@ -5,7 +5,11 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
+
+from ceras.common import configs
+from ceras.layers import Layer
+from ceras.session.symbolic import symbolic_leaves
 
 if TYPE_CHECKING:
     from ceras.layers import InputLayer
@@ -16,9 +20,7 @@ if TYPE_CHECKING:
 
 def is_functional(owner: object) -> bool:
     """Whether it is a model that was given `inputs` and `outputs`."""
-    from ceras.models.model import Model
-
-    return isinstance(owner, Model) and owner._is_functional
+    return isinstance(owner, Layer) and owner._is_functional
 
 
 def required_network(model: Model) -> Network:
@@ -33,3 +35,26 @@ def required_network(model: Model) -> Network:
 def input_layer_of(model: Sequential) -> InputLayer | None:
     """The one that it was given or has inferred, which `layers` leaves out."""
     return model._input_layer
+
+
+def is_inferred(layer: InputLayer) -> bool:
+    """Whether its shape is that of the first data, which later data need not share."""
+    return layer._is_inferred
+
+
+def mark_inferred(layer: InputLayer) -> None:
+    layer._is_inferred = True
+
+
+def takes_its_network(model: Model) -> bool:
+    """Whether the constructor is given `inputs` and `outputs`, as opposed to making them."""
+    given = getattr(model, "_constructor_call", None)
+    return model._is_functional and (given is None or bool(symbolic_leaves(given)))
+
+
+def other_arguments(model: Model) -> dict[str, Any]:
+    """What the constructor of a subclass was given besides `inputs` and `outputs`."""
+    args, kwargs = getattr(model, "_constructor_call", ((), {}))
+    cls: Any = type(model)
+    given = dict(zip(configs.constructor_parameters(cls), args)) | kwargs
+    return {key: value for key, value in given.items() if not symbolic_leaves(value)}

@@ -2,35 +2,47 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from typing import Any, Self
+import copy as copying
+import json
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, Self
 
 from ceras.common import configs, registry
-from ceras.common.tracking import unique
+from ceras.common.tracking import tracked, unique
+from ceras.common.types import FileLike, Nested
+from ceras.data.opening import require_count
 from ceras.layers import Layer
 from ceras.layers.base.absent import Absent
 from ceras.layers.base.calling import calling_with
 from ceras.layers.base.derived import Derived
+from ceras.layers.base.internals import set_trainable_alone
+from ceras.metrics import Metric
 from ceras.models.feeding import fitted_inputs
-from ceras.models.internals import required_network
+from ceras.models.files import save_model, saving_package
+from ceras.models.internals import is_inferred, other_arguments, required_network, takes_its_network
 from ceras.models.network import Network, owner_of
 from ceras.models.network_config import network_from_config, network_to_config
-from ceras.models.saveable import Saveable
 from ceras.models.summary import print_summary
-from ceras.models.tables import input_columns, target_columns
-from ceras.session.symbolic import symbolic_leaves
+from ceras.runtime.selection import find_device
+from ceras.training.capacity import largest_batch_size, memory_for
+from ceras.training.memory import MemoryEstimate
+from ceras.training.placement import move_model, on_own_device
 from ceras.training.trainer import Trainer
+
+if TYPE_CHECKING:
+    from ceras.inspection import Graph
 
 
 def _is_given_a_network(args: tuple[Any, ...], kwargs: dict[str, Any]) -> bool:
     return bool(args) or "inputs" in kwargs or "outputs" in kwargs
 
 
-def _alone_or_all(items: Any) -> Any:
+def _alone_or_all(items: Nested) -> Nested:
     return items[0] if isinstance(items, (list, tuple)) and len(items) == 1 else items
 
 
-class Model(Trainer, Saveable):
+class Model(Layer, Trainer):
     """A layer with `compile`, `fit`, `evaluate` and `predict`.
 
     Either pass `inputs` and `outputs`, or subclass it and define `call`.
@@ -50,7 +62,7 @@ class Model(Trainer, Saveable):
         ```
     """
 
-    _is_functional = False
+    _untracked = ("_loss_tracker",)
 
     get_state_tree = Absent("Use `get_weights`.")
     set_state_tree = Absent("Use `set_weights`.")
@@ -65,63 +77,69 @@ class Model(Trainer, Saveable):
             self._init_functional(*args, **kwargs)
         else:
             super().__init__(**kwargs)
+            Trainer.__init__(self)
 
     def _init_functional(
         self,
-        inputs: Any = None,
-        outputs: Any = None,
+        inputs: Nested = None,
+        outputs: Nested = None,
         name: str | None = None,
         trainable: bool | None = None,
         **kwargs: Any,
     ) -> None:
         network = Network(inputs, outputs)
         super().__init__(name=name, **kwargs)
+        Trainer.__init__(self)
         self._call_network, self._is_functional, self._converts_inputs = network, True, False
         self.output_names = [owner_of(network.origin(x)[0]).name for x in network.outputs]
         self.built, self._build_shapes = True, {"input_shape": None}
         if trainable is not None:
             self.trainable = trainable
 
-    def call(self, inputs: Any, training: bool | None = None, mask: Any = None) -> Any:
+    def call(self, inputs: Nested, training: bool | None = None, mask: Nested = None) -> Any:
         """The model's computation. A subclass that was given no `outputs` defines it."""
         if self._call_network is None:
             raise NotImplementedError(
                 f"{type(self).__name__} has no `call` method. Define one, or pass `inputs` and "
                 "`outputs`. A model with its own `train_step` also needs its own `test_step`."
             )
-        is_declared = not any(x._is_inferred for x in self._call_network.input_layers)
+        is_declared = not any(is_inferred(x) for x in self._call_network.input_layers)
         checks_sizes = self._is_functional and is_declared
         tensors = fitted_inputs(self._call_network, inputs, mask, checks_sizes=checks_sizes)
         with calling_with(self, training):
             return _alone_or_all(self._call_network.run(tensors))
 
-    def _by_column(self, x: Any, y: Any = None, sample_weight: Any = None) -> tuple[Any, Any, Any]:
-        loss = self._training_state.compiled_loss
-        namings = [loss.output_keys] if loss else []
-        if (network := self._call_network) is not None:
-            keys = list(network.output) if isinstance(network.output, dict) else []
-            x, namings = (
-                input_columns(network, x),
-                [keys, getattr(self, "output_names", []), *namings],
-            )
-        return x, target_columns(namings, y), target_columns(namings, sample_weight)
-
-    def _attach_masks(self, inputs: Any, input_mask: Any, outputs: Any) -> None:
+    def _attach_masks(self, inputs: Nested, input_mask: Nested, outputs: Nested) -> None:
         if self._call_network is None or self._overrides("compute_mask"):
             super()._attach_masks(inputs, input_mask, outputs)
 
     def _inner_layers(self) -> list[Layer]:
-        own = self._known_network().layers if self._is_functional else []
+        own = required_network(self).layers if self._is_functional else []
         return unique([*own, *super()._inner_layers()])
 
     @property
     def layers(self) -> list[Layer]:
         """The layers that the model holds directly."""
-        return list(self._known_network().layers) if self._is_functional else self._inner_layers()
+        return list(required_network(self).layers) if self._is_functional else self._inner_layers()
 
     @layers.setter
-    def layers(self, value: Any) -> None:
+    def layers(self, value: object) -> None:
         raise AttributeError("`layers` lists a model's layers. Keep yours under another name.")
+
+    @property
+    def metrics(self) -> list[Metric]:
+        """The metrics that are logged, and reset before each epoch and each evaluation."""
+        state = self._training_state
+        found = [self._loss_tracker, state.compiled_metrics]
+        found += state.compiled_loss.metrics if state.compiled_loss else []
+        for layer in self._flatten_layers():
+            if layer is self or not isinstance(layer, Model):
+                found += tracked(layer, Metric)
+        return unique(metric for metric in found if metric is not None)
+
+    def _untracked_now(self) -> tuple[str, ...]:
+        is_given = vars(self).get("loss") is self._training_state.given_loss
+        return (*self._untracked, "loss") if is_given else self._untracked
 
     def get_layer(self, name: str | None = None, index: int | None = None) -> Layer:
         """The layer of that name, or at that place in `layers`."""
@@ -141,11 +159,11 @@ class Model(Trainer, Saveable):
 
     @Derived
     def inputs(self) -> list[Any]:
-        return list(self._known_network().inputs)
+        return list(required_network(self).inputs)
 
     @Derived
     def outputs(self) -> list[Any]:
-        return list(self._known_network().outputs)
+        return list(required_network(self).outputs)
 
     @property
     def input(self) -> Any:
@@ -168,11 +186,11 @@ class Model(Trainer, Saveable):
     def summary(
         self,
         line_length: int | None = None,
-        positions: list[float] | None = None,
+        positions: Sequence[float] | None = None,
         print_fn: Callable[[str], Any] | None = None,
         expand_nested: bool = False,
         show_trainable: bool = False,
-        layer_range: Any = None,
+        layer_range: Sequence[str] | None = None,
     ) -> None:
         """Prints a table of the layers, their output shapes and their numbers of weights.
 
@@ -189,29 +207,19 @@ class Model(Trainer, Saveable):
         options = expand_nested, show_trainable, layer_range
         print_summary(self, line_length, positions, print_fn, *options)
 
-    def _takes_its_network(self) -> bool:
-        """Whether the constructor is given `inputs` and `outputs`, as opposed to making them."""
-        given = getattr(self, "_constructor_call", None)
-        return self._is_functional and (given is None or bool(symbolic_leaves(given)))
-
-    def _other_arguments(self) -> dict[str, Any]:
-        """What the constructor of a subclass was given besides `inputs` and `outputs`."""
-        args, kwargs = getattr(self, "_constructor_call", ((), {}))
-        cls: Any = type(self)
-        given = dict(zip(configs.constructor_parameters(cls), args)) | kwargs
-        return {key: value for key, value in given.items() if not symbolic_leaves(value)}
-
     def get_config(self) -> dict[str, Any]:
         """The arguments that `from_config` needs to make an equal model, without weights."""
-        if not self._takes_its_network():
+        if not takes_its_network(self):
             return super().get_config()
         config = {"name": self.name, "trainable": self.trainable}
         if self._is_configured_by_call():
-            config = configs.serialize(self._other_arguments(), marks_tuples=False) | config
-        return config | network_to_config(self._known_network())
+            config = configs.serialize(other_arguments(self), marks_tuples=False) | config
+        return config | network_to_config(required_network(self))
 
     @classmethod
-    def from_config(cls, config: dict[str, Any], custom_objects: Any = None) -> Self:
+    def from_config(
+        cls, config: dict[str, Any], custom_objects: Mapping[str, Any] | None = None
+    ) -> Self:
         """Makes a model from what `get_config` returned, here or in Keras."""
         with registry.CustomObjectScope(custom_objects):
             if "input_layers" not in config:
@@ -221,9 +229,127 @@ class Model(Trainer, Saveable):
             rest = configs.deserialize({x: config[x] for x in config if x not in graph_keys})
         is_trainable = rest.pop("trainable", True)
         model = cls(inputs=inputs, outputs=outputs, **rest)
-        # Not the setter, which would overwrite the flags that the layers were saved with.
-        model._trainable = is_trainable is not False
+        # The layers keep the flags that they were saved with.
+        set_trainable_alone(model, is_trainable is not False)
         return model
+
+    def to(self, device: Any, copy: bool = False) -> Self:
+        """Moves the model to a device, where it stays whatever the default device is.
+
+        Args:
+            device: As for `ceras.set_device`.
+            copy: Whether to move and return a copy, with its optimizer, and leave this one.
+        """
+        target = find_device(device)
+        model = copying.deepcopy(self) if copy else self
+        move_model(model, target)
+        return model
+
+    @on_own_device
+    def estimate_memory(
+        self, batch_size: int, training: bool = True, x: object = None, y: object = None
+    ) -> MemoryEstimate:
+        """The bytes of a step's `weights`, `gradients`, `optimizer`, `activations` and `total`.
+
+        They come from the step's plan, with nothing allocated. Arrays that `fit` keeps on the
+        device are not counted.
+
+        Args:
+            batch_size: The number of samples in the step.
+            training: Whether it is a step of `fit`, or of `predict`.
+            x: A few samples, for a model whose `Input` does not give all sizes.
+            y: Their targets, if the loss does not imply their shape.
+        """
+        require_count("batch_size", batch_size)
+        return memory_for(self, "estimate_memory", training, x, y).estimate(batch_size)
+
+    @on_own_device
+    def max_batch_size(self, training: bool = True, x: object = None, y: object = None) -> int:
+        """The largest batch that the free memory holds. See `estimate_memory` for the arguments."""
+        return largest_batch_size(self, training, x, y)
+
+    def save(
+        self, filepath: FileLike, overwrite: bool = True, zipped: bool | None = None, **kwargs: Any
+    ) -> None:
+        """Saves the whole model, atomically. See `ceras.saving.save_model`."""
+        save_model(self, filepath, overwrite, zipped, **kwargs)
+
+    def save_weights(
+        self, filepath: FileLike, overwrite: bool = True, max_shard_size: None = None
+    ) -> None:
+        """Saves the weights, atomically. See `ceras.saving.save_weights`."""
+        saving_package().save_weights(self, filepath, overwrite, max_shard_size)
+
+    def load_weights(self, filepath: FileLike, skip_mismatch: bool = False, **kwargs: Any) -> None:
+        """Takes the weights in a file, all or none. See `ceras.saving.load_weights`."""
+        saving_package().load_weights(self, filepath, skip_mismatch, **kwargs)
+
+    def export(
+        self,
+        filepath: FileLike,
+        format: str = "tf_saved_model",
+        verbose: bool | None = None,
+        input_signature: Sequence[Nested] | None = None,
+        **kwargs: Any,
+    ) -> None:
+        """Writes the forward pass, with `training=False`, as an ONNX file, atomically.
+
+        Args:
+            filepath: A path, or a file opened in binary mode.
+            format: Must be `"onnx"`.
+            verbose: Whether a line reports the file. By default, one does.
+            input_signature: A list of the call's arguments, with an `InputSpec` for each tensor.
+                A size of `None` stays free. By default, the model's shapes with a free batch size.
+            **kwargs: `opset_version`, 13 or later. By default, 18.
+        """
+        if format != "onnx":
+            raise ValueError(
+                f"ceras cannot export the format {format!r}. Pass `format='onnx'`; or `save` a "
+                "`.keras` file, which Keras can load and export in its other formats."
+            )
+        opset_version = kwargs.pop("opset_version", None)
+        if kwargs:
+            raise TypeError(f"The ONNX export has no options {list(kwargs)}. Leave them out.")
+        from ceras.interop.onnx_export import export_onnx
+
+        export_onnx(self, filepath, verbose, input_signature, opset_version)
+
+    def graph(
+        self, batch_size: int, training: bool = False, x: object = None, y: object = None
+    ) -> Graph:
+        """The `ceras.Graph` of one step. It shares the model's variables.
+
+        Args:
+            batch_size: The number of samples in the step.
+            training: Whether it is a step of `fit`, with the loss and the update, or of `predict`.
+            x: A few samples, for a model whose `Input` does not give all sizes.
+            y: Their targets, if the loss does not imply their shape.
+        """
+        from ceras.inspection.models import graph_of
+
+        return graph_of(self, batch_size, training, x, y)
+
+    def to_json(self, **kwargs: Any) -> str:
+        """The class and the config as JSON, for `model_from_json`. `json.dumps` gets `kwargs`."""
+        return json.dumps(saving_package().serialize_keras_object(self), **kwargs)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return saving_package().pickling.reduce_model(self)
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        twin = memo[id(self)] = object.__new__(type(self))
+        # Calls refer to earlier ones. Copied first to last, a deep network needs no deep recursion.
+        network = self._call_network
+        for call in network.calls if network else ():
+            copying.deepcopy(call, memo)
+        state: Any = self.__getstate__()
+        vars(twin).update(copying.deepcopy(state, memo))
+        return twin
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {
+            "_training_state": replace(self._training_state, steps={}, device=None)
+        }
 
 
 class Functional(Model):

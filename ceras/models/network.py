@@ -7,17 +7,21 @@ from collections.abc import Callable
 from typing import Any
 
 from ceras.common import tree
+from ceras.common.types import Nested
 from ceras.layers import InputLayer, Layer
+from ceras.layers.base.internals import (
+    symbolic_calls,
+)
 from ceras.session import SymbolicTensor
 from ceras.session.symbolic import Call, call_of, replay_all
 
 
-def owner_of(call: Call) -> Any:
+def owner_of(call: Call) -> Layer | Call:
     """What has a name and a row in the config: the layer, or for an op the call itself."""
     return call.operation if isinstance(call.operation, Layer) else call
 
 
-def _symbolic_leaves_of(structure: Any, what: str) -> list[SymbolicTensor]:
+def _symbolic_leaves_of(structure: Nested, what: str) -> list[SymbolicTensor]:
     leaves = tree.flatten(structure)
     if not leaves or not all(isinstance(leaf, SymbolicTensor) for leaf in leaves):
         raise ValueError(
@@ -30,7 +34,7 @@ def _symbolic_leaves_of(structure: Any, what: str) -> list[SymbolicTensor]:
 class Network:
     """Any symbolic tensor can be an input, so a network can be cut out of a larger one."""
 
-    def __init__(self, inputs: Any, outputs: Any) -> None:
+    def __init__(self, inputs: Nested, outputs: Nested) -> None:
         self.input, self.output = tree.map_structure(lambda x: x, (inputs, outputs))
         self.inputs = _symbolic_leaves_of(inputs, "inputs")
         self.outputs = _symbolic_leaves_of(outputs, "outputs")
@@ -55,7 +59,7 @@ class Network:
     def origin(self, x: SymbolicTensor) -> tuple[Call, int]:
         """The call that gives `x`, and its place among that call's outputs."""
         if x in self._entries:
-            return self._entries[x]._calls[0], 0
+            return symbolic_calls(self._entries[x])[0], 0
         if (call := call_of(x)) is None or isinstance(call.operation, InputLayer):
             name = x.name if call is None else call.operation.name
             raise ValueError(
@@ -86,7 +90,7 @@ class Network:
                 call_depths[parent] = max(call_depths[parent], depth + 1)
         for unused in (layer for layer in self.input_layers if layer not in first_met):
             first_met[unused] = -1
-            finished.append(unused._calls[0])
+            finished.append(symbolic_calls(unused)[0])
         return finished, sorted(first_met, key=lambda owner: (-depths[owner], first_met[owner]))
 
     def run(self, inputs: list[Any], make_call: Callable[..., Any] = Call.replay) -> Any:

@@ -4,8 +4,12 @@ from collections import defaultdict, deque
 from typing import Any
 
 from ceras.common import configs, tree
+from ceras.common.types import Nested
 from ceras.layers import InputLayer
 from ceras.models import op_config
+from ceras.models.internals import (
+    is_functional,
+)
 from ceras.models.network import Network, owner_of
 from ceras.session import SymbolicTensor
 from ceras.session.symbolic import Call
@@ -13,9 +17,9 @@ from ceras.session.symbolic import Call
 _TENSOR = "__keras_tensor__"
 
 
-def _end_offset(owner: Any) -> int:
+def _end_offset(owner: object) -> int:
     """In `output_layers` alone, Keras counts the calls of an inner functional model from 1."""
-    return int(getattr(owner, "_is_functional", False))
+    return int(is_functional(owner))
 
 
 def calls_by_owner(network: Network) -> dict[Any, list[Call]]:
@@ -40,7 +44,7 @@ def network_to_config(network: Network) -> dict[str, Any]:
         config = {"shape": list(x.shape), "dtype": x.dtype, "keras_history": history(x)}
         return {"class_name": _TENSOR, "config": config}
 
-    def node(args: Any, kwargs: dict[str, Any]) -> dict[str, Any]:
+    def node(args: Nested, kwargs: dict[str, Any]) -> dict[str, Any]:
         args, kwargs = tree.map_structure(describe, (list(args), kwargs))
         return configs.serialize({"args": args, "kwargs": kwargs}, marks_tuples=False)
 

@@ -2,15 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Self
 
 from ceras.common import configs, dtypes, registry, tree
 from ceras.common.tracking import unique
+from ceras.common.types import Nested
 from ceras.data.batches import holds_only_scalars
 from ceras.graph.shapes import as_shape, shapes_differ
 from ceras.layers import InputLayer, Layer
 from ceras.layers.base.calling import calling_with, parameters_of, warn_at_users_line
+from ceras.layers.base.internals import (
+    input_shape_argument,
+    network_of,
+    set_trainable_alone,
+)
+from ceras.models.internals import (
+    mark_inferred,
+)
 from ceras.models.model import Model
 from ceras.models.network import Network
 from ceras.session import SymbolicTensor
@@ -29,7 +38,10 @@ class Sequential(Model):
     """
 
     def __init__(
-        self, layers: Iterable[Any] | None = None, trainable: bool = True, name: str | None = None
+        self,
+        layers: Iterable[Layer | SymbolicTensor] | None = None,
+        trainable: bool = True,
+        name: str | None = None,
     ) -> None:
         super().__init__(trainable=trainable, name=name)
         self._converts_inputs = False
@@ -41,7 +53,7 @@ class Sequential(Model):
             self.add(layer, rebuild=False)
         self._rebuild()
 
-    def add(self, layer: Any, rebuild: bool = True) -> None:
+    def add(self, layer: Layer | SymbolicTensor, rebuild: bool = True) -> None:
         """Puts a layer, or first of all an `Input`, on the end. `rebuild` builds it at once."""
         if isinstance(layer, SymbolicTensor) and (call := call_of(layer)) and not call.inputs:
             layer = call.operation
@@ -58,11 +70,9 @@ class Sequential(Model):
                 raise ValueError("An `Input` can only begin a Sequential model. Remove this one.")
             self._input_layer = layer
             return
-        if is_first and layer._input_shape_arg is not None:
-            self._input_layer = InputLayer(layer._input_shape_arg)
-        elif (
-            is_first and isinstance(layer, Model) and layer._call_network and len(layer.inputs) == 1
-        ):
+        if is_first and (shape := input_shape_argument(layer)) is not None:
+            self._input_layer = InputLayer(shape)
+        elif is_first and isinstance(layer, Model) and network_of(layer) and len(layer.inputs) == 1:
             inner = layer.inputs[0]
             self._input_layer = InputLayer(batch_shape=inner.shape, dtype=inner.dtype)
         self._stacked_layers.append(layer)
@@ -87,7 +97,7 @@ class Sequential(Model):
         if at_once and self._stacked_layers and self._input_layer is not None:
             self.build(self._input_layer.batch_shape)
 
-    def build(self, input_shape: Any = None) -> None:
+    def build(self, input_shape: Nested = None) -> None:
         """Creates the weights for batches of `input_shape`."""
         if not self._stacked_layers:
             raise ValueError(f"Model {self.name!r} has no layers. Add some with `add`.")
@@ -104,7 +114,7 @@ class Sequential(Model):
             self._symbolic_chain.append(layer(self._symbolic_chain[-1]))
         self._call_network = Network(self._symbolic_chain[0], self._symbolic_chain[-1])
 
-    def _check_fits(self, own: Any, asked: Any) -> None:
+    def _check_fits(self, own: Sequence[int | None], asked: Sequence[int | None]) -> None:
         if len(asked) != len(own):
             raise ValueError(
                 f"Model {self.name!r} takes batches of shape {own}, so it cannot be built for "
@@ -123,7 +133,7 @@ class Sequential(Model):
             return
         super()._build_for(shapes)
         if self._input_layer is not None:
-            self._input_layer._is_inferred = True
+            mark_inferred(self._input_layer)
 
     def _converted_arguments(
         self, args: tuple[Any, ...], kwargs: dict[str, Any]
@@ -133,7 +143,7 @@ class Sequential(Model):
             args = (dtypes.host_array(args[0]), *args[1:])
         return args, kwargs
 
-    def call(self, inputs: Any, training: bool | None = None, mask: Any = None) -> Any:
+    def call(self, inputs: Nested, training: bool | None = None, mask: Nested = None) -> Any:
         if self._call_network is not None:
             return super().call(inputs, training, mask)
         with calling_with(self, training):
@@ -157,13 +167,15 @@ class Sequential(Model):
         return configs.serialize(shared | {"layers": [*first, *self._stacked_layers]})
 
     @classmethod
-    def from_config(cls, config: dict[str, Any], custom_objects: Any = None) -> Self:
+    def from_config(
+        cls, config: dict[str, Any], custom_objects: Mapping[str, Any] | None = None
+    ) -> Self:
         model = cls(name=config.get("name"))
-        model._trainable = config.get("trainable", True)
+        set_trainable_alone(model, config.get("trainable", True))
         model.dtype_policy = config.get("dtype")
         for entry in config["layers"]:
             model.add(configs.deserialize(entry, custom_objects, "layers"), rebuild=False)
-        model._rebuild()
+        model._rebuild()  # noqa: SLF001
         return model
 
 

@@ -1,40 +1,60 @@
 """The table that `Model.summary` prints."""
 
+from __future__ import annotations
+
 import re
 import textwrap
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import accumulate, pairwise, zip_longest
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeGuard
 
 from ceras.common import dtypes, tree
 from ceras.common.display import as_markup, in_notebook, printable, show_in_notebook
 from ceras.layers import InputLayer, Layer
+from ceras.layers.base.internals import (
+    last_output_shape,
+    network_of,
+)
 from ceras.models import op_config
+from ceras.models.internals import (
+    is_functional,
+    required_network,
+)
 from ceras.models.network import Network, owner_of
 from ceras.models.network_config import calls_by_owner
+from ceras.session import Variable
 from ceras.session.symbolic import Call
+from ceras.training.trainer import Trainer
+
+if TYPE_CHECKING:
+    from ceras.models.model import Model
+
 
 _COUNT_COLUMN = 2
 
 
-def _owners(model: Any) -> list[Any]:
-    return model._call_network.owners if model._is_functional else model.layers
+def _is_model(owner: object) -> TypeGuard[Model]:
+    return isinstance(owner, Trainer)
 
 
-def _is_chain(model: Any) -> bool:
-    if not model._is_functional:
+def _owners(model: Model) -> list[Any]:
+    return required_network(model).owners if is_functional(model) else model.layers
+
+
+def _is_chain(model: Model) -> bool:
+    if not is_functional(model):
         return True
-    network = model._call_network
+    network = required_network(model)
     is_single_file = all(len(call.inputs) <= 1 for call in network.calls)
     counts = len(network.inputs), len(network.outputs), len(network.calls)
     return is_single_file and counts == (1, 1, len(network.owners))
 
 
-def _output_shape(layer: Any, calls: list[Call]) -> str:
+def _output_shape(layer: Layer | Call, calls: list[Call]) -> str:
     if calls:
         shapes = [tree.map_structure(lambda x: getattr(x, "shape", x), c.outputs) for c in calls]
-    elif layer._last_output_shape is not None:
-        shapes = [layer._last_output_shape]
+    elif isinstance(layer, Layer) and (shape := last_output_shape(layer)) is not None:
+        shapes = [shape]
     else:
         return "?"
     return ", ".join(dict.fromkeys(map(str, shapes)))
@@ -48,8 +68,9 @@ def _connections(network: Network, calls: list[Call], all_calls: dict[Any, list[
     )
 
 
-def _rows(model: Any, owners: list[Any], expand: bool, depth: int = 0) -> Iterator[list[str]]:
-    all_calls = calls_by_owner(model._call_network) if model._call_network else {}
+def _rows(model: Model, owners: list[Any], expand: bool, depth: int = 0) -> Iterator[list[str]]:
+    network = network_of(model)
+    all_calls = calls_by_owner(network) if network else {}
     for owner in owners:
         calls = all_calls.get(owner, [])
         if isinstance(owner, Layer):
@@ -61,15 +82,15 @@ def _rows(model: Any, owners: list[Any], expand: bool, depth: int = 0) -> Iterat
             f"{'  ' * depth}{'└ ' if depth else ''}{owner.name} ({kind})",
             _output_shape(owner, calls),
             count,
-            (owner in all_calls and _connections(model._call_network, calls, all_calls)) or "-",
+            (network and owner in all_calls and _connections(network, calls, all_calls)) or "-",
             "-" if not weights else "Y" if owner.trainable else "N",
         ]
-        if expand and hasattr(owner, "_is_functional"):
+        if expand and _is_model(owner):
             inner = [x for x in _owners(owner) if not isinstance(x, InputLayer)]
             yield from _rows(owner, inner, expand, depth + 1)
 
 
-def _in_range(owners: list[Any], layer_range: Any) -> list[Any]:
+def _in_range(owners: list[Any], layer_range: Sequence[str] | None) -> list[Any]:
     if layer_range is None:
         return owners
     places = [
@@ -85,7 +106,9 @@ def _in_range(owners: list[Any], layer_range: Any) -> list[Any]:
     return owners[min(map(min, places)) : max(map(max, places)) + 1]
 
 
-def _widths(rows: list[list[str]], line_length: int | None, positions: Any) -> list[int]:
+def _widths(
+    rows: list[list[str]], line_length: int | None, positions: Sequence[float] | None
+) -> list[int]:
     """The room for text in each column. A border and its margins take 3 more."""
     needed = [min(max(map(len, column)), 48) + 3 for column in zip(*rows)]
     total = sum(needed) if line_length is None else line_length - 1
@@ -114,7 +137,7 @@ def _table(rows: list[list[str]], widths: list[int]) -> Iterator[str]:
     yield rule("└", "┴", "┘")
 
 
-def _total(title: str, variables: Iterable[Any]) -> str:
+def _total(title: str, variables: Iterable[Variable]) -> str:
     sizes = [(x.size, dtypes.itemsize(x.dtype)) for x in variables]
     memory, units = float(sum(count * width for count, width in sizes)), ["B", "KB", "MB", "GB"]
     while memory >= 1024 and len(units) > 1:
@@ -122,7 +145,7 @@ def _total(title: str, variables: Iterable[Any]) -> str:
     return f" {title} params: {sum(count for count, _ in sizes):,} ({memory:.2f} {units[0]})"
 
 
-def _totals(model: Any) -> list[str]:
+def _totals(model: Model) -> list[str]:
     state = model.optimizer.variables if model.optimizer and model.optimizer.built else []
     return [
         _total("Total", [*model.weights, *state]),
@@ -150,13 +173,13 @@ def _html(title: str, rows: list[list[str]], totals: list[str]) -> str:
 
 
 def print_summary(
-    model: Any,
+    model: Model,
     line_length: int | None,
-    positions: Any,
+    positions: Sequence[float] | None,
     print_fn: Callable[[str], Any] | None,
     expand_nested: bool,
     show_trainable: bool,
-    layer_range: Any,
+    layer_range: Sequence[str] | None,
 ) -> None:
     header = ["Layer (type)", "Output Shape", "Param #", "Connected to", "Trainable"]
     is_shown = [True, True, True, not _is_chain(model), show_trainable]

@@ -1,15 +1,26 @@
 """A trained model, rebuilt for another number of classes or of input channels."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, TypeGuard
 
 import numpy as np
 
 from ceras import layers
+from ceras.common.types import Nested
 from ceras.graph.shapes import Shape, with_size
 from ceras.layers import InputLayer, Layer
+from ceras.layers.base.internals import (
+    flatten_layers,
+    network_of,
+    own_weights,
+    set_trainable_alone,
+    symbolic_calls,
+)
 from ceras.layers.core.arguments import as_integer
 from ceras.models.cloning import clone_model, from_own_config
+from ceras.models.internals import (
+    required_network,
+)
 from ceras.models.model import Model
 from ceras.models.sequential import Sequential
 from ceras.session.symbolic import symbolic_leaves
@@ -18,13 +29,13 @@ _PER_CHANNEL = (layers.BatchNormalization, layers.LayerNormalization, layers.PRe
 """Layers with weights that keep their input's width, and so may follow the last layer."""
 
 
-def _is_network(layer: Any) -> bool:
-    return isinstance(layer, Model) and layer._call_network is not None
+def _is_network(layer: object) -> TypeGuard[Model]:
+    return isinstance(layer, Model) and network_of(layer) is not None
 
 
 def _last_first(model: Model) -> Iterator[Layer]:
     """The layers from the output backwards, for as long as the path does not fork."""
-    network = model._known_network()
+    network = required_network(model)
     tensors = network.outputs
     while len(tensors) == 1:
         call = network.origin(tensors[0])[0]
@@ -58,11 +69,11 @@ def _head(model: Model) -> tuple[Any, list[Layer]]:
 
 
 def _channel_axis(model: Model) -> int:
-    formats = (x.data_format for x in model._flatten_layers() if hasattr(x, "data_format"))
+    formats = (x.data_format for x in flatten_layers(model) if hasattr(x, "data_format"))
     return 1 if next(formats, None) == "channels_first" else len(model.inputs[0].shape) - 1
 
 
-def _shapes(tensors: Any) -> list[Shape]:
+def _shapes(tensors: Nested) -> list[Shape]:
     return [x.shape for x in symbolic_leaves(tensors)]
 
 
@@ -78,7 +89,7 @@ class _Rebuilder:
         self.head: Layer | None = None
         self.copies: dict[Layer, Layer] = {}
 
-    def _layer(self, layer: Any, shapes: list[Shape]) -> Any:
+    def _layer(self, layer: Layer, shapes: list[Shape]) -> Layer:
         if layer in self.copies:
             return self.copies[layer]
         changes = self.changes.get(layer, {})
@@ -98,7 +109,7 @@ class _Rebuilder:
 
     def model(self, model: Model, shapes: list[Shape]) -> Model:
         inputs = []
-        for layer, shape in zip(model._known_network().input_layers, shapes):
+        for layer, shape in zip(required_network(model).input_layers, shapes):
             declared = layer.batch_shape
             if len(shape) == len(declared):  # A size that was left open stays open.
                 declared = tuple(old and (new or old) for old, new in zip(declared, shape))
@@ -118,17 +129,16 @@ class _Rebuilder:
         for outer, outer_copy in self.copies.items():
             if _is_network(outer):
                 continue
-            for layer, copy in zip(
-                outer._flatten_layers(), outer_copy._flatten_layers(), strict=True
-            ):
+            for layer, copy in zip(flatten_layers(outer), flatten_layers(outer_copy), strict=True):
                 if layer is self.head or not _copied_weights(layer, copy):
-                    copy.trainable = outer_copy._trainable = True
+                    copy.trainable = True
+                    set_trainable_alone(outer_copy, True)
                     has_new_fan_in |= _size_changes(*map(_input_shapes, (outer, outer_copy)))
         return has_new_fan_in
 
 
 def _input_shapes(layer: Layer) -> list[Shape]:
-    return [x.shape for call in layer._calls[:1] for x in call.inputs]
+    return [x.shape for call in symbolic_calls(layer)[:1] for x in call.inputs]
 
 
 def _size_changes(old: list[Shape], new: list[Shape]) -> bool:
@@ -136,7 +146,7 @@ def _size_changes(old: list[Shape], new: list[Shape]) -> bool:
 
 
 def _copied_weights(layer: Layer, copy: Layer) -> bool:
-    pairs = [*zip(layer._own_weights(), copy._own_weights(), strict=True)]
+    pairs = [*zip(own_weights(layer), own_weights(copy), strict=True)]
     fits = all(old.shape == new.shape for old, new in pairs)
     for old, new in pairs if fits or isinstance(layer, layers.Normalization) else ():
         value = old.numpy()

@@ -7,6 +7,10 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from ceras.layers import Layer
+from ceras.layers.base.internals import (
+    inner_layers,
+    own_weights,
+)
 from ceras.models.model import Model
 from ceras.session import Variable
 
@@ -40,9 +44,9 @@ class _Entry(NamedTuple):
 
 
 def _named_weights(layer: Layer) -> Iterator[tuple[tuple[str, ...], Variable]]:
-    yield from (((weight.name,), weight) for weight in layer._own_weights())
+    yield from (((weight.name,), weight) for weight in own_weights(layer))
     if not isinstance(layer, Model):
-        for inner in layer._inner_layers():
+        for inner in inner_layers(layer):
             yield from (((inner.name, *names), x) for names, x in _named_weights(inner))
 
 
@@ -55,7 +59,7 @@ def _entries(layer: Layer, place: tuple[str, ...] = ()) -> Iterator[_Entry]:
         key = (place[-1:], stems, seen[stems])
         yield _Entry(place[:-1], key, "/".join((*place, *names)), weight)
     if isinstance(layer, Model):
-        for inner in layer._inner_layers():
+        for inner in inner_layers(layer):
             yield from _entries(inner, (*place, inner.name))
 
 

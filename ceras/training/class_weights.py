@@ -8,12 +8,13 @@ import numpy as np
 
 from ceras import ops
 from ceras.common import dtypes, tree
+from ceras.common.types import Nested
 from ceras.data import unpack_x_y_sample_weight
 from ceras.graph.indexing import take
 from ceras.session import Tensor, as_node, convert_to_tensor
 
 
-def class_weight_table(class_weight: Any) -> Tensor | None:
+def class_weight_table(class_weight: object) -> Tensor | None:
     """The weight of each class up to the last one listed. A class that is not listed has 1."""
     if class_weight is None:
         return None
@@ -31,7 +32,7 @@ def class_weight_table(class_weight: Any) -> Tensor | None:
     return convert_to_tensor(table)
 
 
-def with_class_weights(data: Any, table: Tensor) -> tuple[Any, Any, Tensor]:
+def with_class_weights(data: Nested, table: Tensor) -> tuple[Any, Any, Tensor]:
     x, y, sample_weight = unpack_x_y_sample_weight(data)
     if sample_weight is not None:
         raise ValueError(

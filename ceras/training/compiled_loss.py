@@ -4,14 +4,17 @@ import functools
 import operator
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeGuard
 
 import numpy as np
 
 from ceras import losses, ops
 from ceras.common import tree
 from ceras.common.settings import settings
+from ceras.common.types import Nested
+from ceras.losses.lookup import LossLike
 from ceras.losses.loss import LossFunctionWrapper
+from ceras.losses.wrapping import function_arguments
 from ceras.metrics import Mean
 from ceras.session import Tensor
 from ceras.training.loss_layout import Placed, loss_factors, placed_losses, takes_one_output
@@ -28,11 +31,11 @@ class _Term:
     tracker: Mean | None = None
 
 
-def _is_chosen_by_shape(identifier: Any) -> bool:
+def _is_chosen_by_shape(identifier: object) -> bool:
     return isinstance(identifier, str) and identifier.lower() in _CHOSEN_BY_SHAPE
 
 
-def _as_loss(identifier: Any) -> losses.Loss:
+def _as_loss(identifier: LossLike) -> losses.Loss:
     loss = losses.get(identifier)
     if isinstance(loss, losses.Loss):
         return loss
@@ -40,7 +43,7 @@ def _as_loss(identifier: Any) -> losses.Loss:
     return LossFunctionWrapper(loss, name=identifier if isinstance(identifier, str) else name)
 
 
-def _takes_labels(loss: Any) -> bool:
+def _takes_labels(loss: object) -> TypeGuard[LossFunctionWrapper]:
     return getattr(loss, "fn", None) is losses.sparse_categorical_crossentropy
 
 
@@ -61,7 +64,7 @@ def _for_a_group(loss: losses.Loss, *parts: Any) -> tuple[Any, Any, Any]:
 class CompiledLoss:
     """Its terms are set up at the first call, when the model's outputs are known."""
 
-    def __init__(self, loss: Any, weights: Any, output_names: Sequence[str] | None) -> None:
+    def __init__(self, loss: Nested, weights: Nested, output_names: Sequence[str] | None) -> None:
         self._loss = tree.map_structure(
             lambda x: x if x is None or _is_chosen_by_shape(x) else _as_loss(x), loss
         )
@@ -78,7 +81,7 @@ class CompiledLoss:
         """The outputs that a dict of losses names."""
         return list(self._loss) if isinstance(self._loss, dict) else []
 
-    def blank_targets(self, y_pred: Any) -> Any:
+    def blank_targets(self, y_pred: Nested) -> Any:
         """Zeros in the shapes that the losses take for the symbolic `y_pred`."""
         outputs = Outputs(y_pred, self._output_names)
         sparse = [x.path for x in placed_losses(outputs, self._loss) if _takes_labels(x.loss)]
@@ -90,7 +93,7 @@ class CompiledLoss:
         ]
         return tree.pack_sequence_as(y_pred, blanks)
 
-    def _prepare(self, y_true: Any, y_pred: Any) -> tuple[Outputs, Any]:
+    def _prepare(self, y_true: Nested, y_pred: Nested) -> tuple[Outputs, Any]:
         placed = placed_losses(outputs := Outputs(y_pred, self._output_names), self._loss)
         covered = {leaf for x in placed for leaf in outputs.leaves(x.path)}
         y_true = outputs.arrange_targets(y_true, [x for x in outputs.paths if x in covered])
@@ -98,7 +101,7 @@ class CompiledLoss:
             self._terms = self._make_terms(outputs, placed, y_true)
         return outputs, y_true
 
-    def _make_terms(self, outputs: Outputs, placed: list[Placed], y_true: Any) -> list[_Term]:
+    def _make_terms(self, outputs: Outputs, placed: list[Placed], y_true: Nested) -> list[_Term]:
         factors = loss_factors(outputs, self._loss, placed, self._weights)
         terms = []
         for (_, path, loss), factor in zip(placed, factors):
@@ -110,7 +113,9 @@ class CompiledLoss:
             terms.append(_Term(path, loss, factor, Mean(name=name) if len(placed) > 1 else None))
         return terms
 
-    def __call__(self, y_true: Any, y_pred: Any, sample_weight: Any = None) -> Tensor | None:
+    def __call__(
+        self, y_true: Nested, y_pred: Nested, sample_weight: Nested = None
+    ) -> Tensor | None:
         outputs, y_true = self._prepare(y_true, y_pred)
         weights = outputs.arrange(sample_weight, "sample_weight")
         values = []
@@ -129,13 +134,13 @@ class CompiledLoss:
             values.append(value if term.weight is None else value * term.weight)
         return functools.reduce(operator.add, values) if values else None
 
-    def check_labels(self, y_true: Any, y_pred: Any) -> None:
+    def check_labels(self, y_true: Nested, y_pred: Nested) -> None:
         """Raises if the arrays `y_true` hold a class that the symbolic `y_pred` does not have."""
         _, y_true = self._prepare(y_true, y_pred)
         for term in self._terms:
             if not _takes_labels(term.loss) or tree.is_nested(at(y_pred, term.path)):
                 continue
-            options = term.loss._fn_kwargs  # type: ignore[attr-defined]
+            options = function_arguments(term.loss)
             labels, shape = at(y_true, term.path), at(y_pred, term.path).shape
             count = shape[options.get("axis", -1)]
             if labels.ndim >= len(shape) and 1 not in labels.shape[1:]:
@@ -151,6 +156,6 @@ class CompiledLoss:
                     )
 
 
-def count_rows(structure: Any) -> int:
+def count_rows(structure: Nested) -> int:
     """The batch size, which weights a batch's loss in the epoch's mean."""
     return next((x.shape[0] for x in tree.flatten(structure) if getattr(x, "shape", ())), 1)

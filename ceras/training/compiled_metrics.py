@@ -3,11 +3,13 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from ceras import metrics as metrics_room
+from ceras import metrics as all_metrics
 from ceras.common import configs, registry, tree
 from ceras.common.ranks import WHOLE
+from ceras.common.types import Nested
 from ceras.losses.targets import mask_of
 from ceras.metrics import MeanMetricWrapper, Metric
+from ceras.metrics.lookup import MetricLike
 from ceras.ops.collectives import joined, share_of_step, sharing
 from ceras.session import Tensor, Variable, as_node
 from ceras.training.outputs import Outputs, Path, at, label_format
@@ -21,16 +23,15 @@ class _Entry(NamedTuple):
     is_weighted: bool
 
 
-def _as_metric(identifier: Any, y_true: Any, y_pred: Any) -> Metric:
-    is_name = isinstance(identifier, str)
-    if is_name and identifier.lower() in _CHOSEN_BY_SHAPE:
+def _as_metric(identifier: MetricLike, y_true: Nested, y_pred: Nested) -> Metric:
+    if isinstance(identifier, str) and identifier.lower() in _CHOSEN_BY_SHAPE:
         kind = label_format(y_true, y_pred).title().replace("_", "")
-        return getattr(metrics_room, f"{kind}Accuracy")(name=identifier)
-    metric = metrics_room.get(identifier)
+        return getattr(all_metrics, f"{kind}Accuracy")(name=identifier)
+    metric = all_metrics.get(identifier)
     if not isinstance(metric, Metric):
         name = getattr(metric, "name", getattr(metric, "__name__", type(metric).__name__.lower()))
         metric = MeanMetricWrapper(metric, name=name.strip("<>"))
-    if is_name:
+    if isinstance(identifier, str):
         metric.name = identifier
     return metric
 
@@ -57,7 +58,7 @@ class CompiledMetrics(Metric):
     """Its `result` is a dict by log name. The metrics are made when the outputs are first seen."""
 
     def __init__(
-        self, metrics: Any, weighted_metrics: Any, output_names: Sequence[str] | None
+        self, metrics: Nested, weighted_metrics: Nested, output_names: Sequence[str] | None
     ) -> None:
         super().__init__(name="compile_metrics")
         self._given = {"metrics": metrics or None, "weighted_metrics": weighted_metrics or None}
@@ -98,7 +99,7 @@ class CompiledMetrics(Metric):
             name = f"{stem}_{number}"
         self._entries[name] = entry
 
-    def update_state(self, y_true: Any, y_pred: Any, sample_weight: Any = None) -> None:
+    def update_state(self, y_true: Nested, y_pred: Nested, sample_weight: Nested = None) -> None:
         outputs = Outputs(y_pred, self._output_names)
         chosen = [
             (identifier, path, argument == "weighted_metrics")

@@ -5,13 +5,16 @@ is. From then on, each such input is replaced by what its layers make of it.
 """
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ceras.common import dtypes, tree
+from ceras.common.types import Nested
 from ceras.data.batches import Deferred, dense
 from ceras.graph.shapes import UNKNOWN, as_shape
+from ceras.layers.preprocessing.host_layer import encode_on_host, encoded_shape
 from ceras.session import convert_to_tensor
 from ceras.session.host_data import HostData, Request
 from ceras.session.scopes import Scope
@@ -25,7 +28,7 @@ class Encoded(NamedTuple):
     encodings: dict[Request, Any]
 
 
-def with_host_data(data: Any) -> Any:
+def with_host_data(data: Nested) -> Any:
     """Inside a step, makes each `Encoded` one leaf again."""
     if isinstance(data, Encoded):
         if data.numbers is None:
@@ -39,15 +42,15 @@ def with_host_data(data: Any) -> Any:
     return type(data)(*items) if hasattr(data, "_fields") else type(data)(items)
 
 
-def _items(data: Any) -> Any:
+def _items(data: Nested) -> Any:
     return data.values() if isinstance(data, dict) else data if tree.is_nested(data) else ()
 
 
-def _may_be_looked_up(leaf: Any) -> bool:
+def _may_be_looked_up(leaf: object) -> bool:
     return isinstance(leaf, np.ndarray) and leaf.dtype.kind in "iuOSUT"
 
 
-def kept_on_host(arrays: Any) -> Any:
+def kept_on_host(arrays: Nested) -> Any:
     """For a step that is not compiled, whose layers read the arrays themselves."""
 
     def keep(leaf: Any) -> Any:
@@ -58,7 +61,7 @@ def kept_on_host(arrays: Any) -> Any:
     return tree.map_structure(keep, arrays)
 
 
-def with_float64_kept(arrays: Any) -> Any:
+def with_float64_kept(arrays: Nested) -> Any:
     def keep(leaf: Any) -> Any:
         is_wide = isinstance(leaf, np.ndarray) and leaf.dtype == np.float64
         return leaf.view(dtypes.ExactArray) if is_wide else leaf
@@ -66,7 +69,7 @@ def with_float64_kept(arrays: Any) -> Any:
     return tree.map_structure(keep, arrays)
 
 
-def holds_wide_integers(arrays: Any) -> bool:
+def holds_wide_integers(arrays: Nested) -> bool:
     return any(_may_be_looked_up(x) and dtypes.is_too_wide(x) for x in tree.flatten(arrays))
 
 
@@ -85,14 +88,14 @@ def _encoded(array: np.ndarray, use: _Use) -> Any:
     encodings = {}
     for (number, rank), layer in readers.items():
         seen = array.reshape((*array.shape, 1)[:rank])
-        shape = layer._encoded_form(as_shape(seen.shape))[0]
-        encodings[number, rank] = Deferred(seen, layer._encode, shape[1:])
+        shape = encoded_shape(layer, as_shape(seen.shape))
+        encodings[number, rank] = Deferred(seen, partial(encode_on_host, layer), shape[1:])
     if dtypes.is_host_only(array):
         return Encoded(None, np.zeros(array.shape, bool), encodings)
     return Encoded(array, None, encodings)
 
 
-def _tried(run: Callable[[Any], Any], arrays: Any, batch_size: int | None) -> list[_Use]:
+def _tried(run: Callable[[Any], Any], arrays: Nested, batch_size: int | None) -> list[_Use]:
     def first_batch(leaf: Any) -> Any:
         if leaf is None:
             return None
@@ -115,7 +118,9 @@ class HostInputs:
     def __init__(self) -> None:
         self._uses: dict[Any, list[_Use]] = {}
 
-    def encoded(self, run: Callable[[Any], Any], arrays: Any, batch_size: int | None = None) -> Any:
+    def encoded(
+        self, run: Callable[[Any], Any], arrays: Nested, batch_size: int | None = None
+    ) -> Any:
         """`arrays` with an `Encoded` for each leaf that `run` hands to a layer on the host."""
         leaves = tree.flatten(arrays)
         key = tree.outline(arrays), *(_may_be_looked_up(x) and x.ndim + 1 for x in leaves)

@@ -56,6 +56,11 @@ def training_state(model: Model) -> TrainingState:
     return model._training_state
 
 
+def is_overridden(model: Model, method: str) -> bool:
+    """Whether the model, or its class, has a method of its own in place of `Trainer`'s."""
+    return model._is_custom(method)
+
+
 def loss_tracker(model: Model) -> Mean:
     """The metric that a compiled model logs as `loss`."""
     return model._loss_tracker

@@ -1,20 +1,33 @@
 """One epoch of steps, with the callbacks' batch hooks, and what it leaves behind."""
 
+from __future__ import annotations
+
+import functools
 import itertools
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import closing
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
-from ceras.callbacks import CallbackList
+from ceras.callbacks import Callback, CallbackList
+from ceras.callbacks.logs import read_logs
 from ceras.common import dtypes, tree
 from ceras.common.interrupts import interrupts
 from ceras.common.ranks import WHOLE, Share, job
+from ceras.common.types import Nested
 from ceras.data.sharding import Shard
 from ceras.data.source import Source
 from ceras.session import Tensor
-from ceras.training.step import Step
+from ceras.training.compiled_steps import compiled_step, take_step
+from ceras.training.internals import is_overridden
+from ceras.training.step import Step, flat_logs
+
+if TYPE_CHECKING:
+    from ceras.models import Model
+
+
+Callbacks: TypeAlias = Callback | Sequence[Callback] | None
 
 _MOST_UNREAD_BYTES = 1 << 27
 _PAGE = 4096
@@ -22,14 +35,14 @@ _PAGE = 4096
 _STOP_FLAGS = {"train": "stop_training", "test": "stop_evaluating", "predict": "stop_predicting"}
 
 
-def agreed_flag(model: Any, name: str) -> bool:
+def agreed_flag(model: Model, name: str) -> bool:
     """Sets a flag such as `stop_training` on all ranks if it is set on any."""
     setattr(model, name, any(job.ranks.gather(getattr(model, name), "decide whether to stop")))
     return getattr(model, name)
 
 
 def run_epoch(
-    model: Any, mode: str, step: Callable[[Any], Any], source: Source, callbacks: CallbackList
+    model: Model, mode: str, step: Callable[[Any], Any], source: Source, callbacks: CallbackList
 ) -> Any:
     """The logs of the last step, unread; or None if the source gave no batch."""
     begin = getattr(callbacks, f"on_{mode}_batch_begin")
@@ -54,6 +67,49 @@ def run_epoch(
     return logs
 
 
+def callback_list(
+    model: Model,
+    callbacks: Callbacks,
+    verbose: int | str,
+    source: Source,
+    epochs: int = 1,
+    **options: bool,
+) -> CallbackList:
+    if isinstance(callbacks, CallbackList):
+        return callbacks
+    return CallbackList(
+        callbacks,
+        add_progbar=verbose != 0,
+        model=model,
+        verbose=verbose,
+        epochs=epochs,
+        steps=source.steps_per_epoch,
+        **options,
+    )
+
+
+def evaluate_source(model: Model, source: Source, callbacks: CallbackList) -> dict[str, Any]:
+    source.restart()
+    model.stop_evaluating = False
+    callbacks.on_test_begin()
+    model.reset_metrics()
+    step = functools.partial(take_step, model, "test_step", None)
+    last = run_epoch(model, "test", step, source, callbacks)
+    logs = {} if last is None else epoch_logs(model, last, "test_step")
+    callbacks.on_test_end(logs)
+    return logs
+
+
+def epoch_logs(model: Model, last: dict[str, Any], method: str) -> dict[str, Any]:
+    # A custom step may log one batch's value under the name of a metric that has the mean.
+    if is_overridden(model, method):
+        results = flat_logs(model.get_metrics_result())
+        last = results if results.keys() == last.keys() else last
+    logs = read_logs(compiled_step(model, method).read(last))
+    # Callbacks must decide alike, even on a log that a custom step has made by itself.
+    return job.ranks.broadcast(logs, "end an epoch")
+
+
 def _joined(*parts: Any) -> Any:
     if parts[0] is None:
         return None
@@ -67,7 +123,7 @@ def _joined(*parts: Any) -> Any:
     return np.concatenate(parts) if len(parts) > 1 else parts[0]
 
 
-def _whole_batch(share: Share, outputs: Any) -> Any:
+def _whole_batch(share: Share, outputs: Sequence[Nested]) -> Nested:
     """From each rank's outputs for its part."""
     counts = [count for count in share.counts if count]
 
@@ -89,7 +145,7 @@ class Predictions:
         self._unread_bytes = 0
         self._shares: list[Share] = []
 
-    def __call__(self, batch: Any) -> dict[str, Any]:
+    def __call__(self, batch: Nested) -> dict[str, Any]:
         if self._unread_bytes > _MOST_UNREAD_BYTES:
             self._catch_up()
         outputs = self._step()(batch)

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 from ceras.common import tree
+from ceras.common.types import Nested
 from ceras.losses.loss import is_built_in_loss
 from ceras.training.outputs import Outputs, Path, at, keys_of, paths_of
 
@@ -19,18 +20,18 @@ class Placed(NamedTuple):
     loss: Any
 
 
-def takes_one_output(loss: Any) -> bool:
+def takes_one_output(loss: object) -> bool:
     """Only the user's own loss can make sense of a structure."""
     return isinstance(loss, str) or is_built_in_loss(getattr(loss, "fn", None))
 
 
 def _each(
-    outputs: Outputs, loss: Any, source: Path, paths: Iterable[tuple[Any, Path]]
+    outputs: Outputs, loss: Nested, source: Path, paths: Iterable[tuple[Any, Path]]
 ) -> list[Placed]:
     return [x for key, path in paths for x in _place(outputs, loss[key], (*source, key), path)]
 
 
-def _place(outputs: Outputs, loss: Any, source: Path, path: Path) -> list[Placed]:
+def _place(outputs: Outputs, loss: Nested, source: Path, path: Path) -> list[Placed]:
     group, leaves = outputs.group(path), outputs.leaves(path)
     if loss is None:
         return []
@@ -83,14 +84,14 @@ def _all_alike_or_in_turn(
     return alike
 
 
-def placed_losses(outputs: Outputs, loss: Any) -> list[Placed]:
+def placed_losses(outputs: Outputs, loss: Nested) -> list[Placed]:
     """A bare loss is for each output. In a structure, it is for all that stands in its place."""
     if tree.is_nested(loss):
         return _place(outputs, loss, (), ())
     return [] if loss is None else [Placed((), x, loss) for x in outputs.leaves_as_written(())]
 
 
-def _factors_by_source(outputs: Outputs, loss: Any, weights: Any) -> dict[Path, Any] | None:
+def _factors_by_source(outputs: Outputs, loss: Nested, weights: Nested) -> dict[Path, Any] | None:
     """None unless `weights` has one number for each entry of `loss`."""
     given = paths_of(weights)
     if set(given) == set(paths_of(loss)):
@@ -103,7 +104,9 @@ def _factors_by_source(outputs: Outputs, loss: Any, weights: Any) -> dict[Path, 
     return dict(zip(sources, tree.flatten(weights)))
 
 
-def loss_factors(outputs: Outputs, loss: Any, placed: list[Placed], weights: Any) -> list[Any]:
+def loss_factors(
+    outputs: Outputs, loss: Nested, placed: list[Placed], weights: Nested
+) -> list[Any]:
     """For each of `placed`, a factor or None. `weights` follows `loss`, or the outputs."""
     if not tree.is_nested(weights):
         return [weights] * len(placed)

@@ -1,10 +1,13 @@
 """How much device memory a step needs, from its plan. Nothing is built or allocated."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Callable, Iterable
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ceras.common import dtypes, tree
+from ceras.common.types import Nested
 from ceras.compiler.memory import byte_size
 from ceras.graph.leaves import parameter
 from ceras.kernels.source import LARGEST_INDEX, TooLargeError
@@ -12,6 +15,10 @@ from ceras.runtime.device import Device
 from ceras.session import Tensor, Variable, as_node
 from ceras.session.function import Program, trace_call
 from ceras.session.scopes import changed_context
+
+if TYPE_CHECKING:
+    from ceras.models import Model
+
 
 _USABLE_SHARES = {"gpu": 0.9, "cpu": 0.5, "numpy": 0.5}
 """The driver and the display need the rest, or all other programs."""
@@ -44,21 +51,23 @@ def _bytes_of(variables: Iterable[Variable]) -> int:
 class StepMemory:
     """The needs of `step`, for batches like `batch`: tensors with any first size."""
 
-    def __init__(self, model: Any, step: Callable[[Any], Any], batch: Any, training: bool) -> None:
-        self._model, self._step, self._batch, self._training = model, step, batch, training
+    def __init__(
+        self, model: Model, step: Callable[[Any], Any], batch: Nested, training: bool
+    ) -> None:
+        self._model, self.step, self.batch, self._training = model, step, batch, training
         self.reserved = 0
         """Bytes that something else is about to take."""
 
-    def _planned(self, batch_size: int) -> tuple[Device, int, int]:
+    def planned(self, batch_size: int) -> tuple[Device, int, int]:
         """The device, the bytes that a step takes besides variables, and its largest buffer."""
 
         def stand_in(x: Tensor | None) -> Tensor | None:
             return x if x is None else Tensor(parameter((batch_size, *x.shape[1:]), x.dtype))
 
-        arguments: Any = (tree.map_structure(stand_in, self._batch),), {}
+        arguments: Any = (tree.map_structure(stand_in, self.batch),), {}
         # Weights and optimizer state that are made now get their values only when they are used.
         with changed_context(on_postponed=lambda variable: None):
-            program = Program(trace_call(self._step, arguments, leaves := tree.flatten(arguments)))
+            program = Program(trace_call(self.step, arguments, leaves := tree.flatten(arguments)))
         plan = program.plan()
         sizes = [slot.size for slot in (*plan.scratch, *plan.results)]
         sizes += [byte_size(as_node(x)) for x in leaves if isinstance(x, Tensor)]
@@ -69,18 +78,18 @@ class StepMemory:
         return _bytes_of(self._model.variables), _bytes_of(optimizer.variables if optimizer else ())
 
     def estimate(self, batch_size: int) -> MemoryEstimate:
-        working, gradients = self._planned(batch_size)[1], 0
+        working, gradients = self.planned(batch_size)[1], 0
         if self._training:
             # Gradients are the part that does not shrink with the batch.
             trained = _bytes_of(self._model.trainable_variables)
-            gradients = min(trained, working, self._planned(1)[1])
+            gradients = min(trained, working, self.planned(1)[1])
         weights, optimizer = self._state()
         return MemoryEstimate(weights, gradients, optimizer, working - gradients)
 
     def _load(self, batch_size: int) -> float:
         """Above 1 if the batch does not fit."""
         try:
-            device, working, largest = self._planned(batch_size)
+            device, working, largest = self.planned(batch_size)
         except TooLargeError:
             return math.inf
         state = sum(self._state())

@@ -4,29 +4,30 @@ from collections.abc import Sequence
 from typing import Any
 
 from ceras.common import tree
+from ceras.common.types import Nested
 
 Path = tuple[Any, ...]
 
 
-def keys_of(structure: Any) -> list[Any]:
+def keys_of(structure: Nested) -> list[Any]:
     if isinstance(structure, dict):
         return tree.flatten(type(structure)((key, key) for key in structure))
     return list(range(len(structure)))
 
 
-def paths_of(structure: Any, start: Path = ()) -> list[Path]:
+def paths_of(structure: Nested, start: Path = ()) -> list[Path]:
     if not tree.is_nested(structure):
         return [start]
     return [path for key in keys_of(structure) for path in paths_of(structure[key], (*start, key))]
 
 
-def at(structure: Any, path: Path) -> Any:
+def at(structure: Nested, path: Path) -> Any:
     for key in path:
         structure = structure[key]
     return structure
 
 
-def label_format(y_true: Any, y_pred: Any) -> str:
+def label_format(y_true: Nested, y_pred: Nested) -> str:
     """The prefix that turns "accuracy" or "crossentropy" into a name that suits the shapes."""
     if y_pred.shape[-1:] == (1,):
         return "binary"
@@ -37,7 +38,7 @@ def label_format(y_true: Any, y_pred: Any) -> str:
 class Outputs:
     """How a model's outputs are nested, and the names of the layers that give them."""
 
-    def __init__(self, y_pred: Any, names: Sequence[str] | None) -> None:
+    def __init__(self, y_pred: Nested, names: Sequence[str] | None) -> None:
         self._structure = y_pred
         self.paths = paths_of(y_pred)
         has_names = names is not None and len(names) == len(self.paths)
@@ -77,7 +78,7 @@ class Outputs:
             return "_".join(map(str, names)) or default
         return "/".join(map(str, path))
 
-    def match(self, value: Any, what: str, path: Path = ()) -> dict[Path, Any]:
+    def match(self, value: Nested, what: str, path: Path = ()) -> dict[Path, Any]:
         """The parts of `value`, each under the path of the output, or outputs, that it is for."""
         outputs, leaves = self.group(path), self.leaves(path)
         if isinstance(value, dict):
@@ -93,7 +94,7 @@ class Outputs:
         found = [self.match(part, what, inner) for inner, part in parts]
         return {key: part for matched in found for key, part in matched.items()}
 
-    def spread(self, value: Any, what: str) -> list[Any]:
+    def spread(self, value: Nested, what: str) -> list[Any]:
         """The part of `value` for each output, or None. One part may serve several outputs."""
         found = self.match(value, what).items()
         return [
@@ -101,7 +102,7 @@ class Outputs:
             for leaf in self.paths
         ]
 
-    def arrange(self, data: Any, what: str) -> Any:
+    def arrange(self, data: Nested, what: str) -> Any:
         """Targets or sample weights, nested as the outputs are."""
         if len(leaves := tree.flatten(data)) == 1 == len(self.paths):
             return tree.pack_sequence_as(self._structure, leaves)
@@ -110,7 +111,7 @@ class Outputs:
             raise self.mismatch(what, f"{len(leaves)} arrays")
         return tree.pack_sequence_as(self._structure, parts)
 
-    def arrange_targets(self, y_true: Any, wanted: Sequence[Path]) -> Any:
+    def arrange_targets(self, y_true: Nested, wanted: Sequence[Path]) -> Any:
         """Like `arrange`. A list may leave out the outputs that are not `wanted`."""
         given = tree.flatten(y_true)
         if not isinstance(y_true, dict) and len(given) == len(wanted) < len(self.paths):

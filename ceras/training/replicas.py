@@ -1,18 +1,21 @@
 """Keeping the ranks' copies of a model equal."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ceras import ops
 from ceras.common import configs, dtypes
 from ceras.common.ranks import job
-from ceras.common.tracking import unique
+from ceras.common.tracking import tracked, unique
 from ceras.graph.casts import Cast, cast
 from ceras.graph.elementwise import add, applies, mul, sub
 from ceras.graph.marks import VariableRead
 from ceras.graph.node import Node, topological
 from ceras.graph.results import Item
 from ceras.layers import RNN, Layer
+from ceras.layers.base.internals import flatten_layers, inner_layers, is_learnable
 from ceras.metrics import Metric
 from ceras.ops.collectives import current_share, summed, weighted
 from ceras.optimizers import Optimizer
@@ -21,6 +24,11 @@ from ceras.session import Tensor, Variable, as_node
 from ceras.session.scopes import context
 from ceras.session.tensor_base import TensorBase
 from ceras.session.variable import cell_of
+from ceras.training.internals import training_state
+
+if TYPE_CHECKING:
+    from ceras.models import Model
+
 
 _ADDING = ("add", "sub", "copy", "where")
 
@@ -39,11 +47,11 @@ def _described(layer: Layer) -> str:
     return f"{kind.__name__}({', '.join(settings)})"
 
 
-def agree_on_model(model: Any) -> None:
+def agree_on_model(model: Model) -> None:
     """Gives the model and its optimizers rank 0's state. Refuses ranks whose models differ."""
     if job.ranks.size == 1:
         return
-    layers = model._flatten_layers()
+    layers = flatten_layers(model)
     if stateful := [x.name for x in layers if isinstance(x, RNN) and x.stateful]:
         raise ValueError(
             f"The stateful layer {stateful[0]!r} keeps a row for each sample of a batch, so the "
@@ -54,22 +62,19 @@ def agree_on_model(model: Any) -> None:
     is_built = job.ranks.broadcast(getattr(optimizer, "built", False), "compare the models")
     if is_built and optimizer is not None and not optimizer.built and model.built:
         optimizer.build(model.trainable_variables)
-    optimizers = model._tracked(Optimizer)
-    facts = [_described(x) for x in layers if not x._inner_layers()]
+    optimizers = tracked(model, Optimizer)
+    facts = [_described(x) for x in layers if not inner_layers(x)]
     facts += [f"{len(model.trainable_weights)} trainable weights"]
     facts += [f"the optimizer {type(x).__name__}" for x in optimizers]
     agree_on(unique([*model.variables, *(v for x in optimizers for v in x.variables)]), facts)
 
 
-def _combined_variables(model: Any) -> list[Variable]:
-    inner = [metric for layer in model._flatten_layers() for metric in layer._tracked(Metric)]
+def _combined_variables(model: Model) -> list[Variable]:
+    inner = [metric for layer in flatten_layers(model) for metric in tracked(layer, Metric)]
     found = [x for metric in (*model.metrics, *inner) for x in metric.variables]
-    found += [x for x in model.weights if not x._is_learnable]
-    whole = (
-        model._training_state.compiled_metrics.whole_batch_variables
-        if model._training_state.compiled_metrics
-        else []
-    )
+    found += [x for x in model.weights if not is_learnable(x)]
+    compiled = training_state(model).compiled_metrics
+    whole = compiled.whole_batch_variables if compiled else []
     skipped = {*map(id, whole)}
     return [x for x in unique(found) if x.aggregation != "none" and id(x) not in skipped]
 
@@ -119,7 +124,7 @@ def _reading(node: Node, values: dict[int, Node]) -> Node:
     return rebuilt.get(node, node)
 
 
-def on_all_ranks(model: Any, step: Callable[[], dict[str, Any]]) -> dict[str, Any]:
+def on_all_ranks(model: Model, step: Callable[[], dict[str, Any]]) -> dict[str, Any]:
     """Runs a step, and combines its logs and what it did to metrics and statistics, in one call."""
     before = {id(x): _state(x) for x in _combined_variables(model)}
     logs = step()

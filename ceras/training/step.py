@@ -1,19 +1,24 @@
 """A model's `train_step`, `test_step` or `predict_step`, compiled with its batch gathering."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from ceras.common import tree
 from ceras.common.ranks import WHOLE, Share
+from ceras.common.types import Nested
 from ceras.data.arrays import Rows
 from ceras.data.batches import Prepare, unpack_x_y_sample_weight
 from ceras.data.sharding import Shard
 from ceras.graph.elementwise import add
 from ceras.graph.indexing import take
 from ceras.graph.views import iota
+from ceras.layers.base.calling import parameters_of
+from ceras.layers.base.internals import flatten_layers, reads_on_host
 from ceras.ops.collectives import sharing
 from ceras.runtime.device import OutOfMemoryError
 from ceras.session import Tensor, Variable, as_node
@@ -29,11 +34,15 @@ from ceras.training.host_inputs import (
     with_float64_kept,
     with_host_data,
 )
+from ceras.training.internals import is_overridden
 from ceras.training.memory import StepMemory
 from ceras.training.replicas import agree_on_model, on_all_ranks
 
+if TYPE_CHECKING:
+    from ceras.models import Model
 
-def flat_logs(logs: Any) -> dict[str, Any]:
+
+def flat_logs(logs: object) -> dict[str, Any]:
     """In the order of their names, with the entries of inner dicts in place of those."""
     if not isinstance(logs, dict):
         raise TypeError(
@@ -46,13 +55,22 @@ def flat_logs(logs: Any) -> dict[str, Any]:
     return flat
 
 
+def training_flag(method: Callable[..., object], training: bool) -> dict[str, bool]:
+    """As in Keras 3, a model whose `call` does not name `training` never runs in training mode."""
+    return {"training": training} if "training" in parameters_of(method) else {}
+
+
+def forward_pass(model: Model, x: Nested, training: bool) -> Nested:
+    return model(x, **training_flag(model.call, training))
+
+
 class Step:
     """Calls `model.<method>` on a batch: a structure of tensors, `Rows`, or a `Shard` of these."""
 
     _is_eager = False
 
-    def __init__(self, model: Any, method: str) -> None:
-        self._model, self._method = model, method
+    def __init__(self, model: Model, method: str) -> None:
+        self.model, self.method = model, method
         self._cursor = Variable(np.int32(0), trainable=False, name="cursor")
         self._host_inputs = HostInputs()
         self._has_host_layers = False
@@ -65,22 +83,22 @@ class Step:
 
     def preparation(self, class_weights: Tensor | None = None) -> Prepare:
         """What must be done to arrays for layers that run on the host, or compute in 64 bits."""
-        model = self._model
+        model = self.model
         if self._dtypes is None or not model.built:
-            layers = model._flatten_layers()
-            self._has_host_layers = any(x._reads_on_host for x in layers)
+            layers = flatten_layers(model)
+            self._has_host_layers = any(reads_on_host(x) for x in layers)
             self._dtypes = {x.compute_dtype for x in layers}
         has_float64 = "float64" in self._dtypes
         has_long_integers = not self._dtypes.isdisjoint(("int64", "uint64"))
 
-        def trial(data: Any) -> Any:
-            if model._is_custom(self._method):
+        def trial(data: Nested) -> Any:
+            if is_overridden(model, self.method):
                 return self._run(data, class_weights)
             x = unpack_x_y_sample_weight(data)[0]
             with sharing(WHOLE):
-                return model._forward_pass(x, self._method == "train_step")
+                return forward_pass(model, x, self.method == "train_step")
 
-        def prepare(arrays: Any, batch_size: int | None = None) -> Any:
+        def prepare(arrays: Nested, batch_size: int | None = None) -> Any:
             if has_float64:
                 arrays = with_float64_kept(arrays)
             if not self._has_host_layers and not (
@@ -93,37 +111,37 @@ class Step:
 
         return prepare
 
-    def _run(self, data: Any, class_weights: Tensor | None, share: Share = WHOLE) -> Any:
+    def _run(self, data: Nested, class_weights: Tensor | None, share: Share = WHOLE) -> Any:
         step = partial(self._call_model, data, class_weights)
         with sharing(share):
             if share.is_whole:
                 return step()
-            results = step() if self._method == "predict_step" else self._combined(step)
+            results = step() if self.method == "predict_step" else self._combined(step)
         if not self.has_agreed:
-            agree_on_model(self._model)
+            agree_on_model(self.model)
             self.has_agreed = True
         return results
 
     def _combined(self, step: Callable[[], Any]) -> Any:
-        logs = on_all_ranks(self._model, step)
-        if not self._model.run_eagerly:
+        logs = on_all_ranks(self.model, step)
+        if not self.model.run_eagerly:
             return logs
         # The step has computed its logs, which no longer show the metrics that they came from.
-        results = flat_logs(self._model.get_metrics_result())
+        results = flat_logs(self.model.get_metrics_result())
         return to_numpy({name: results.get(name, value) for name, value in logs.items()})
 
-    def _call_model(self, data: Any, class_weights: Tensor | None) -> Any:
+    def _call_model(self, data: Nested, class_weights: Tensor | None) -> Any:
         data = with_host_data(data)
         if class_weights is not None:
             data = with_class_weights(data, class_weights)
-        results = getattr(self._model, self._method)(data)
-        if self._method == "predict_step":
+        results = getattr(self.model, self.method)(data)
+        if self.method == "predict_step":
             return results
         return flat_logs({} if results is None else results)
 
     def _gather_and_run(
         self,
-        tensors: Any,
+        tensors: Nested,
         order: Tensor | None,
         size: int,
         class_weights: Tensor | None,
@@ -141,11 +159,11 @@ class Step:
         self._cursor.assign_add(size)
         return self._run(data, class_weights, share)
 
-    def memory(self, batch: Any) -> StepMemory:
+    def memory(self, batch: Nested) -> StepMemory:
         run = partial(self._run, class_weights=None)
-        return StepMemory(self._model, run, batch, self._method == "train_step")
+        return StepMemory(self.model, run, batch, self.method == "train_step")
 
-    def _cure(self, batch: Any, share: Share) -> str:
+    def _advice(self, batch: Nested, share: Share) -> str:
         tensors = batch.tensors if type(batch) is Rows else batch
         size = batch.size if type(batch) is Rows else count_rows(batch)
         size = size if share.is_whole else share.total
@@ -155,21 +173,21 @@ class Step:
             return f"The batch has {size:,} samples. Use `batch_size={fitting * ranks}` or less."
         return "Not even one sample fits. Use a smaller model, or delete other models and tensors."
 
-    def __call__(self, batch: Any, class_weights: Tensor | None = None) -> Any:
+    def __call__(self, batch: Nested, class_weights: Tensor | None = None) -> Any:
         batch, share = batch if type(batch) is Shard else (batch, WHOLE)
         try:
             # Threads share the cursor, and the layers that a trace runs through.
             with engine.exclusive():
                 return self._take(batch, class_weights, share)
         except OutOfMemoryError as error:
-            if self._model.run_eagerly:
+            if self.model.run_eagerly:
                 raise
             cause = error.args[0]
         # Outside the handler, whose traceback keeps the failed step's buffers alive.
-        raise OutOfMemoryError(cause, self._cure(batch, share))
+        raise OutOfMemoryError(cause, self._advice(batch, share))
 
-    def _take(self, batch: Any, class_weights: Tensor | None, share: Share) -> Any:
-        is_eager = self._is_eager or self._model.run_eagerly
+    def _take(self, batch: Nested, class_weights: Tensor | None, share: Share) -> Any:
+        is_eager = self._is_eager or self.model.run_eagerly
         if type(batch) is Rows:
             tensors, order, start, size, calls = batch
             if start != self._position or start == 0:
@@ -189,7 +207,7 @@ class Step:
             engine.flush()
         return results
 
-    def read(self, results: Any) -> Any:
+    def read(self, results: Nested) -> Any:
         """Waits for the device, and raises if a step has met an id that is out of range."""
         if not any(isinstance(x, Tensor) for x in tree.flatten(results)):
             self._cursor.numpy()

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 from ceras import ops
 from ceras.common import tree
 from ceras.common.ranks import WHOLE, Share
+from ceras.common.types import Nested
 from ceras.data.batches import (
     Prepare,
     as_arrays,
@@ -21,11 +22,12 @@ from ceras.session import Tensor
 from ceras.session.scopes import changed_context, context
 from ceras.session.tensor_base import TensorBase
 from ceras.training.class_weights import with_class_weights
+from ceras.training.internals import training_state
 from ceras.training.memory import StepMemory
 from ceras.training.step import Step, flat_logs
 
 if TYPE_CHECKING:
-    from ceras.training.compilable import Compilable
+    from ceras.models import Model
 
 BatchesFunction = Callable[[Any], Any]
 
@@ -40,17 +42,17 @@ class StepFunction:
     step: Step
 
     def __call__(self, batches: Iterable[Any]) -> Any:
-        model = self.step._model
-        with changed_context(device=model._training_state.device or context.device):
+        model = self.step.model
+        with changed_context(device=training_state(model).device or context.device):
             taken = itertools.islice(batches, model.steps_per_execution)
             results = [self.step(self._as_tensors(batch)) for batch in taken]
         if not results:
             raise StopIteration
-        if self.step._method != "predict_step" or len(results) == 1:
+        if self.step.method != "predict_step" or len(results) == 1:
             return results[-1]
         return tree.map_structure(lambda *parts: ops.concatenate(parts), *results)
 
-    def _as_tensors(self, batch: Any) -> Any:
+    def _as_tensors(self, batch: Nested) -> Any:
         if all(x is None or isinstance(x, TensorBase) for x in tree.flatten(batch)):
             return batch
         arrays = pack_x_y_sample_weight(*map(as_arrays, unpack_x_y_sample_weight(batch)))
@@ -62,25 +64,25 @@ class AssignedStep(Step):
 
     _is_eager = True
 
-    def __init__(self, model: Compilable, method: str, function: BatchesFunction) -> None:
+    def __init__(self, model: Model, method: str, function: BatchesFunction) -> None:
         super().__init__(model, method)
         self.function, self._plain = function, Step(model, method)
 
     def preparation(self, class_weights: Tensor | None = None) -> Prepare:
         return self._plain.preparation(class_weights)
 
-    def memory(self, batch: Any) -> StepMemory:
+    def memory(self, batch: Nested) -> StepMemory:
         return self._plain.memory(batch)
 
-    def _run(self, data: Any, class_weights: Tensor | None, share: Share = WHOLE) -> Any:
+    def _run(self, data: Nested, class_weights: Tensor | None, share: Share = WHOLE) -> Any:
         if not share.is_whole:
             raise ValueError(
                 "An assigned step function cannot run on several ranks. Set it to None, and "
-                f"override `{self._method}` instead."
+                f"override `{self.method}` instead."
             )
         if class_weights is not None:
             data = with_class_weights(data, class_weights)
-        if self._method == "predict_step":
+        if self.method == "predict_step":
             return self.function([data])
         logs = self.function(iter([data]))
         return flat_logs({} if logs is None else logs)
@@ -92,20 +94,20 @@ class StepSlot:
     def __set_name__(self, owner: type, name: str) -> None:
         self._name, self._method = name, name.replace("_function", "_step")
 
-    def __get__(self, model: Compilable | None, owner: type | None = None) -> Any:
+    def __get__(self, model: Model | None, owner: type | None = None) -> Any:
         if model is None:
             return self
-        step = model._training_state.steps.get(self._method)
+        step = training_state(model).steps.get(self._method)
         if isinstance(step, AssignedStep):
             return step.function
         return None if step is None else StepFunction(step)
 
-    def __set__(self, model: Compilable, function: BatchesFunction | None) -> None:
-        steps = model._training_state.steps
+    def __set__(self, model: Model, function: BatchesFunction | None) -> None:
+        steps = training_state(model).steps
         step = function.step if isinstance(function, StepFunction) else None
         if function is None:
             steps.pop(self._method, None)
-        elif step is not None and step._model is model and step._method == self._method:
+        elif step is not None and step.model is model and step.method == self._method:
             steps[self._method] = step
         elif callable(function):
             steps[self._method] = AssignedStep(model, self._method, function)

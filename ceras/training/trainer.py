@@ -1,67 +1,322 @@
-"""`fit`, `evaluate`, `predict` and their forms for one batch."""
+"""`compile`, `fit`, `evaluate`, `predict`, and the methods that say what one step does."""
+
+# mypy reports each `self: Model` under this code, although only `Model` inherits from `Trainer`.
+# mypy: disable-error-code="misc"
 
 from __future__ import annotations
 
 import functools
 import numbers
-from collections.abc import Container
+import warnings
+from collections.abc import Container, Mapping, Sequence
 from contextlib import ExitStack
-from typing import Any
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, SupportsFloat
 
-from ceras.callbacks import CallbackList
+from ceras import ops, optimizers
+from ceras.callbacks import History
 from ceras.callbacks.logs import read_logs
-from ceras.common import tree
-from ceras.common.ranks import Share, job
-from ceras.data import pack_x_y_sample_weight, unpack_x_y_sample_weight
-from ceras.data.arrays import ArraySource, split_off_validation
-from ceras.data.batches import as_arrays, as_tensors, count_samples, take_rows
-from ceras.data.opening import is_stream, open_source, require_count
-from ceras.data.sharding import Shard
-from ceras.data.source import Source
-from ceras.layers.base.calling import as_symbolic
-from ceras.session.symbolic import trace_shapes
+from ceras.common import configs, dtypes
+from ceras.common.ranks import job
+from ceras.common.settings import settings
+from ceras.common.tracking import holds_trackables
+from ceras.common.types import Config, Nested
+from ceras.data import unpack_x_y_sample_weight
+from ceras.data.arrays import split_off_validation
+from ceras.data.opening import is_stream, require_count
+from ceras.losses.lookup import LossLike
+from ceras.metrics import Mean
+from ceras.optimizers.optimizer import OptimizerLike
+from ceras.session import GradientTape, Tensor
 from ceras.training.class_weights import class_weight_table
-from ceras.training.internals import logs_in_order
-from ceras.training.loop import Predictions, agreed_flag, run_epoch
-from ceras.training.placeable import Placeable, batch_stand_in, on_own_device
+from ceras.training.compiled_loss import CompiledLoss, count_rows
+from ceras.training.compiled_metrics import CompiledMetrics
+from ceras.training.compiled_steps import compiled_step, make_step, require_compiled, take_step
+from ceras.training.feeding import check_arrays, open_data, run_on_batch
+from ceras.training.internals import TrainingState, logs_in_order
+from ceras.training.loop import (
+    Callbacks,
+    Predictions,
+    agreed_flag,
+    callback_list,
+    epoch_logs,
+    evaluate_source,
+    run_epoch,
+)
+from ceras.training.placement import on_own_device
 from ceras.training.profile import Profile, profile_of
 from ceras.training.replicas import agree_on_model
-from ceras.training.step import flat_logs
+from ceras.training.step import forward_pass, training_flag
+from ceras.training.step_functions import BatchesFunction, StepSlot
+from ceras.training.tables import by_column
+
+if TYPE_CHECKING:
+    from ceras.models import Model
 
 
-def _validated_epochs(frequency: Any, epochs: int) -> Container[int]:
+def _validated_epochs(frequency: int | Container[int], epochs: int) -> Container[int]:
     if isinstance(frequency, Container) and not isinstance(frequency, str):
         return frequency
     require_count("validation_freq", frequency)
     return range(frequency, epochs + 1, frequency)
 
 
-class Trainer(Placeable):
+class Trainer:
+    """The part of `Model` that trains. Its methods leave their work to this package's functions."""
+
     history: Any = None
+    loss: Any
     stop_training = stop_evaluating = stop_predicting = False
     _initial_epoch: int | None = None
     """Where a callback that has restored a backup wants `fit` to go on."""
 
+    train_function = StepSlot()
+    test_function = StepSlot()
+    predict_function = StepSlot()
+
+    def __init__(self) -> None:
+        self._training_state = TrainingState()
+        self.compiled = self.run_eagerly = False
+        self.jit_compile = True
+        self.steps_per_execution = 1
+        self.optimizer = None
+        self.loss = vars(self).get("loss")
+        self._loss_tracker: Any = None
+
+    @cached_property
+    def _training_state(self) -> TrainingState:
+        """For a subclass that assigns its optimizer before it calls `super().__init__`."""
+        return TrainingState()
+
+    @property
+    def optimizer(self) -> Any:
+        return self._optimizer
+
+    @optimizer.setter
+    def optimizer(self, value: Any) -> None:
+        self._optimizer = value
+        self._training_state.forget_steps()
+
+    def _is_custom(self, method: str) -> bool:
+        return getattr(getattr(self, method), "__func__", None) is not getattr(Trainer, method)
+
+    def compile(
+        self: Model,
+        optimizer: OptimizerLike | None = "rmsprop",
+        loss: LossLike | Sequence[Any] | Mapping[Any, Any] | None = None,
+        loss_weights: Nested = None,
+        metrics: Sequence[Any] | Mapping[Any, Any] | None = None,
+        weighted_metrics: Sequence[Any] | Mapping[Any, Any] | None = None,
+        run_eagerly: bool = False,
+        steps_per_execution: int = 1,
+        jit_compile: bool | str = "auto",
+        auto_scale_loss: bool = True,
+    ) -> None:
+        """Sets how the model is trained and scored. A loss or metrics left out stay as they were.
+
+        Args:
+            optimizer: An optimizer or its name.
+            loss: A loss, a function of `(y_true, y_pred)` or a name. For several outputs, also a
+                list, or a dict by output name.
+            loss_weights: Each loss's factor in the total, as a list or a dict.
+            metrics: A list of metrics, functions or names. For several outputs, a list of such
+                lists, or a dict. `"accuracy"` picks the kind that suits the targets.
+            weighted_metrics: Like `metrics`, for those that use sample and class weights.
+            run_eagerly: Whether Python runs for every batch, so that a step can print values.
+            steps_per_execution: How many batches pass between the callbacks' batch hooks.
+            jit_compile: Kept in the config. Steps are compiled unless `run_eagerly` is set.
+            auto_scale_loss: Whether a `mixed_float16` model gets a `LossScaleOptimizer`.
+        """
+        require_count("steps_per_execution", steps_per_execution)
+        earlier = self._training_state.compile_arguments
+        if loss is None:
+            loss, loss_weights = earlier.get("loss"), loss_weights or earlier.get("loss_weights")
+        if metrics is None and weighted_metrics is None:
+            metrics, weighted_metrics = earlier.get("metrics"), earlier.get("weighted_metrics")
+        names = getattr(self, "output_names", None)
+        compiled_loss = None if loss is None else CompiledLoss(loss, loss_weights, names)
+        has_metrics = metrics is not None or weighted_metrics is not None
+        compiled_metrics = CompiledMetrics(metrics, weighted_metrics, names)
+        self.optimizer = optimizer = optimizers.get(optimizer)
+        needs_scaling = auto_scale_loss and self.dtype_policy.name == "mixed_float16"
+        if needs_scaling and optimizer and not isinstance(optimizer, optimizers.LossScaleOptimizer):
+            self.optimizer = optimizers.LossScaleOptimizer(optimizer, name="loss_scale_optimizer")
+        keeps_own = self.loss is not self._training_state.given_loss and holds_trackables(self.loss)
+        if loss is not None and not keeps_own:
+            self.loss = self._training_state.given_loss = loss
+        self._training_state.compiled_loss = compiled_loss
+        self._training_state.compiled_metrics = compiled_metrics if has_metrics else None
+        self._loss_tracker = Mean(name="loss")
+        self.run_eagerly, self.steps_per_execution = run_eagerly, steps_per_execution
+        self.jit_compile = bool(jit_compile) and not run_eagerly
+        self.compiled = True
+        self._training_state.compile_arguments = {
+            "optimizer": optimizer,
+            "loss": loss,
+            "loss_weights": loss_weights,
+            "metrics": metrics,
+            "weighted_metrics": weighted_metrics,
+            "run_eagerly": run_eagerly,
+            "steps_per_execution": steps_per_execution,
+            "jit_compile": self.jit_compile,
+        }
+
+    def get_compile_config(self: Model) -> dict[str, Any]:
+        """The arguments of `compile`, in JSON's types."""
+        return configs.serialize(self._training_state.compile_arguments)
+
+    def compile_from_config(self: Model, config: Config) -> None:
+        """The inverse of `get_compile_config`."""
+        if type(self).compile is not Trainer.compile:
+            warnings.warn(
+                f"{type(self).__name__} has its own `compile`, so it was not compiled from the "
+                "config. Call `compile`, or define `compile_from_config` too.",
+                stacklevel=2,
+            )
+            return
+        try:
+            self.compile(**configs.deserialize(config))
+        except (LookupError, TypeError, ValueError) as error:
+            warnings.warn(
+                f"Model {self.name!r} can predict, but needs `compile` before it can train: its "
+                f"optimizer, loss and metrics were not restored. {error}",
+                stacklevel=2,
+            )
+            return
+        if self.optimizer is not None and self.built:
+            self.optimizer.build(self.trainable_variables)
+
+    def make_train_function(self: Model, force: bool = False) -> BatchesFunction:
+        """Fills and returns `train_function`, which runs `train_step` on an iterator of batches.
+
+        A compiled step keeps the Python values that it first saw. After changing one, such as a
+        dropout rate, pass `force=True` or set `train_function` to None. `fit` uses any other
+        function that is assigned to it.
+
+        Args:
+            force: Whether to replace the function that the model already has.
+        """
+        make_step(self, "train_step", force)
+        return self.train_function
+
+    def make_test_function(self: Model, force: bool = False) -> BatchesFunction:
+        """Like `make_train_function`, for `test_function` and `evaluate`."""
+        make_step(self, "test_step", force)
+        return self.test_function
+
+    def make_predict_function(self: Model, force: bool = False) -> BatchesFunction:
+        """Like `make_train_function`, for `predict_function`, which takes a list of batches."""
+        make_step(self, "predict_step", force)
+        return self.predict_function
+
+    @property
+    def metrics_names(self: Model) -> list[str]:
+        return [metric.name for metric in self.metrics]
+
+    def reset_metrics(self: Model) -> None:
+        for metric in self.metrics:
+            metric.reset_state()
+
+    def get_metrics_result(self: Model) -> dict[str, Any]:
+        """The value of each metric, by its name in the logs."""
+        logs: dict[str, Any] = {}
+        for metric in self.metrics:
+            result = metric.result()
+            logs |= result if isinstance(result, dict) else {metric.name: result}
+        return logs
+
+    def compute_loss(
+        self: Model,
+        x: Nested = None,
+        y: Nested = None,
+        y_pred: Nested = None,
+        sample_weight: Nested = None,
+        training: bool = True,
+    ) -> Tensor:
+        """The loss given to `compile`, plus everything in `losses`."""
+        compiled = self._training_state.compiled_loss
+        total = compiled(y, y_pred, sample_weight) if compiled else None
+        for extra in self.losses:
+            dtype = dtypes.promote(extra.dtype, settings.floatx)
+            extra = ops.sum(ops.cast(extra, dtype))
+            total = extra if total is None else total + extra
+        if total is None:
+            raise ValueError(
+                "There is no loss to compute. Pass `loss` to `compile`, call `add_loss` in a "
+                "layer, or override `compute_loss`."
+            )
+        return total
+
+    def compute_metrics(
+        self: Model, x: Nested, y: Nested, y_pred: Nested, sample_weight: Nested = None
+    ) -> Any:
+        """Updates the metrics given to `compile`, and returns the logs."""
+        if self._training_state.compiled_metrics is not None:
+            self._training_state.compiled_metrics.update_state(y, y_pred, sample_weight)
+        return self.get_metrics_result()
+
+    def _tracked_loss(
+        self: Model, x: Nested, y: Nested, y_pred: Nested, weight: Nested, training: bool
+    ) -> Tensor:
+        if count_rows(x) == 0:
+            raise ValueError("A batch is empty. Give each batch at least one sample.")
+        loss = self.compute_loss(x, y, y_pred, weight, **training_flag(self.compute_loss, training))
+        self._loss_tracker.update_state(loss, sample_weight=count_rows(x))
+        return loss
+
+    def train_step(self: Model, data: Nested) -> dict[str, Any]:
+        """Updates the weights and metrics from one batch, and returns a dict of logs.
+
+        An override takes gradients with `ceras.GradientTape` or `ceras.grad`. It is compiled like
+        this one, so its Python code runs once for each shape of batch.
+        """
+        x, y, sample_weight = unpack_x_y_sample_weight(data)
+        if self.optimizer is None:
+            raise ValueError("The model has no optimizer to train with. Pass one to `compile`.")
+        with GradientTape() as tape:
+            y_pred = forward_pass(self, x, True)
+            loss = self.optimizer.scale_loss(self._tracked_loss(x, y, y_pred, sample_weight, True))
+        weights = self.trainable_weights
+        gradients = tape.gradient(loss, weights)
+        # Metrics come first, so that targets which they refuse leave the weights as they were.
+        logs = self.compute_metrics(x, y, y_pred, sample_weight=sample_weight)
+        if weights:
+            self.optimizer.apply(gradients, weights)
+        else:
+            warnings.warn("The model has no trainable weights, so it cannot learn.", stacklevel=2)
+        return logs
+
+    def test_step(self: Model, data: Nested) -> dict[str, Any]:
+        """Updates the metrics from one batch, and returns a dict of logs."""
+        x, y, sample_weight = unpack_x_y_sample_weight(data)
+        y_pred = forward_pass(self, x, False)
+        self._tracked_loss(x, y, y_pred, sample_weight, False)
+        return self.compute_metrics(x, y, y_pred, sample_weight=sample_weight)
+
+    def predict_step(self: Model, data: Nested) -> Any:
+        """The outputs for one batch."""
+        return forward_pass(self, unpack_x_y_sample_weight(data)[0], False)
+
     @on_own_device
     def fit(
-        self,
-        x: Any = None,
-        y: Any = None,
+        self: Model,
+        x: object = None,
+        y: object = None,
         batch_size: int | str | None = None,
         epochs: int = 1,
         verbose: int | str = "auto",
-        callbacks: Any = None,
+        callbacks: Callbacks = None,
         validation_split: float = 0.0,
         validation_data: Any = None,
         shuffle: bool | str = True,
-        class_weight: Any = None,
-        sample_weight: Any = None,
+        class_weight: Mapping[Any, SupportsFloat] | None = None,
+        sample_weight: object = None,
         initial_epoch: int = 0,
         steps_per_epoch: int | None = None,
         validation_steps: int | None = None,
         validation_batch_size: int | str | None = None,
-        validation_freq: Any = 1,
-    ) -> Any:
+        validation_freq: int | Container[int] = 1,
+    ) -> History:
         """Trains the model, and returns a `History` of each epoch's logs.
 
         Args:
@@ -86,7 +341,7 @@ class Trainer(Placeable):
             validation_batch_size: By default, `batch_size`.
             validation_freq: Validate every so many epochs, or after those listed, from 1.
         """
-        self._require_compiled("fit")
+        require_compiled(self, "fit")
         require_count("epochs", epochs, 0)
         require_count("initial_epoch", initial_epoch, 0)
         validated = _validated_epochs(validation_freq, epochs)
@@ -96,23 +351,23 @@ class Trainer(Placeable):
                     "`validation_split` must be a fraction, and works only on arrays. Pass "
                     "`validation_data` instead."
                 )
-            parts = split_off_validation(self._by_column(x, y, sample_weight), validation_split)
+            parts = split_off_validation(by_column(self, x, y, sample_weight), validation_split)
             (x, y, sample_weight), validation_data = parts
         class_weights = class_weight_table(class_weight)
         with ExitStack() as stack:
             data: Any = x, y, sample_weight
-            source = self._open(
-                "train_step", data, batch_size, steps_per_epoch, shuffle, class_weights
+            source = open_data(
+                self, "train_step", data, batch_size, steps_per_epoch, shuffle, class_weights
             )
-            self._check_arrays(stack.enter_context(source), "train_step")
+            check_arrays(self, stack.enter_context(source), "train_step")
             if validation_data is not None:
                 data = (validation_data,) if is_stream(validation_data) else validation_data
                 size = validation_batch_size or batch_size
-                validation = self._open(
-                    "test_step", unpack_x_y_sample_weight(data), size, validation_steps
+                validation = open_data(
+                    self, "test_step", unpack_x_y_sample_weight(data), size, validation_steps
                 )
-                self._check_arrays(stack.enter_context(validation), "test_step")
-            callbacks = self._callback_list(callbacks, verbose, source, epochs, add_history=True)
+                check_arrays(self, stack.enter_context(validation), "test_step")
+            callbacks = callback_list(self, callbacks, verbose, source, epochs, add_history=True)
             stack.enter_context(callbacks)
             self.stop_training, self._initial_epoch, logs = False, None, None
             callbacks.on_train_begin()
@@ -120,12 +375,12 @@ class Trainer(Placeable):
             for epoch in range(self._initial_epoch or 0, epochs):
                 self.reset_metrics()
                 callbacks.on_epoch_begin(epoch)
-                step = functools.partial(self._take_step, "train_step", class_weights)
+                step = functools.partial(take_step, self, "train_step", class_weights)
                 if (last := run_epoch(self, "train", step, source, callbacks)) is None:
                     break
-                logs = self._epoch_logs(last, "train_step")
+                logs = epoch_logs(self, last, "train_step")
                 if validation_data is not None and epoch + 1 in validated:
-                    scores = self._evaluate_source(validation, callbacks)
+                    scores = evaluate_source(self, validation, callbacks)
                     logs |= {f"val_{name}": value for name, value in scores.items()}
                 callbacks.on_epoch_end(epoch, logs)
                 if agreed_flag(self, "stop_training"):
@@ -136,190 +391,97 @@ class Trainer(Placeable):
         job.ranks.gather(None, "end `fit`")  # Any rank may now read what rank 0 has written.
         return self.history
 
-    def _take_step(self, method: str, class_weights: Any, batch: Any) -> Any:
-        """Looks the step up each time, because a callback may have replaced it."""
-        return self._compiled_step(method)(batch, class_weights)
-
-    def _start_as_first_rank(self, initial_epoch: int) -> None:
+    def _start_as_first_rank(self: Model, initial_epoch: int) -> None:
         """It alone restores backups."""
-        start = self._initial_epoch or initial_epoch, self._training_state.resumed_global_seed
-        self._initial_epoch, self._training_state.resumed_global_seed = job.ranks.broadcast(
-            start, "begin `fit`"
-        )
+        state = self._training_state
+        start = self._initial_epoch or initial_epoch, state.resumed_global_seed
+        self._initial_epoch, state.resumed_global_seed = job.ranks.broadcast(start, "begin `fit`")
         agree_on_model(self)
 
     @on_own_device
     def evaluate(
-        self,
-        x: Any = None,
-        y: Any = None,
+        self: Model,
+        x: object = None,
+        y: object = None,
         batch_size: int | str | None = None,
         verbose: int | str = "auto",
-        sample_weight: Any = None,
+        sample_weight: object = None,
         steps: int | None = None,
-        callbacks: Any = None,
+        callbacks: Callbacks = None,
         return_dict: bool = False,
     ) -> Any:
         """The loss and the metrics on the data, as a number, a list or, if asked for, a dict.
 
         The arguments are those of `fit`. `steps` limits the number of batches.
         """
-        self._require_compiled("evaluate")
-        with self._open("test_step", (x, y, sample_weight), batch_size, steps) as source:
-            self._check_arrays(source, "test_step")
+        require_compiled(self, "evaluate")
+        with open_data(self, "test_step", (x, y, sample_weight), batch_size, steps) as source:
+            check_arrays(self, source, "test_step")
             agree_on_model(self)
-            with self._callback_list(callbacks, verbose, source) as callbacks:
-                logs = self._evaluate_source(source, callbacks)
-        return logs if return_dict else logs_in_order(self, logs)  # type: ignore[arg-type]
+            with callback_list(self, callbacks, verbose, source) as callbacks:
+                logs = evaluate_source(self, source, callbacks)
+        return logs if return_dict else logs_in_order(self, logs)
 
     @on_own_device
     def predict(
-        self,
-        x: Any,
+        self: Model,
+        x: object,
         batch_size: int | str | None = None,
         verbose: int | str = "auto",
         steps: int | None = None,
-        callbacks: Any = None,
+        callbacks: Callbacks = None,
     ) -> Any:
         """The outputs for all samples, as NumPy arrays. The arguments are those of `evaluate`."""
         with (
-            self._open("predict_step", (x, None, None), batch_size, steps) as source,
-            self._callback_list(callbacks, verbose, source) as callbacks,
+            open_data(self, "predict_step", (x, None, None), batch_size, steps) as source,
+            callback_list(self, callbacks, verbose, source) as callbacks,
         ):
             self.stop_predicting = False
             agree_on_model(self)
             callbacks.on_predict_begin()
-            predictions = Predictions(lambda: self._compiled_step("predict_step"))
+            predictions = Predictions(lambda: compiled_step(self, "predict_step"))
             run_epoch(self, "predict", predictions, source, callbacks)
             outputs = predictions.joined()
         callbacks.on_predict_end()
         return outputs
 
     def train_on_batch(
-        self,
-        x: Any,
-        y: Any = None,
-        sample_weight: Any = None,
-        class_weight: Any = None,
+        self: Model,
+        x: object,
+        y: object = None,
+        sample_weight: object = None,
+        class_weight: Mapping[Any, SupportsFloat] | None = None,
         return_dict: bool = False,
     ) -> Any:
         """Updates the weights once. Returns the batch's loss and metrics, as `evaluate` does."""
-        self._require_compiled("train_on_batch")
+        require_compiled(self, "train_on_batch")
         table = class_weight_table(class_weight)
-        logs = read_logs(self._run_on_batch("train_step", (x, y, sample_weight), table, True))
-        return logs if return_dict else logs_in_order(self, logs)  # type: ignore[arg-type]
+        logs = read_logs(run_on_batch(self, "train_step", (x, y, sample_weight), table, True))
+        return logs if return_dict else logs_in_order(self, logs)
 
     def test_on_batch(
-        self, x: Any, y: Any = None, sample_weight: Any = None, return_dict: bool = False
+        self: Model,
+        x: object,
+        y: object = None,
+        sample_weight: object = None,
+        return_dict: bool = False,
     ) -> Any:
         """Like `train_on_batch`, with no update."""
-        self._require_compiled("test_on_batch")
-        logs = read_logs(self._run_on_batch("test_step", (x, y, sample_weight), None, True))
-        return logs if return_dict else logs_in_order(self, logs)  # type: ignore[arg-type]
+        require_compiled(self, "test_on_batch")
+        logs = read_logs(run_on_batch(self, "test_step", (x, y, sample_weight), None, True))
+        return logs if return_dict else logs_in_order(self, logs)
 
-    def predict_on_batch(self, x: Any) -> Any:
+    def predict_on_batch(self: Model, x: object) -> Any:
         """The outputs for one batch, as NumPy arrays."""
-        return self._run_on_batch("predict_step", (x,))
+        return run_on_batch(self, "predict_step", (x,))
 
     @on_own_device
-    def profile(self, x: Any, y: Any = None, sample_weight: Any = None) -> Profile:
+    def profile(self: Model, x: object, y: object = None, sample_weight: object = None) -> Profile:
         """Times each kernel of a training step on the batch `x`, `y`. No weight changes.
 
         Print the result for a table of time, FLOP/s and bytes/s, with each kernel's layers.
         """
-        self._require_compiled("profile")
+        require_compiled(self, "profile")
         if self.run_eagerly:
             raise ValueError("`profile` times the compiled step. Compile without `run_eagerly`.")
-        return profile_of(lambda: self._run_on_batch("train_step", (x, y, sample_weight)))
-
-    @on_own_device
-    def _run_on_batch(
-        self,
-        method: str,
-        parts: tuple[Any, ...],
-        class_weights: Any = None,
-        is_divided: bool = False,
-    ) -> Any:
-        arrays = pack_x_y_sample_weight(*map(as_arrays, self._by_column(*parts)))
-        if method != "predict_step":
-            self.reset_metrics()
-            if not self._is_custom(method):
-                count_samples(arrays)
-        step = self._compiled_step(method)
-        prepare = step.preparation(class_weights)
-        if is_divided and job.ranks.size > 1:
-            if not step.has_agreed:
-                agree_on_model(self)
-            share = Share.of(count_samples(arrays))
-            batch = Shard(as_tensors(prepare(take_rows(arrays, share.rows))), share)
-        else:
-            batch = as_tensors(prepare(arrays))
-        return step.read(step(batch, class_weights))
-
-    def _by_column(self, x: Any, y: Any = None, sample_weight: Any = None) -> tuple[Any, Any, Any]:
-        """A model that knows the names of its inputs and outputs splits tables into columns."""
-        return x, y, sample_weight
-
-    def _open(
-        self,
-        method: str,
-        data: tuple[Any, Any, Any],
-        batch_size: Any,
-        steps: int | None,
-        shuffle: bool | str = False,
-        class_weights: Any = None,
-    ) -> Source:
-        data = self._by_column(*data)
-        batch_size = self._chosen_batch_size(batch_size, method, *data)
-        prepare = self._compiled_step(method).preparation(class_weights)
-        return open_source(
-            *data, batch_size, steps, shuffle, self._training_state.next_shuffle_seed, prepare
-        )
-
-    def _check_arrays(self, source: Source, method: str) -> None:
-        """Builds the model, and refuses arrays that it cannot take before any weight changes."""
-        if not isinstance(source, ArraySource) or self.run_eagerly or self._is_custom(method):
-            return
-        x, y, _ = unpack_x_y_sample_weight(source.arrays)
-        x = tree.map_structure(lambda array: batch_stand_in(array, source.batch_size), x)
-        key = tree.outline(x), *map(repr, tree.flatten(x))
-        y_pred = self._training_state.output_specs.get(
-            key, lambda: as_symbolic(trace_shapes(self, x))
-        )
-        if self._training_state.compiled_loss is not None and not self._is_custom("compute_loss"):
-            self._training_state.compiled_loss.check_labels(y, y_pred)
-
-    def _callback_list(
-        self, callbacks: Any, verbose: Any, source: Source, epochs: int = 1, **options: bool
-    ) -> CallbackList:
-        if isinstance(callbacks, CallbackList):
-            return callbacks
-        return CallbackList(
-            callbacks,
-            add_progbar=verbose != 0,
-            model=self,
-            verbose=verbose,
-            epochs=epochs,
-            steps=source.steps_per_epoch,
-            **options,
-        )
-
-    def _evaluate_source(self, source: Source, callbacks: CallbackList) -> dict[str, Any]:
-        source.restart()
-        self.stop_evaluating = False
-        callbacks.on_test_begin()
-        self.reset_metrics()
-        step = functools.partial(self._take_step, "test_step", None)
-        last = run_epoch(self, "test", step, source, callbacks)
-        logs = {} if last is None else self._epoch_logs(last, "test_step")
-        callbacks.on_test_end(logs)
-        return logs
-
-    def _epoch_logs(self, last: Any, method: str) -> dict[str, Any]:
-        # A custom step may log one batch's value under the name of a metric that has the mean.
-        if self._is_custom(method):
-            results = flat_logs(self.get_metrics_result())
-            last = results if results.keys() == last.keys() else last
-        logs = read_logs(self._compiled_step(method).read(last))
-        # Callbacks must decide alike, even on a log that a custom step has made by itself.
-        return job.ranks.broadcast(logs, "end an epoch")
+        return profile_of(lambda: run_on_batch(self, "train_step", (x, y, sample_weight)))

@@ -157,13 +157,11 @@ def add_tensorflow_methods() -> None:
         try:
             return compiled_step(self, *args, **kwargs)
         except TypeError as error:
-            if self._model.run_eagerly or not (reason := _need_for_python(error)):
+            if self.model.run_eagerly or not (reason := _need_for_python(error)):
                 raise
-        message = (
-            f"Model {self._model.name!r} now runs as with `run_eagerly=True`, which is slower."
-        )
+        message = f"Model {self.model.name!r} now runs as with `run_eagerly=True`, which is slower."
         warnings.warn(f"{message} {reason}", stacklevel=2)
-        self._model.run_eagerly = True
+        self.model.run_eagerly = True
         return compiled_step(self, *args, **kwargs)
 
     Step.__call__ = step  # type: ignore[method-assign]

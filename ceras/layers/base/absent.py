@@ -1,6 +1,6 @@
 """Methods of Keras's layers and models that ceras lacks, so that using one says so."""
 
-from typing import Any, NoReturn
+from typing import NoReturn
 
 
 class Absent:
@@ -10,7 +10,7 @@ class Absent:
     def __set_name__(self, owner: type, name: str) -> None:
         self._name = name
 
-    def __get__(self, instance: Any, owner: type) -> NoReturn:
+    def __get__(self, instance: object, owner: type) -> NoReturn:
         raise AttributeError(
             f"Keras has `{owner.__name__}.{self._name}`, but ceras does not. {self._advice}".strip()
         )

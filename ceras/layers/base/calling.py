@@ -1,5 +1,7 @@
 """The arguments of a layer's call, and what layers inherit from the layer that calls them."""
 
+from __future__ import annotations
+
 import inspect
 import sys
 import threading
@@ -8,26 +10,32 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from ceras.common import dtypes, tree
-from ceras.common.naming import current_path, named_scope
+from ceras.common.naming import named_scope
+from ceras.common.types import Nested
 from ceras.graph.shapes import public_shape
+from ceras.layers.base.internals import flatten_layers, outer_path
 from ceras.session import SymbolicTensor, Tensor, Variable, convert_to_tensor
 from ceras.session.host_data import HostData
 from ceras.session.tensor_base import TensorBase
+
+if TYPE_CHECKING:
+    from ceras.layers.base.layer import Layer
+
 
 _PACKAGE = str(Path(__file__).parents[2] / "_")[:-1]
 
 
 class _CallContext(threading.local):
-    layer: Any = None
+    layer: Layer | None = None
     """The innermost one that is being built or called."""
     training: bool | None = None
     depth = 0
-    created: list[Any] | None = None
+    created: list[Layer] | None = None
     """The layers that have been constructed since the outermost call began."""
 
 
@@ -35,39 +43,38 @@ call_context = _CallContext()
 
 
 @contextmanager
-def inside(layer: Any, **changes: Any) -> Iterator[None]:
+def inside(layer: Layer, **changes: Any) -> Iterator[None]:
     """A layer's `build` or `call`. The first of them fixes its path."""
-    if layer._parent_path is None:
-        layer._parent_path = current_path()
+    parent = outer_path(layer)
     previous = dict(vars(call_context))
     vars(call_context).update(changes, layer=layer)
     try:
-        with named_scope(layer.name, layer._parent_path):
+        with named_scope(layer.name, parent):
             yield
     finally:
         vars(call_context).clear()
         vars(call_context).update(previous)
 
 
-def calling_with(layer: Any, training: bool | None) -> AbstractContextManager[None]:
+def calling_with(layer: Layer, training: bool | None) -> AbstractContextManager[None]:
     """Hands `training` to inner layers, even when `call` was reached without `__call__`."""
     return nullcontext() if training is None else inside(layer, training=training)
 
 
 @contextmanager
-def watching_for_strays(layer: Any) -> Iterator[None]:
+def watching_for_unkept_layers(layer: Layer) -> Iterator[None]:
     """Warns of weights that the outermost call makes and no layer keeps."""
     if call_context.created is not None:
         yield
         return
-    created: list[Any] = []
+    created: list[Layer] = []
     with inside(layer, created=created):
         yield
-    kept = layer._flatten_layers() if created else []
-    for stray in created:
-        if stray not in kept and stray.trainable_weights:
+    kept = flatten_layers(layer) if created else []
+    for new in created:
+        if new not in kept and new.trainable_weights:
             warnings.warn(
-                f"A {type(stray).__name__} was created while {layer.name!r} was called, and no "
+                f"A {type(new).__name__} was created while {layer.name!r} was called, and no "
                 "attribute keeps it, so its weights are never trained or saved. Create it in "
                 "`__init__` or `build`, and assign it to `self`.",
                 stacklevel=5,
@@ -94,13 +101,13 @@ def _signature(function: Callable[..., Any]) -> inspect.Signature:
     return inspect.signature(function)
 
 
-def parameters_of(method: Any) -> dict[str, inspect.Parameter]:
+def parameters_of(method: Callable[..., object]) -> dict[str, inspect.Parameter]:
     if inspect.ismethod(method):
         return dict(list(_signature(method.__func__).parameters.items())[1:])
     return dict(inspect.signature(method).parameters)
 
 
-def as_input(value: Any, compute_dtype: str | None) -> Any:
+def as_input(value: Nested, compute_dtype: str | None) -> Nested:
     """Arrays become tensors, and floats take `compute_dtype`. The rest is left as it is."""
 
     def convert(leaf: Any) -> Any:
@@ -125,18 +132,18 @@ def as_input(value: Any, compute_dtype: str | None) -> Any:
     return tree.map_structure(convert, value)
 
 
-def mask_of(structure: Any) -> Any:
+def mask_of(structure: Nested) -> Nested:
     return tree.map_structure(lambda x: getattr(x, "_keras_mask", None), structure)
 
 
-def as_symbolic(structure: Any) -> Any:
+def as_symbolic(structure: Nested) -> Nested:
     return tree.map_structure(
         lambda x: SymbolicTensor(x.shape, x.dtype, "") if isinstance(x, TensorBase) else x,
         structure,
     )
 
 
-def shapes_of(structure: Any) -> Any:
+def shapes_of(structure: Nested) -> Nested:
     return tree.map_structure(
         lambda x: public_shape(x.shape) if hasattr(x, "shape") else None, structure
     )
@@ -148,7 +155,9 @@ FIRST_MASK = "mask of the first argument"
 class Arguments:
     """The arguments for `call`, which can be read and set by name however they were passed."""
 
-    def __init__(self, call: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
+    def __init__(
+        self, call: Callable[..., object], args: tuple[Any, ...], kwargs: dict[str, Any]
+    ) -> None:
         self.parameters = parameters_of(call)
         self.args, self.kwargs = list(args), dict(kwargs)
         positional = [p.name for p in self.parameters.values() if p.kind <= p.VAR_POSITIONAL]
@@ -160,7 +169,7 @@ class Arguments:
     def get(self, name: str) -> Any:
         return self.args[self._places[name]] if name in self._places else self.kwargs.get(name)
 
-    def set(self, name: str, value: Any) -> None:
+    def set(self, name: str, value: object) -> None:
         if name in self._places:
             self.args[self._places[name]] = value
         else:
@@ -219,7 +228,7 @@ class Arguments:
 
 
 def shape_arguments(
-    method: Any, call: Any, shapes: dict[str, Any]
+    method: Callable[..., object], call: Callable[..., object], shapes: dict[str, Any]
 ) -> tuple[list[Any], dict[str, Any]]:
     """What `build` or `compute_output_shape` takes of `shapes`, keyed `<argument>_shape`.
 
@@ -236,9 +245,9 @@ def shape_arguments(
     required = [
         p.name for p in parameters[1:] if p.default is p.empty and p.kind != p.VAR_POSITIONAL
     ]
-    if strangers := [name for name in required if name not in known]:
+    if unmatched := [name for name in required if name not in known]:
         warn_at_users_line(
-            f"`{method.__qualname__}` gets None for {strangers}, which match no argument of "
+            f"`{method.__qualname__}` gets None for {unmatched}, which match no argument of "
             "`call`. Name each `<argument>_shape`."
         )
     named = dict.fromkeys(required) | {
@@ -249,11 +258,11 @@ def shape_arguments(
     return [named.pop(first.name, None if first.default is first.empty else first.default)], named
 
 
-def explain(error: Exception, layer: Any, arguments: Arguments) -> None:
+def explain(error: Exception, layer: Layer, arguments: Arguments) -> None:
     """Adds the innermost layer, its inputs and the user's line to an error's message."""
     if hasattr(error, "_names_a_layer"):
         return
-    error._names_a_layer = True  # type: ignore[attr-defined]
+    error._names_a_layer = True  # type: ignore[attr-defined]  # noqa: SLF001
     inputs = ", ".join(f"{name}={shape}" for name, shape in arguments.needed_shapes().items())
     note = f"In layer {layer.name!r} ({type(layer).__name__}) with {inputs}, at {users_line()}."
     if len(error.args) == 1 and isinstance(error.args[0], str) and not isinstance(error, KeyError):

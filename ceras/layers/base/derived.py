@@ -10,5 +10,5 @@ class Derived:
     def __init__(self, compute: Callable[[Any], Any]) -> None:
         self._compute, self.__doc__ = compute, compute.__doc__
 
-    def __get__(self, layer: Any, owner: type | None = None) -> Any:
+    def __get__(self, layer: object, owner: type | None = None) -> Any:
         return self if layer is None else self._compute(layer)

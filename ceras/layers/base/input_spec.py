@@ -1,9 +1,11 @@
 """What a layer accepts."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from ceras.common import dtypes, tree
 from ceras.common.configs import Configurable
+from ceras.common.types import DTypeLike, Nested
 from ceras.graph.shapes import as_shape, as_size, shapes_differ, sizes_differ
 
 
@@ -24,8 +26,8 @@ class InputSpec(Configurable):
 
     def __init__(
         self,
-        dtype: Any = None,
-        shape: Any = None,
+        dtype: DTypeLike | None = None,
+        shape: Sequence[int | None] | None = None,
         ndim: int | None = None,
         max_ndim: int | None = None,
         min_ndim: int | None = None,
@@ -71,7 +73,7 @@ class InputSpec(Configurable):
         return f"InputSpec({given})"
 
 
-def check_inputs(input_spec: Any, inputs: Any, layer_name: str) -> None:
+def check_inputs(input_spec: Nested, inputs: Nested, layer_name: str) -> None:
     specs = tree.flatten(input_spec)
     names = [spec and spec.name for spec in specs]
     if isinstance(inputs, dict) and all(name in inputs for name in names):
@@ -87,7 +89,7 @@ def check_inputs(input_spec: Any, inputs: Any, layer_name: str) -> None:
             continue
         if not hasattr(x, "shape"):
             raise ValueError(f"Input {number} of layer {layer_name!r} must be a tensor, not {x!r}.")
-        if condition := spec._unmet_condition(x):
+        if condition := spec._unmet_condition(x):  # noqa: SLF001
             raise ValueError(
                 f"Input {number} of layer {layer_name!r} is incompatible with the layer: expected "
                 f"{condition}, but got shape {x.shape} and dtype {x.dtype}. Reshape the data, or "

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
+from ceras.common.naming import current_path
 from ceras.common.types import Nested
 
 if TYPE_CHECKING:
@@ -48,6 +49,11 @@ def set_trainable_alone(layer: Layer, trainable: bool) -> None:
     layer._trainable = trainable
 
 
+def set_first_trainable(weight: Variable, trainable: bool) -> None:
+    """For a new weight. Unlike assigning `trainable`, it is no change that traces must look at."""
+    weight._set_trainable(trainable)
+
+
 def added_losses(layer: Layer) -> list[tuple[int | None, Tensor]]:
     """The very list that its `add_loss` appends to. Each loss comes with its trace's number."""
     return layer._added_losses
@@ -61,6 +67,13 @@ def overrides(layer: Layer, method: str) -> bool:
 def reads_on_host(layer: Layer) -> bool:
     """Whether a compiled step needs the layer to have encoded its inputs beforehand."""
     return layer._reads_on_host
+
+
+def outer_path(layer: Layer) -> str | None:
+    """The path of what encloses it. The first time of asking fixes it as the present one."""
+    if layer._parent_path is None:
+        layer._parent_path = current_path()
+    return layer._parent_path
 
 
 def build_for(layer: Layer, shapes: dict[str, Nested]) -> None:

@@ -4,26 +4,29 @@ from __future__ import annotations
 
 import functools
 import warnings
-from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any, overload
 
 import numpy as np
 
 from ceras import ops, regularizers
 from ceras.common import configs, dtypes, tree
 from ceras.common.naming import auto_name, current_path
-from ceras.common.policy import DTypePolicy, get_policy
+from ceras.common.policy import DTypePolicy, DTypePolicyLike, get_policy
 from ceras.common.tracking import last_creation
+from ceras.common.types import Config, Nested
 from ceras.graph.leaves import parameter
 from ceras.graph.origin import current_origin, originating
 from ceras.graph.shapes import UNKNOWN, as_shape
 from ceras.layers.base import calling
 from ceras.layers.base.absent import Absent
+from ceras.layers.base.call_types import GivesAnything, GivesTensor
 from ceras.layers.base.calling import Arguments, call_context, inside
 from ceras.layers.base.input_spec import check_inputs
 from ceras.layers.base.internals import first_symbolic_call
 from ceras.layers.base.state import LayerState
-from ceras.session import SymbolicTensor, Tensor, outside_traces
+from ceras.regularizers import RegularizerLike
+from ceras.session import SymbolicTensor, Tensor, Variable, outside_traces
 from ceras.session.scopes import changed_context
 from ceras.session.symbolic import Call, name_tensor, symbolic_leaves, trace_shapes
 
@@ -85,6 +88,8 @@ class Layer(LayerState, configs.Configurable):
     """What `summary` shows for a layer that was never called on a symbolic tensor."""
     _call_network: Network | None = None
     """The calls that a functional or a built Sequential model replays."""
+    _is_functional = False
+    """Whether it is a model that was given `inputs` and `outputs`."""
     _converts_inputs = True
     """Whether arrays become tensors before `call`."""
     _reads_on_host = False
@@ -103,9 +108,9 @@ class Layer(LayerState, configs.Configurable):
     def __init__(
         self,
         *,
-        activity_regularizer: Any = None,
+        activity_regularizer: RegularizerLike | None = None,
         trainable: bool = True,
-        dtype: Any = None,
+        dtype: DTypePolicyLike | None = None,
         autocast: bool = True,
         name: str | None = None,
         **kwargs: Any,
@@ -148,7 +153,7 @@ class Layer(LayerState, configs.Configurable):
         return self._dtype_policy
 
     @dtype_policy.setter
-    def dtype_policy(self, value: Any) -> None:
+    def dtype_policy(self, value: DTypePolicyLike | None) -> None:
         self._dtype_policy = get_policy(value)
 
     @property
@@ -162,7 +167,7 @@ class Layer(LayerState, configs.Configurable):
     dtype = variable_dtype
     input_dtype = compute_dtype
 
-    def build(self, input_shape: Any) -> None:
+    def build(self, input_shape: Nested) -> None:
         """Creates the weights. It runs once, before the first call.
 
         A layer with several tensor arguments may take a `<argument>_shape` for each. A layer
@@ -177,9 +182,33 @@ class Layer(LayerState, configs.Configurable):
         """The layer's computation. It gets `training` and `mask` if it names them."""
         raise NotImplementedError(f"{type(self).__name__} needs a `call` method. Define one.")
 
-    def compute_mask(self, inputs: Any, previous_mask: Any) -> Any:
+    def compute_mask(self, inputs: Nested, previous_mask: Nested) -> Any:
         """The mask of the outputs. By default, that of the inputs."""
         return previous_mask
+
+    @overload
+    def __call__(self: GivesAnything, *args: Any, **kwargs: Any) -> Any: ...
+
+    @overload
+    def __call__(
+        self: GivesTensor,
+        inputs: SymbolicTensor | Sequence[SymbolicTensor],
+        /,
+        *args: Any,
+        **kwargs: Any,
+    ) -> SymbolicTensor: ...
+
+    @overload
+    def __call__(
+        self: GivesTensor,
+        inputs: Tensor | Variable | np.ndarray | Sequence[Tensor | Variable | np.ndarray],
+        /,
+        *args: Any,
+        **kwargs: Any,
+    ) -> Tensor: ...
+
+    @overload
+    def __call__(self, *args: Any, **kwargs: Any) -> Any: ...
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         if "_calls" not in vars(self):
@@ -237,7 +266,7 @@ class Layer(LayerState, configs.Configurable):
         cast_weights_to = self.compute_dtype if dtypes.is_float(self.compute_dtype) else None
         scope = current_origin().scope
         with (
-            calling.watching_for_strays(self),
+            calling.watching_for_unkept_layers(self),
             inside(self, training=training, depth=call_context.depth + 1),
             changed_context(compute_dtype=cast_weights_to),
             originating(self.name, calling.users_line(), False, (*scope, self.name)),
@@ -256,7 +285,7 @@ class Layer(LayerState, configs.Configurable):
             name_tensor(output, (f"{self.name}:{place}" if place else self.name,))
         return outputs
 
-    def _regularize_activity(self, outputs: Any) -> None:
+    def _regularize_activity(self, outputs: Nested) -> None:
         if self.activity_regularizer is not None:
             for output in tree.flatten(outputs):
                 if isinstance(output, Tensor):
@@ -264,7 +293,7 @@ class Layer(LayerState, configs.Configurable):
                     penalty = calling.convert_to_tensor(self.activity_regularizer(output))
                     self.add_loss(ops.zeros_like(penalty) if samples == 0 else penalty / samples)
 
-    def _attach_masks(self, inputs: Any, input_mask: Any, outputs: Any) -> None:
+    def _attach_masks(self, inputs: Nested, input_mask: Nested, outputs: Nested) -> None:
         unmasked = [
             x for x in tree.flatten(outputs) if isinstance(x, Tensor) and x._keras_mask is None
         ]
@@ -320,7 +349,7 @@ class Layer(LayerState, configs.Configurable):
             return self._declared_outputs(arguments)
         return self._traced_outputs(*args, **kwargs)
 
-    def _stand_ins(self, shapes: Any) -> Any:
+    def _stand_ins(self, shapes: Nested) -> Any:
         return tree.map_shape_structure(lambda s: SymbolicTensor(s, self.input_dtype, ""), shapes)
 
     def compute_output_shape(self, *args: Any, **kwargs: Any) -> Any:
@@ -343,13 +372,13 @@ class Layer(LayerState, configs.Configurable):
     @property
     def input(self) -> Any:
         """The symbolic input, or inputs, of the layer's first call."""
-        inputs = self._first_call().inputs
+        inputs = first_symbolic_call(self).inputs
         return inputs[0] if len(inputs) == 1 else inputs
 
     @property
     def output(self) -> Any:
         """The symbolic output, or outputs, of the layer's first call."""
-        outputs = tree.flatten(self._first_call().outputs)
+        outputs = tree.flatten(first_symbolic_call(self).outputs)
         return outputs[0] if len(outputs) == 1 else outputs
 
     def get_config(self) -> dict[str, Any]:
@@ -378,7 +407,7 @@ class Layer(LayerState, configs.Configurable):
             return {"input_shape": next(iter(self._build_shapes.values()))}
         return {"shapes_dict": self._build_shapes}
 
-    def build_from_config(self, config: dict[str, Any]) -> None:
+    def build_from_config(self, config: Config) -> None:
         """Builds the layer for the shapes that `get_build_config` gave."""
         shapes = config.get("shapes_dict") or {"input_shape": config["input_shape"]}
         shapes = {name: tree.map_shape_structure(tuple, shape) for name, shape in shapes.items()}

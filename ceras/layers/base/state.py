@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -10,11 +11,22 @@ from ceras import constraints, initializers, regularizers
 from ceras.common import dtypes
 from ceras.common.naming import path_to
 from ceras.common.policy import DTypePolicy
-from ceras.common.tracking import Tracker, unique
+from ceras.common.tracking import Tracker, created_after, tracked, unique
+from ceras.common.types import DTypeLike, ShapeLike
+from ceras.constraints import ConstraintLike
+from ceras.initializers import InitializerLike
 from ceras.layers.base.calling import warn_at_users_line
+from ceras.layers.base.internals import (
+    added_losses,
+    inner_layers,
+    is_learnable,
+    own_weights,
+    set_first_trainable,
+)
 from ceras.metrics.metric import Metric
 from ceras.random.seed_generator import SeedGenerator
-from ceras.session import Tensor, Variable, convert_to_tensor
+from ceras.regularizers import RegularizerLike
+from ceras.session import Tensor, TensorLike, Variable, convert_to_tensor
 from ceras.session.scopes import Freezable, changed_context, context
 from ceras.session.tensor import to_numpy
 from ceras.session.variable import cell_of
@@ -47,13 +59,13 @@ class LayerState(Tracker, Freezable):
     def add_weight(
         self,
         *args: Any,
-        shape: Any = None,
-        initializer: Any = None,
-        dtype: Any = None,
+        shape: ShapeLike | None = None,
+        initializer: InitializerLike | None = None,
+        dtype: DTypeLike | None = None,
         trainable: bool = True,
         autocast: bool = True,
-        regularizer: Any = None,
-        constraint: Any = None,
+        regularizer: RegularizerLike | None = None,
+        constraint: ConstraintLike | None = None,
         aggregation: str = "none",
         overwrite_with_gradient: bool = False,
         layout: None = None,
@@ -77,7 +89,7 @@ class LayerState(Tracker, Freezable):
         """
         if layout is not None:
             raise ValueError("ceras does not split a weight across devices. Remove `layout`.")
-        given = [shape, initializer, dtype]
+        given: list[Any] = [shape, initializer, dtype]
         if (
             len(args) > 3
             or any(x is not None for x in given[: len(args)])
@@ -101,7 +113,7 @@ class LayerState(Tracker, Freezable):
             name=name,
         )
         variable.path = path_to(variable.name, path_to(self.name, self._parent_path))
-        variable._set_trainable(bool(trainable) and self._trainable)
+        set_first_trainable(variable, bool(trainable) and self._trainable)
         variable.regularizer = regularizers.get(regularizer)
         variable.constraint = constraints.get(constraint)
         variable.overwrite_with_gradient = overwrite_with_gradient
@@ -109,24 +121,26 @@ class LayerState(Tracker, Freezable):
         return variable
 
     def _add_configured_weight(
-        self, name: str, shape: Any, role: str | None = None, **kwargs: Any
+        self, name: str, shape: ShapeLike, role: str | None = None, **kwargs: Any
     ) -> Variable:
         """A weight with the layer's `<role>_initializer`, `_regularizer` and `_constraint`."""
         for part in ("initializer", "regularizer", "constraint"):
             kwargs.setdefault(part, getattr(self, f"{role or name}_{part}", None))
         return self.add_weight(shape=shape, name=name, **kwargs)
 
-    def add_variable(self, shape: Any, initializer: Any, **kwargs: Any) -> Variable:
+    def add_variable(
+        self, shape: ShapeLike, initializer: InitializerLike | None, **kwargs: Any
+    ) -> Variable:
         """Another name for `add_weight`."""
         return self.add_weight(shape=shape, initializer=initializer, **kwargs)
 
     def _own_weights(self) -> list[Variable]:
-        return sorted(self._tracked(Variable), key=lambda variable: not variable._is_learnable)
+        return sorted(self._tracked(Variable), key=lambda variable: not is_learnable(variable))
 
     def _warn_of_weights_since(self, start: int) -> None:
         """`call` runs for every eager call and every trace, so what it creates starts afresh."""
-        new = [x for x in self._tracked(Variable) if x._created > start]
-        new += [w for x in self._inner_layers() if x._created > start for w in x.weights]
+        new = [x for x in self._tracked(Variable) if created_after(x, start)]
+        new += [w for x in self._inner_layers() if created_after(x, start) for w in x.weights]
         if new:
             warn_at_users_line(
                 f"Layer {self.name!r} created the weights {[x.name for x in new]} in `call`, which "
@@ -145,20 +159,20 @@ class LayerState(Tracker, Freezable):
         while stack:
             if id(layer := stack.pop()) not in found:
                 found[id(layer)] = layer
-                stack.extend(reversed(layer._inner_layers()))
+                stack.extend(reversed(inner_layers(layer)))
         return list(found.values())
 
     def _set_trainable(self, value: bool) -> None:
         self._trainable = value
         for variable in self._own_weights():
-            variable.trainable = value and variable._is_learnable
+            variable.trainable = value and is_learnable(variable)
         for layer in self._inner_layers():
             layer.trainable = value
 
     @property
     def weights(self) -> list[Variable]:
         """The weights of the layer and of those inside it."""
-        return unique(x for layer in self._flatten_layers() for x in layer._own_weights())
+        return unique(x for layer in self._flatten_layers() for x in own_weights(layer))
 
     @property
     def variables(self) -> list[Variable]:
@@ -166,7 +180,7 @@ class LayerState(Tracker, Freezable):
         return unique(
             x
             for layer in self._flatten_layers()
-            for x in (*layer._own_weights(), *(g.state for g in layer._tracked(SeedGenerator)))
+            for x in (*own_weights(layer), *(g.state for g in tracked(layer, SeedGenerator)))
         )
 
     @property
@@ -187,7 +201,7 @@ class LayerState(Tracker, Freezable):
 
     @property
     def metrics(self) -> list[Metric]:
-        return unique(x for layer in self._flatten_layers() for x in layer._tracked(Metric))
+        return unique(x for layer in self._flatten_layers() for x in tracked(layer, Metric))
 
     @property
     def metrics_variables(self) -> list[Variable]:
@@ -197,15 +211,15 @@ class LayerState(Tracker, Freezable):
         """Copies of `weights`, as NumPy arrays."""
         return to_numpy(self.weights)
 
-    def set_weights(self, weights: Any) -> None:
+    def set_weights(self, weights: Iterable[TensorLike]) -> None:
         """Assigns a list like that of `get_weights`. If any does not fit, none is assigned."""
         self._assign_all(self.weights, list(weights))
 
-    def _assign_all(self, variables: list[Variable], values: list[Any]) -> None:
+    def _assign_all(self, variables: list[Variable], values: list[TensorLike]) -> None:
         if len(values) != len(variables):
-            cure = "Pass one for each." if self.built else "Build the layer first."
+            advice = "Pass one for each." if self.built else "Build the layer first."
             raise ValueError(
-                f"Layer {self.name!r} has {len(variables)} weights, but got {len(values)}. {cure}"
+                f"Layer {self.name!r} has {len(variables)} weights, but got {len(values)}. {advice}"
             )
         tensors = [convert_to_tensor(x, cell_of(v).dtype) for v, x in zip(variables, values)]
         for variable, tensor in zip(variables, tensors):
@@ -233,14 +247,14 @@ class LayerState(Tracker, Freezable):
             raise ValueError(f"Layer {self.name!r} has no weights yet. Build it, or call it once.")
         return sum(variable.size for variable in self.weights)
 
-    def add_loss(self, loss: Any) -> None:
+    def add_loss(self, loss: TensorLike) -> None:
         """Adds a scalar, or a list of them, to `losses`. Use it in `call`."""
         for item in loss if isinstance(loss, (list, tuple)) else [loss]:
             self._added_losses.append((_current_trace(), convert_to_tensor(item)))
 
     def _clear_losses(self) -> None:
         for layer in self._flatten_layers():
-            layer._added_losses.clear()
+            added_losses(layer).clear()
 
     @property
     def losses(self) -> list[Tensor]:
@@ -248,7 +262,7 @@ class LayerState(Tracker, Freezable):
         added = [
             loss
             for layer in self._flatten_layers()
-            for trace, loss in layer._added_losses
+            for trace, loss in added_losses(layer)
             if trace == _current_trace()
         ]
         with changed_context(compute_dtype=None):

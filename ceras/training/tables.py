@@ -1,10 +1,17 @@
 """A table, such as a `DataFrame`, whose columns are a model's inputs or its targets."""
 
+from __future__ import annotations
+
 import warnings
 from collections.abc import Collection, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from ceras.models.network import Network
+from ceras.layers.base.internals import network_of
+from ceras.training.internals import training_state
+
+if TYPE_CHECKING:
+    from ceras.models import Model
+    from ceras.models.network import Network
 
 
 def _columns_of(data: Any) -> list[Any]:
@@ -20,7 +27,7 @@ def _picked(table: Any, names: Collection[Any], role: str) -> dict[Any, Any]:
     return {name: table[name] for name in columns if name in names}
 
 
-def input_columns(network: Network, data: Any) -> Any:
+def input_columns(network: Network, data: object) -> object:
     """A dict of columns. For a model's only input a table is a matrix, unless one column fits."""
     if not (columns := _columns_of(data)):
         return data
@@ -36,10 +43,23 @@ def input_columns(network: Network, data: Any) -> Any:
     return _picked(data, names, "inputs")
 
 
-def target_columns(namings: Sequence[Collection[Any]], data: Any) -> Any:
+def target_columns(namings: Sequence[Collection[Any]], data: object) -> object:
     """A dict of columns, if one of the `namings` of several outputs fits the table."""
     if columns := set(_columns_of(data)):
         for names in namings:
             if len(names) > 1 and (columns <= set(names) or columns >= set(names)):
                 return _picked(data, names, "outputs")
     return data
+
+
+def by_column(
+    model: Model, x: object, y: object = None, sample_weight: object = None
+) -> tuple[Any, Any, Any]:
+    """Splits tables into columns, for a model that knows the names of its inputs and outputs."""
+    loss = training_state(model).compiled_loss
+    namings = [loss.output_keys] if loss else []
+    if (network := network_of(model)) is not None:
+        keys = list(network.output) if isinstance(network.output, dict) else []
+        namings = [keys, getattr(model, "output_names", []), *namings]
+        x = input_columns(network, x)
+    return x, target_columns(namings, y), target_columns(namings, sample_weight)
