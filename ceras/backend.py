@@ -10,6 +10,7 @@ from ceras.common.dtypes import standardize_dtype
 from ceras.common.naming import reset_names
 from ceras.common.policy import set_global_policy
 from ceras.common.settings import settings, standardize_data_format
+from ceras.common.types import DTypeLike
 from ceras.session import SymbolicTensor
 
 __all__ = [
@@ -87,22 +88,22 @@ def set_image_data_format(data_format: str) -> None:
     settings.image_data_format = standardize_data_format(data_format)
 
 
-def is_float_dtype(dtype: Any) -> bool:
+def is_float_dtype(dtype: DTypeLike | None) -> bool:
     """Whether the dtype is one of floats."""
     return dtypes.is_float(standardize_dtype(dtype))
 
 
-def is_int_dtype(dtype: Any) -> bool:
+def is_int_dtype(dtype: DTypeLike | None) -> bool:
     """Whether the dtype is one of signed or unsigned integers."""
     return dtypes.is_integer(standardize_dtype(dtype))
 
 
-def is_keras_tensor(x: Any) -> bool:
+def is_keras_tensor(x: object) -> bool:
     """Whether `x` is symbolic, like the result of `Input`."""
     return isinstance(x, SymbolicTensor)
 
 
-def result_type(*dtypes: Any) -> str:
+def result_type(*dtypes: DTypeLike | None) -> str:
     """The dtype of arithmetic on these. Python's `int` and `float` give way to others."""
     return _promoted(dtypes) if dtypes else settings.floatx
 

@@ -3,9 +3,9 @@
 import os
 import platform
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from importlib import metadata
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -13,15 +13,21 @@ from ceras.common.version import __version__
 from ceras.graph.elementwise import add
 from ceras.graph.graph import ClosedGraph
 from ceras.graph.leaves import parameter
+from ceras.graph.node import Node
 from ceras.graph.products import matmul
 from ceras.runtime import disk_cache, drivers, known_answers
 from ceras.runtime.selection import listed_devices
+
+if TYPE_CHECKING:
+    from ceras.runtime.opencl import OpenCLDevice
 
 _PREFIXES = ("CERAS_", "PYOPENCL_", "OCL_ICD_", "POCL_", "RUSTICL_", "NVIDIA_TF32")
 _SECONDS = 0.2
 
 
-def _rate(device: Any, function: Any, shape: tuple[int, ...]) -> float:
+def _rate(
+    device: "OpenCLDevice", function: Callable[[Node, Node], Node], shape: tuple[int, ...]
+) -> float:
     """Runs in a second."""
     x = parameter(shape, "float32")
     run = device.compile(ClosedGraph([x], [function(x, x)]))
@@ -38,7 +44,7 @@ def _rate(device: Any, function: Any, shape: tuple[int, ...]) -> float:
         count *= 4
 
 
-def _speeds(device: Any) -> Iterator[str]:
+def _speeds(device: "OpenCLDevice") -> Iterator[str]:
     side, length = 128, min(1 << 26, device.largest_buffer // 32)
     while (rate := _rate(device, matmul, (side, side))) > 200 and side < 4096:
         side *= 4 if side < 2048 else 2

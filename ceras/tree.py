@@ -1,10 +1,11 @@
 """Nested lists, tuples and dicts, under the names of `keras.tree`."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from typing import Any
 
 from ceras.common import tree as _tree
 from ceras.common.tree import flatten, is_nested, map_shape_structure, pack_sequence_as
+from ceras.common.types import Nested
 
 __all__ = [
     "MAP_TO_NONE",
@@ -26,7 +27,7 @@ class MAP_TO_NONE:
     """What the function of `traverse` returns to put None in the result."""
 
 
-def _map_children(func: Callable[[Any, Any], Any], structure: Any) -> Any:
+def _map_children(func: Callable[[Any, Any], Any], structure: Nested) -> Any:
     """Replaces each child by `func(key, child)`, in the order of `flatten`."""
     if isinstance(structure, dict):
         shallow: Any = structure | {key: _Key(key) for key in structure}
@@ -40,15 +41,15 @@ def _map_children(func: Callable[[Any, Any], Any], structure: Any) -> Any:
 class _Key:
     """Keeps a key that is a tuple from being taken for a structure."""
 
-    def __init__(self, key: Any) -> None:
+    def __init__(self, key: Hashable) -> None:
         self.key = key
 
 
-def flatten_with_path(structure: Any) -> list[tuple[tuple[Any, ...], Any]]:
+def flatten_with_path(structure: Nested) -> list[tuple[tuple[Any, ...], Any]]:
     """Each leaf, after the keys and indices that lead to it."""
     found = []
 
-    def visit(path: tuple[Any, ...], item: Any) -> None:
+    def visit(path: tuple[Any, ...], item: object) -> None:
         if not is_nested(item):
             found.append((path, item))
             return
@@ -58,11 +59,11 @@ def flatten_with_path(structure: Any) -> list[tuple[tuple[Any, ...], Any]]:
     return found
 
 
-def _nesting(structure: Any) -> Any:
+def _nesting(structure: Nested) -> Any:
     return traverse(lambda x: None if is_nested(x) else "*", structure)
 
 
-def assert_same_structure(a: Any, b: Any, check_types: bool | None = None) -> None:
+def assert_same_structure(a: Nested, b: Nested, check_types: bool | None = None) -> None:
     """Raises a ValueError unless both are nested alike. A list never matches a tuple."""
     if check_types is False:
         raise ValueError("Types are always compared. To ignore them, use `assert_same_paths`.")
@@ -70,21 +71,21 @@ def assert_same_structure(a: Any, b: Any, check_types: bool | None = None) -> No
         raise ValueError(f"Expected equal nesting, but got {_nesting(a)} and {_nesting(b)}.")
 
 
-def assert_same_paths(a: Any, b: Any) -> None:
+def assert_same_paths(a: Nested, b: Nested) -> None:
     """Raises a ValueError unless the same paths lead to the leaves of both."""
     first, second = ({path for path, _ in flatten_with_path(x)} for x in (a, b))
     if first != second:
         raise ValueError(f"Only one of the structures has the paths {list(first ^ second)}.")
 
 
-def map_structure(func: Callable[..., Any], *structures: Any, none_is_leaf: bool = True) -> Any:
+def map_structure(func: Callable[..., Any], *structures: Nested, none_is_leaf: bool = True) -> Any:
     """Applies `func` to corresponding leaves. Without `none_is_leaf`, None stays None."""
     if not structures:
         raise ValueError("`map_structure` needs at least one structure after the function.")
     for other in structures[1:]:
         assert_same_structure(structures[0], other)
 
-    def apply(*leaves: Any) -> Any:
+    def apply(*leaves: object) -> Any:
         absent = {leaf is None and not none_is_leaf for leaf in leaves}
         if len(absent) > 1:
             raise ValueError(f"Expected None in every structure or in none, but got {leaves}.")
@@ -93,7 +94,9 @@ def map_structure(func: Callable[..., Any], *structures: Any, none_is_leaf: bool
     return _tree.map_structure(apply, *structures)
 
 
-def map_structure_up_to(shallow_structure: Any, func: Callable[..., Any], *structures: Any) -> Any:
+def map_structure_up_to(
+    shallow_structure: Nested, func: Callable[..., Any], *structures: Nested
+) -> Any:
     """Applies `func` to the parts that lie where `shallow_structure` has its leaves."""
     if not is_nested(shallow_structure):
         return func(*structures)
@@ -106,7 +109,7 @@ def map_structure_up_to(shallow_structure: Any, func: Callable[..., Any], *struc
     )
 
 
-def traverse(func: Callable[[Any], Any], structure: Any, top_down: bool = True) -> Any:
+def traverse(func: Callable[[Any], Any], structure: Nested, top_down: bool = True) -> Any:
     """Replaces each part by `func(part)` unless that is None; parents first, or else children."""
     result = func(structure) if top_down else None
     if result is None and is_nested(structure):
@@ -118,6 +121,6 @@ def traverse(func: Callable[[Any], Any], structure: Any, top_down: bool = True) 
     return None if result is MAP_TO_NONE else result
 
 
-def lists_to_tuples(structure: Any) -> Any:
+def lists_to_tuples(structure: Nested) -> Any:
     """The structure with a tuple for each list."""
     return traverse(lambda x: tuple(x) if isinstance(x, list) else None, structure, top_down=False)

@@ -3,6 +3,7 @@
 from typing import Any
 
 from ceras import config, layers
+from ceras.common.types import Sizes
 from ceras.session import SymbolicTensor
 
 
@@ -15,7 +16,7 @@ def channels(x: SymbolicTensor) -> Any:
 
 
 def convolution(
-    filters: int, kernel: Any, name: str | None = None, strides: int = 1, **options: Any
+    filters: int, kernel: Sizes, name: str | None = None, strides: int = 1, **options: Any
 ) -> layers.Conv2D:
     """Padded, and without the bias that a normalisation would cancel."""
     options = {"padding": "same", "use_bias": False, **options}

@@ -3,14 +3,16 @@
 import inspect
 import os
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
 from ceras import activations, config, layers
+from ceras.activations import ActivationLike
 from ceras.applications.imagenet_utils import CLASSES
+from ceras.common.types import Nested
 from ceras.models import Model
 from ceras.session import SymbolicTensor
 from ceras.utils import get_file, get_source_inputs
@@ -18,6 +20,8 @@ from ceras.utils import get_file, get_source_inputs
 STORE = "https://storage.googleapis.com/tensorflow/keras-applications"
 
 Weights = str | os.PathLike[str] | None
+ImageShape = Sequence[int | None] | None
+Function = TypeVar("Function", bound=Callable[..., Model])
 Published = tuple[str, str | None]
 """A file's address and its MD5 digest, where one was published."""
 
@@ -43,10 +47,10 @@ class Frame:
     include_top: bool
     weights: Weights
     input_tensor: SymbolicTensor | None
-    input_shape: Any
+    input_shape: ImageShape
     pooling: str | None
     classes: int
-    classifier_activation: Any
+    classifier_activation: ActivationLike | None
 
     def __post_init__(self) -> None:
         if self.weights is not None and not self.is_imagenet and not os.path.isfile(self.weights):
@@ -77,7 +81,9 @@ class Frame:
         return self.weights == "imagenet"
 
     def _given_shape(self) -> tuple[Any, ...] | None:
-        shape = None if self.input_shape is None else tuple(np.ravel(self.input_shape).tolist())
+        shape = (
+            None if self.input_shape is None else tuple(np.array(self.input_shape).ravel().tolist())
+        )
         if self.input_tensor is None:
             return shape
         if not isinstance(self.input_tensor, SymbolicTensor):
@@ -133,7 +139,7 @@ class Frame:
         )
         return trained_sizes[0]
 
-    def require_published(self, argument: str, value: Any, choices: tuple[Any, ...]) -> None:
+    def require_published(self, argument: str, value: object, choices: tuple[Any, ...]) -> None:
         if self.is_imagenet and value not in choices:
             raise ValueError(
                 f"ImageNet weights exist for `{argument}` in {choices}, but got {value!r}. Choose "
@@ -171,7 +177,7 @@ class Frame:
         return model
 
 
-def chain(x: Any, *steps: Callable[[Any], Any]) -> SymbolicTensor:
+def chain(x: Nested, *steps: Callable[[Any], Any]) -> SymbolicTensor:
     for step in steps:
         x = step(x)
     return x
@@ -184,7 +190,7 @@ def usual_files(folder: str, stem: str, digests: str) -> tuple[Published, Publis
     return (f"{start}.h5", whole), (f"{start}_notop.h5", without_top)
 
 
-def documented(function: Any) -> Any:
+def documented(function: Function) -> Function:
     """Ends a docstring's list of arguments with the shared ones."""
     function.__doc__ = inspect.cleandoc(function.__doc__ or "") + _ARGUMENTS
     return function
@@ -199,10 +205,10 @@ def application(
         include_top: bool = True,
         weights: Weights = "imagenet",
         input_tensor: SymbolicTensor | None = None,
-        input_shape: Any = None,
+        input_shape: ImageShape = None,
         pooling: str | None = None,
         classes: int = CLASSES,
-        classifier_activation: Any = "softmax",
+        classifier_activation: ActivationLike | None = "softmax",
         name: str = default_name,
     ) -> Model:
         options = input_tensor, input_shape, pooling, classes, classifier_activation

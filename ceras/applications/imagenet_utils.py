@@ -6,8 +6,10 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ceras import config, ops
+from ceras.session import TensorLike
 from ceras.utils import get_file
 
 __all__ = ["decode_predictions", "preprocess_input"]
@@ -19,7 +21,7 @@ DEVIATIONS = (0.229, 0.224, 0.225)
 _INDEX = "https://storage.googleapis.com/download.tensorflow.org/data/imagenet_class_index.json"
 _INDEX_DIGEST = "c2c37ea517e94d9795004a39431a14cb"
 
-_CENTRES_AND_SCALES = {
+_CENTRES_AND_SCALES: dict[str, tuple[ArrayLike, ArrayLike]] = {
     "caffe": ((103.939, 116.779, 123.68), 1),
     "tf": (127.5, 127.5),
     "torch": (np.multiply((0.485, 0.456, 0.406), 255), np.multiply(DEVIATIONS, 255)),
@@ -31,7 +33,7 @@ _EFFECTS = {
 }
 
 
-def preprocess_input(x: Any, data_format: str | None = None, mode: str = "caffe") -> Any:
+def preprocess_input(x: TensorLike, data_format: str | None = None, mode: str = "caffe") -> Any:
     """Prepares images as a network's ImageNet weights expect them. `x` is left as it is.
 
     Args:
@@ -47,34 +49,34 @@ def preprocess_input(x: Any, data_format: str | None = None, mode: str = "caffe"
             "`mode` must be 'caffe', 'tf' or 'torch', and `data_format` 'channels_first' or "
             f"'channels_last', but got {mode!r} and {data_format!r}."
         )
-    if not hasattr(x, "dtype"):
-        x = np.asarray(x)
-    is_array = isinstance(x, np.ndarray)
-    if "float" not in str(x.dtype):
-        x = x.astype(config.floatx()) if is_array else ops.cast(x, config.floatx())
+    images: Any = x if hasattr(x, "dtype") else np.asarray(x)
+    is_array = isinstance(images, np.ndarray)
+    if "float" not in str(images.dtype):
+        images = images.astype(config.floatx()) if is_array else ops.cast(images, config.floatx())
     axis = -3 if data_format == "channels_first" else -1
-    if mode != "tf" and (len(x.shape) < -axis or x.shape[axis] not in (3, None)):
+    if mode != "tf" and (len(images.shape) < -axis or images.shape[axis] not in (3, None)):
         raise ValueError(
-            f"The images must have 3 channels on axis {axis}, but their shape is {x.shape}. "
+            f"The images must have 3 channels on axis {axis}, but their shape is {images.shape}. "
             "Convert them to RGB."
         )
     if mode == "caffe":
-        x = (np.flip if is_array else ops.flip)(x, axis)
+        images = (np.flip if is_array else ops.flip)(images, axis)
 
-    def by_channel(values: Any) -> Any:
+    def by_channel(values: ArrayLike) -> Any:
         if np.isscalar(values):
             return values
-        values = np.reshape(values, (3, 1, 1) if axis == -3 else 3)
-        return values.astype(x.dtype) if is_array else ops.convert_to_tensor(values, x.dtype)
+        column = np.reshape(values, (3, 1, 1) if axis == -3 else 3)
+        dtype = images.dtype
+        return column.astype(dtype) if is_array else ops.convert_to_tensor(column, dtype)
 
     centre, scale = map(by_channel, _CENTRES_AND_SCALES[mode])
-    return (x - centre) / scale
+    return (images - centre) / scale
 
 
 def preprocessor(mode: str | None) -> Callable[..., Any]:
     """A family's `preprocess_input`. None is for networks that scale their own input."""
 
-    def prepare(x: Any, data_format: str | None = None) -> Any:
+    def prepare(x: TensorLike, data_format: str | None = None) -> Any:
         return x if mode is None else preprocess_input(x, data_format, mode)
 
     prepare.__name__ = prepare.__qualname__ = "preprocess_input"
@@ -82,7 +84,7 @@ def preprocessor(mode: str | None) -> Callable[..., Any]:
     return prepare
 
 
-def decode_predictions(preds: Any, top: int = 5) -> list[list[tuple[str, str, Any]]]:
+def decode_predictions(preds: TensorLike, top: int = 5) -> list[list[tuple[str, str, Any]]]:
     """For each row of scores, the `top` classes as `(WordNet id, name, score)`, best first.
 
     The list of names is downloaded once.

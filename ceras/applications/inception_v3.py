@@ -10,6 +10,7 @@ from ceras import layers
 from ceras.applications.blocks import batch_norm, channel_axis, convolution, relu
 from ceras.applications.frame import Frame, application, chain, usual_files
 from ceras.applications.imagenet_utils import decode_predictions, preprocessor
+from ceras.common.types import Sizes
 from ceras.models import Model
 from ceras.session import SymbolicTensor
 
@@ -21,7 +22,7 @@ _ROW, _COLUMN = (1, 7), (7, 1)
 Step = Callable[[SymbolicTensor], SymbolicTensor]
 
 
-def _unit(width: int, kernel: Any = 1, **options: Any) -> Step:
+def _unit(width: int, kernel: Sizes = 1, **options: Any) -> Step:
     steps = convolution(width, kernel, **options), batch_norm(scale=False), relu()
     return lambda x: chain(x, *steps)
 

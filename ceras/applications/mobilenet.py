@@ -1,10 +1,9 @@
 """Howard and others, "MobileNets" (2017), table 1."""
 
-from typing import Any
-
 from ceras import layers
+from ceras.activations import ActivationLike
 from ceras.applications.blocks import batch_norm, convolution
-from ceras.applications.frame import STORE, Frame, Weights, chain, documented
+from ceras.applications.frame import STORE, Frame, ImageShape, Weights, chain, documented
 from ceras.applications.imagenet_utils import decode_predictions, preprocessor
 from ceras.models import Model
 from ceras.session import SymbolicTensor
@@ -33,7 +32,7 @@ def _block(x: SymbolicTensor, width: int, depth_multiplier: int, number: int) ->
 
 @documented
 def MobileNet(
-    input_shape: Any = None,
+    input_shape: ImageShape = None,
     alpha: float = 1.0,
     depth_multiplier: int = 1,
     dropout: float = 0.001,
@@ -42,7 +41,7 @@ def MobileNet(
     input_tensor: SymbolicTensor | None = None,
     pooling: str | None = None,
     classes: int = 1000,
-    classifier_activation: Any = "softmax",
+    classifier_activation: ActivationLike | None = "softmax",
     name: str | None = None,
 ) -> Model:
     """The first MobileNet, trained on images of 128, 160, 192 or 224 pixels a side.

@@ -1,11 +1,11 @@
 """Sandler and others, "MobileNetV2: Inverted Residuals and Linear Bottlenecks" (2018), table 2."""
 
 from functools import partial
-from typing import Any
 
 from ceras import layers
+from ceras.activations import ActivationLike
 from ceras.applications.blocks import batch_norm, channels, convolution, depthwise, rounded_width
-from ceras.applications.frame import STORE, Frame, Weights, chain, documented
+from ceras.applications.frame import STORE, Frame, ImageShape, Weights, chain, documented
 from ceras.applications.imagenet_utils import decode_predictions, preprocessor
 from ceras.models import Model
 from ceras.session import SymbolicTensor
@@ -42,14 +42,14 @@ def _block(inputs: SymbolicTensor, width: int, stride: int, number: int) -> Symb
 
 @documented
 def MobileNetV2(
-    input_shape: Any = None,
+    input_shape: ImageShape = None,
     alpha: float = 1.0,
     include_top: bool = True,
     weights: Weights = "imagenet",
     input_tensor: SymbolicTensor | None = None,
     pooling: str | None = None,
     classes: int = 1000,
-    classifier_activation: Any = "softmax",
+    classifier_activation: ActivationLike | None = "softmax",
     name: str | None = None,
 ) -> Model:
     """Inverted residual blocks, trained on images of 96, 128, 160, 192 or 224 pixels a side.

@@ -2,11 +2,12 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from ceras import layers
+from ceras.activations import ActivationLike
 from ceras.applications.blocks import batch_norm, channels, convolution, depthwise, rounded_width
-from ceras.applications.frame import STORE, Frame, Weights, chain, documented
+from ceras.applications.frame import STORE, Frame, ImageShape, Weights, chain, documented
 from ceras.applications.imagenet_utils import decode_predictions, preprocessor
 from ceras.models import Model
 from ceras.session import SymbolicTensor
@@ -112,7 +113,7 @@ def _mobilenet_v3(size: str, blocks: list[_Block], top_width: int) -> Callable[.
 
     @documented
     def make(
-        input_shape: Any = None,
+        input_shape: ImageShape = None,
         alpha: float = 1.0,
         minimalistic: bool = False,
         include_top: bool = True,
@@ -121,7 +122,7 @@ def _mobilenet_v3(size: str, blocks: list[_Block], top_width: int) -> Callable[.
         classes: int = 1000,
         pooling: str | None = None,
         dropout_rate: float = 0.2,
-        classifier_activation: Any = "softmax",
+        classifier_activation: ActivationLike | None = "softmax",
         include_preprocessing: bool = True,
         name: str = title,
     ) -> Model:

@@ -7,24 +7,31 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import IO
 from weakref import WeakKeyDictionary
+
+from ceras.common.types import FileLike
 
 _CHUNK_BYTES = 1 << 20
 _OF_CLOSED_FOLDERS = errno.EACCES, errno.EPERM, errno.EROFS, errno.ENOENT
-_ends: WeakKeyDictionary[BinaryIO, int] = WeakKeyDictionary()
+_ends: WeakKeyDictionary[IO[bytes], int] = WeakKeyDictionary()
 """For each file object that begins with a saved file, where that ends."""
 
 
-def local_path(name: Any) -> Path | None:
-    """The path that `name` gives, or None for a binary file object."""
+def path_or_file(name: FileLike) -> Path | IO[bytes]:
+    """The local path that `name` gives, or the binary file object that it is."""
     if not isinstance(name, (str, bytes, os.PathLike)):
         if (not hasattr(name, "read") and not hasattr(name, "write")) or hasattr(name, "encoding"):
             raise TypeError(f"Expected a path, or a file opened in binary mode, but got {name!r}.")
-        return None
+        return name
     if "://" in (text := os.fsdecode(name)):
         raise ValueError(f"{text!r} is not a local path. Use a local file, and copy it yourself.")
     return Path(text)
+
+
+def local_path(name: FileLike) -> Path | None:
+    """The path that `name` gives, or None for a binary file object."""
+    return path if isinstance(path := path_or_file(name), Path) else None
 
 
 def _where_possible() -> suppress:
@@ -32,13 +39,13 @@ def _where_possible() -> suppress:
     return suppress(OSError, AttributeError, TypeError)
 
 
-def note_end(stream: BinaryIO) -> None:
+def note_end(stream: IO[bytes]) -> None:
     """Records that all before the stream's place is one saved file, for a save to replace."""
     with _where_possible():
         _ends[stream] = stream.tell()
 
 
-def _stream(draft: Path, stream: BinaryIO) -> None:
+def _stream(draft: Path, stream: IO[bytes]) -> None:
     is_at_start = False
     with _where_possible():
         if stream.tell() == _ends.get(stream):
@@ -88,7 +95,7 @@ def _reserve(path: Path, size: int) -> None:
         raise
 
 
-def _overwrite(source: BinaryIO, path: Path) -> None:
+def _overwrite(source: IO[bytes], path: Path) -> None:
     with path.open("rb+") as file:
         shutil.copyfileobj(source, file, _CHUNK_BYTES)
         file.truncate()
@@ -167,12 +174,12 @@ def _replacing_file(path: Path) -> Iterator[Path]:
 
 
 @contextmanager
-def replacing(target: Any) -> Iterator[Path]:
+def replacing(target: FileLike) -> Iterator[Path]:
     """A path in an empty folder. What the block writes there becomes `target`, if all goes well."""
-    if (path := local_path(target)) is None:
+    if not isinstance(path := path_or_file(target), Path):
         with _drafting("draft") as draft:
             yield draft
-            _stream(draft, target)
+            _stream(draft, path)
     elif path.is_dir():
         raise IsADirectoryError(f"{str(path)!r} is a folder. Name a file, such as 'model.keras'.")
     elif path.exists() and not path.is_file():  # A pipe or a device must stay what it is.

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import inspect
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import cache
 from typing import Any, Self
 
@@ -22,7 +22,7 @@ def constructor_parameters(cls: type) -> tuple[str, ...]:
     return tuple(p.name for p in parameters if p.kind not in (p.VAR_KEYWORD, p.VAR_POSITIONAL))
 
 
-def is_built_in(class_or_function: Any) -> bool:
+def is_built_in(class_or_function: Callable[..., object]) -> bool:
     return class_or_function.__module__.startswith("ceras.")
 
 
@@ -42,7 +42,7 @@ class Configurable:
     _unsaved_arguments: tuple[str, ...] = ()
     """Constructor arguments that have no attribute of the same name to be read from."""
 
-    def __new__(cls, *args: Any, **kwargs: Any) -> Self:
+    def __new__(cls, *args: object, **kwargs: object) -> Self:
         instance = super().__new__(cls)
         if not is_built_in(cls):
             object.__setattr__(instance, "_constructor_call", (args, kwargs))
@@ -69,7 +69,7 @@ class Configurable:
         return cls(**{name: deserialize(value) for name, value in config.items()})
 
 
-def config_value(value: Any) -> Any:
+def config_value(value: object) -> Any:
     """A value as `get_config` shows it: tuples stay, and built-in functions are their names."""
     if isinstance(value, (list, tuple)):
         items = [config_value(item) for item in value]
@@ -79,7 +79,7 @@ def config_value(value: Any) -> Any:
     return serialize(value)
 
 
-def _entry(item: Any, class_name: str, config: Any) -> dict[str, Any]:
+def _entry(item: Callable[..., object], class_name: str, config: object) -> dict[str, Any]:
     home = registry.home_of(item)
     module = item.__module__ if home is None else f"keras.{home}".rstrip(".")
     plain_class = home is not None and class_name != "function" and not home.startswith("src.")
@@ -91,7 +91,7 @@ def _entry(item: Any, class_name: str, config: Any) -> dict[str, Any]:
     }
 
 
-def serialize(obj: Any, marks_tuples: bool = True) -> Any:
+def serialize(obj: object, marks_tuples: bool = True) -> Any:
     """Describes an object, or a structure of them, with JSON's types alone.
 
     Tuples in an object's own config are not marked: Keras hands those straight to a constructor.
@@ -133,7 +133,7 @@ def serialize(obj: Any, marks_tuples: bool = True) -> Any:
     )
 
 
-def _plain_values(config: Any) -> Any:
+def _plain_values(config: object) -> Any:
     """Restores tuples, slices and arrays, and leaves objects to the `from_config` that asks."""
     if isinstance(config, (list, tuple)):
         return type(config)(map(_plain_values, config))
@@ -156,14 +156,14 @@ def _plain_values(config: Any) -> Any:
 
 
 def deserialize(
-    config: Any, custom_objects: Mapping[str, Any] | None = None, namespace: str | None = None
+    config: object, custom_objects: Mapping[str, Any] | None = None, namespace: str | None = None
 ) -> Any:
     """The inverse of `serialize`. Names are looked up in the registry; nothing is imported."""
     with registry.CustomObjectScope(custom_objects):
         return _objects(_plain_values(config), namespace)
 
 
-def _objects(config: Any, namespace: str | None) -> Any:
+def _objects(config: object, namespace: str | None) -> Any:
     if isinstance(config, (list, tuple)):
         return type(config)(_objects(item, namespace) for item in config)
     if not isinstance(config, dict):
@@ -200,7 +200,7 @@ def _instance(entry: dict[str, Any], namespace: str | None) -> Any:
     return instance
 
 
-def resolve(identifier: Any, namespace: str) -> Any:
+def resolve(identifier: object, namespace: str) -> Any:
     """What a namespace's `get` returns for a name, a config, a class or a ready object."""
     if isinstance(identifier, str):
         identifier = registry.lookup(identifier, namespace)
@@ -209,7 +209,7 @@ def resolve(identifier: Any, namespace: str) -> Any:
     return identifier() if isinstance(identifier, type) else identifier
 
 
-def resolve_callable(identifier: Any, namespace: str, noun: str) -> Any:
+def resolve_callable(identifier: object, namespace: str, noun: str) -> Any:
     """Like `resolve`, for the namespaces whose objects are called. None stays None."""
     found = resolve(identifier, namespace)
     if found is not None and not callable(found):

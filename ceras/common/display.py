@@ -12,7 +12,7 @@ def in_notebook() -> bool:
     return type(sys.stdout).__module__.startswith("ipykernel")
 
 
-def show_in_notebook(forms: dict[str, Any], **options: Any) -> None:
+def show_in_notebook(forms: dict[str, Any], **options: object) -> None:
     """`forms` has one thing in several MIME types, of which the notebook picks the richest."""
     from IPython.display import display
 

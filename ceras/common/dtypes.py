@@ -1,11 +1,12 @@
 """Dtype names, promotion, and the conversion of host data."""
 
 from functools import cache
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ceras.common.settings import settings
+from ceras.common.types import DTypeLike
 
 FLOATS = ("float16", "bfloat16", "float32", "float64")
 INTEGERS = ("int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64")
@@ -18,7 +19,7 @@ class ExactArray(np.ndarray):
     """A view of an array whose dtype was asked for, and so is not narrowed."""
 
 
-def standardize_dtype(dtype: Any) -> str:
+def standardize_dtype(dtype: DTypeLike | None) -> str:
     """The name of a dtype given in any usual way."""
     if dtype is None or dtype is float:
         return settings.floatx
@@ -35,7 +36,7 @@ def standardize_dtype(dtype: Any) -> str:
     return name
 
 
-def standardize_input_dtype(dtype: Any) -> str:
+def standardize_input_dtype(dtype: DTypeLike | None) -> str:
     """Like `standardize_dtype`, but a model's input can be text too."""
     is_string = dtype is str or (isinstance(dtype, str) and dtype in ("string", "str"))
     return "string" if is_string else standardize_dtype(dtype)
@@ -77,7 +78,7 @@ def promote(first: str, second: str) -> str:
     return name if first in NARROWED or second in NARROWED else NARROWED.get(name, name)
 
 
-def scalar_dtype(value: Any, other: str | None = None) -> str:
+def scalar_dtype(value: float, other: str | None = None) -> str:
     """The dtype that a Python scalar takes next to a tensor of dtype `other`."""
     if isinstance(value, float):
         return other if other in FLOATS else settings.floatx
@@ -86,7 +87,7 @@ def scalar_dtype(value: Any, other: str | None = None) -> str:
     return other if other and other != "bool" else "int32"
 
 
-def cast_array(array: Any, dtype: str) -> np.ndarray:
+def cast_array(array: ArrayLike, dtype: str) -> np.ndarray:
     """Casts as the kernels do: floats saturate into integers, and NaN becomes 0."""
     array = np.asarray(array)
     if array.dtype.kind == "f" and is_integer(dtype):
@@ -104,7 +105,7 @@ def cast_array(array: Any, dtype: str) -> np.ndarray:
     return np.where(np.isnan(result), result, nearest_even.view(np.float32))
 
 
-def host_array(data: Any) -> np.ndarray:
+def host_array(data: ArrayLike) -> np.ndarray:
     """Like `np.asarray`, but text is held as objects, which need no padding to one length."""
     first = data
     while isinstance(first, (list, tuple)) and first:
@@ -126,11 +127,11 @@ def is_too_wide(array: np.ndarray) -> bool:
     return bool(array.min() < limits.min or array.max() > limits.max)
 
 
-def is_host_only(array: Any) -> bool:
+def is_host_only(array: object) -> bool:
     return isinstance(array, np.ndarray) and (is_text(array) or is_too_wide(array))
 
 
-def to_host_array(data: Any, dtype: Any = None) -> tuple[np.ndarray, str]:
+def to_host_array(data: ArrayLike, dtype: DTypeLike | None = None) -> tuple[np.ndarray, str]:
     """Any array-like as an array of a supported dtype, with its name. It may share memory."""
     array = np.asarray(data)
     if array.dtype.kind not in "biuf" and array.dtype.name != "bfloat16":

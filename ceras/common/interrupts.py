@@ -4,7 +4,7 @@ import signal
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
+from types import FrameType
 
 
 class _Interrupts(threading.local):
@@ -19,7 +19,7 @@ class _Interrupts(threading.local):
             self._is_waiting = False
             raise KeyboardInterrupt
 
-    def _handle(self, number: int, frame: Any) -> None:
+    def _handle(self, number: int, frame: FrameType | None) -> None:
         # A second Ctrl-C ends even a `while_loop` that would never end.
         is_now = not self._is_held or self._is_waiting
         self._is_waiting = True

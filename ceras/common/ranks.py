@@ -21,11 +21,11 @@ class Ranks:
     def sum(self, arrays: list[Any], purpose: str) -> list[Any]:
         return arrays
 
-    def gather(self, value: Any, purpose: str) -> list[Any]:
+    def gather(self, value: object, purpose: str) -> list[Any]:
         """Every rank's value, on every rank."""
         return [value]
 
-    def broadcast(self, value: Any, purpose: str) -> Any:
+    def broadcast(self, value: object, purpose: str) -> Any:
         """Rank 0's value."""
         return value
 
@@ -88,7 +88,7 @@ def on_first_rank(action: Action) -> Action:
     """Makes other ranks skip a function that prints or writes."""
 
     @functools.wraps(action)
-    def skipping(*args: Any, **kwargs: Any) -> None:
+    def skipping(*args: object, **kwargs: object) -> None:
         if job.ranks.rank == 0:
             action(*args, **kwargs)
 

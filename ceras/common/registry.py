@@ -5,13 +5,15 @@ import inspect
 import threading
 import warnings
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import Any, TypeVar
 
 # Namespace (`"layers"`, `"optimizers.schedules"`, or `""` for the top level), then name.
 _built_in: dict[str, dict[str, Any]] = {}
 _homes: dict[Any, str] = {}
 _custom: dict[str, Any] = {}
 _custom_names: dict[Any, str] = {}
+
+Registered = TypeVar("Registered", bound=Callable[..., object])
 
 _OWN_PACKAGES = ("ceras", "keras", "keras_core", "tensorflow", "tf_keras")
 _MODEL_NAMESPACES = ("", "src.models.functional")
@@ -34,7 +36,7 @@ def register(namespace: str, objects: Mapping[str, Any]) -> None:
         _homes.setdefault(item, namespace)
 
 
-def home_of(item: Any) -> str | None:
+def home_of(item: object) -> str | None:
     return _homes.get(item)
 
 
@@ -144,17 +146,17 @@ def get_custom_objects() -> dict[str, Any]:
     return _custom
 
 
-def get_registered_name(obj: Any) -> str:
+def get_registered_name(obj: Callable[..., object]) -> str:
     """The name that `obj` is saved under."""
     return _custom_names.get(obj) or obj.__name__
 
 
 def register_keras_serializable(
     package: str = "Custom", name: str | None = None
-) -> Callable[[Any], Any]:
+) -> Callable[[Registered], Registered]:
     """A decorator that lets a class or function be loaded without `custom_objects`."""
 
-    def decorate(item: Any) -> Any:
+    def decorate(item: Registered) -> Registered:
         registered_name = f"{package}>{name or item.__name__}"
         _custom[registered_name] = item
         _custom_names[item] = registered_name

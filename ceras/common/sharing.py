@@ -27,14 +27,14 @@ def _new_table(name: str) -> Iterator[dict[Any, Any]]:
         setattr(_tables, name, outer)
 
 
-def numbered(entry: dict[str, Any], obj: Any) -> dict[str, Any]:
+def numbered(entry: dict[str, Any], obj: object) -> dict[str, Any]:
     """Inside `describe_whole`, the entry with its object's number."""
     if (table := _tables.described) is None:
         return entry
     return entry | {_KEY: table.setdefault(id(obj), (len(table) + 1, obj))[0]}
 
 
-def entries_in(config: Any) -> Iterator[dict[str, Any]]:
+def entries_in(config: object) -> Iterator[dict[str, Any]]:
     """Every object's entry in a config, however deep."""
     stack = [config]
     while stack:
@@ -46,7 +46,7 @@ def entries_in(config: Any) -> Iterator[dict[str, Any]]:
             stack.extend(item)
 
 
-def describe_whole(serialize: Callable[[Any], Any], obj: Any) -> tuple[Any, list[Any]]:
+def describe_whole(serialize: Callable[[Any], Any], obj: object) -> tuple[Any, list[Any]]:
     """The config in which objects that recur have numbers; and all that it describes."""
     if _tables.described is not None:  # A user's `get_config` asks for a part of the whole.
         return serialize(obj), []
@@ -60,7 +60,7 @@ def describe_whole(serialize: Callable[[Any], Any], obj: Any) -> tuple[Any, list
     return config, [item for _, item in table.values()]
 
 
-def restore_lost_numbers(config: Any) -> None:
+def restore_lost_numbers(config: object) -> None:
     """Keras drops the number from a shared layer's first entry if that one is nested."""
     numbers: dict[Any, list[dict[str, Any]]] = defaultdict(list)
     unnumbered: dict[Any, list[dict[str, Any]]] = defaultdict(list)

@@ -4,8 +4,10 @@ from collections import OrderedDict
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from typing import Any
 
+from ceras.common.types import Nested
 
-def is_nested(structure: Any) -> bool:
+
+def is_nested(structure: object) -> bool:
     return isinstance(structure, (list, tuple, dict))
 
 
@@ -13,7 +15,7 @@ def _keys(mapping: dict) -> list:
     return list(mapping) if isinstance(mapping, OrderedDict) else sorted(mapping)
 
 
-def flatten(structure: Any) -> list[Any]:
+def flatten(structure: Nested) -> list[Any]:
     """The leaves of a structure. `None` is a leaf."""
     if isinstance(structure, dict):
         return [leaf for key in _keys(structure) for leaf in flatten(structure[key])]
@@ -22,7 +24,7 @@ def flatten(structure: Any) -> list[Any]:
     return [structure]
 
 
-def _pack(structure: Any, leaves: Iterator[Any]) -> Any:
+def _pack(structure: Nested, leaves: Iterator[Any]) -> Any:
     if isinstance(structure, dict):
         packed = {key: _pack(structure[key], leaves) for key in _keys(structure)}
         kind = OrderedDict if isinstance(structure, OrderedDict) else dict
@@ -35,7 +37,7 @@ def _pack(structure: Any, leaves: Iterator[Any]) -> Any:
     return next(leaves)
 
 
-def pack_sequence_as(structure: Any, flat_sequence: Iterable[Any]) -> Any:
+def pack_sequence_as(structure: Nested, flat_sequence: Iterable[Any]) -> Any:
     """The inverse of `flatten`."""
     leaves = list(flat_sequence)
     if len(leaves) != (expected := len(flatten(structure))):
@@ -43,13 +45,13 @@ def pack_sequence_as(structure: Any, flat_sequence: Iterable[Any]) -> Any:
     return _pack(structure, iter(leaves))
 
 
-def map_structure(func: Callable[..., Any], *structures: Any) -> Any:
+def map_structure(func: Callable[..., Any], *structures: Nested) -> Any:
     """Applies `func` to corresponding leaves. The result is nested like the first structure."""
     rows = zip(*map(flatten, structures), strict=True)
     return _pack(structures[0], iter([func(*row) for row in rows]))
 
 
-def outline(structure: Any) -> Hashable:
+def outline(structure: Nested) -> Hashable:
     """A value that is equal for structures nested alike."""
     if isinstance(structure, dict):
         return tuple((key, outline(structure[key])) for key in _keys(structure))
@@ -58,12 +60,12 @@ def outline(structure: Any) -> Hashable:
     return None
 
 
-def is_shape(value: Any) -> bool:
+def is_shape(value: object) -> bool:
     """Whether `value` is one shape, as opposed to a structure of shapes."""
     return isinstance(value, (list, tuple)) and not any(map(is_nested, value))
 
 
-def map_shape_structure(func: Callable[..., Any], structure: Any) -> Any:
+def map_shape_structure(func: Callable[..., Any], structure: Nested) -> Any:
     """Like `map_structure`, where the leaves are shapes."""
     if is_shape(structure):
         return func(tuple(structure))

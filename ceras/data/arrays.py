@@ -8,6 +8,7 @@ import numpy as np
 
 from ceras.common import dtypes, tree
 from ceras.common.ranks import Share, job
+from ceras.common.types import Nested
 from ceras.data.batches import Prepare, as_rows, as_tensors, count_samples, dense, take_rows
 from ceras.data.sharding import Shard, compare_arrays
 from ceras.data.source import Batches, Source
@@ -34,7 +35,7 @@ class Rows(NamedTuple):
     """The step, bound to these tensors for each size. One pass over the data shares it."""
 
 
-def _stays_in_its_file(array: Any) -> bool:
+def _stays_in_its_file(array: object) -> bool:
     """A memory map goes to the device only if that needs no large copy on the host."""
     if isinstance(array, np.memmap) and array.nbytes > _LARGEST_COPY_OF_A_FILE:
         is_usable = array.dtype.kind in "biuf" and array.dtype.name not in dtypes.NARROWED
@@ -42,7 +43,7 @@ def _stays_in_its_file(array: Any) -> bool:
     return isinstance(array, StoredRows)
 
 
-def bytes_kept_on_device(arrays: Any) -> int | None:
+def bytes_kept_on_device(arrays: Nested) -> int | None:
     """None if the arrays are too large to stay there, or are read from a file as they are used."""
     device = engine.device
     leaves = [x for x in tree.flatten(arrays) if x is not None]
@@ -75,7 +76,7 @@ def split_off_validation(data: tuple[Any, Any, Any], fraction: float) -> tuple[A
     return _part(arrays, slice(kept)), _part(arrays, slice(kept, None))
 
 
-def _part(arrays: Any, rows: slice) -> Any:
+def _part(arrays: Nested, rows: slice) -> Any:
     return tree.map_structure(
         lambda x: x.part(rows) if isinstance(x, StoredRows) else take_rows(x, rows), arrays
     )
@@ -86,7 +87,7 @@ class ArraySource(Source):
 
     def __init__(
         self,
-        arrays: Any,
+        arrays: Nested,
         batch_size: int | None,
         steps: int | None,
         draw_seed: Callable[[], Any] | None,

@@ -5,6 +5,7 @@ import random
 import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterable
+from concurrent.futures import Executor
 from functools import partial
 from typing import Any
 
@@ -50,7 +51,7 @@ def prefetched(items: Iterable[Any], capacity: int) -> Generator[Any, None, None
 
 
 def results_in_order(
-    pool: Any, function: Callable[[Any], Any], items: Iterable[Any], ahead: int
+    pool: Executor, function: Callable[[Any], Any], items: Iterable[Any], ahead: int
 ) -> Generator[Any, None, None]:
     """Like `pool.map`, but starts only `ahead` calls early. The pool ends with the generator."""
     started: deque[Any] = deque()

@@ -8,6 +8,7 @@ import numpy as np
 
 from ceras.common import dtypes, tree
 from ceras.common.settings import settings
+from ceras.common.types import Nested
 from ceras.data.stored import StoredRows, is_stored
 from ceras.session import SymbolicTensor, convert_to_tensor
 from ceras.session.host_data import HostData
@@ -23,14 +24,14 @@ class Deferred:
     def __init__(self, rows: np.ndarray, encode: Callable[..., Any], tail: tuple[Any, ...]) -> None:
         self._rows, self._encode, self.shape = rows, encode, (*rows.shape[:1], *tail)
 
-    def __getitem__(self, key: Any) -> "Deferred":
+    def __getitem__(self, key: slice | np.ndarray) -> "Deferred":
         return Deferred(self._rows[key], self._encode, self.shape[1:])
 
     def toarray(self) -> Any:
         return self._encode(self._rows)
 
 
-def pack_x_y_sample_weight(x: Any, y: Any = None, sample_weight: Any = None) -> Any:
+def pack_x_y_sample_weight(x: Nested, y: Nested = None, sample_weight: Nested = None) -> Any:
     """The `data` that `train_step` gets: `x`, `(x,)`, `(x, y)` or `(x, y, sample_weight)`."""
     if sample_weight is not None:
         return x, y, sample_weight
@@ -39,7 +40,7 @@ def pack_x_y_sample_weight(x: Any, y: Any = None, sample_weight: Any = None) -> 
     return (x,) if isinstance(x, (list, tuple)) else x
 
 
-def unpack_x_y_sample_weight(data: Any) -> tuple[Any, Any, Any]:
+def unpack_x_y_sample_weight(data: Nested) -> tuple[Any, Any, Any]:
     """Splits the `data` of a step into `(x, y, sample_weight)`, with None for what it lacks."""
     parts = tuple(data) if isinstance(data, (list, tuple)) else (data,)
     if not 1 <= len(parts) <= 3:
@@ -51,7 +52,7 @@ def unpack_x_y_sample_weight(data: Any) -> tuple[Any, Any, Any]:
     return x, y, sample_weight
 
 
-def holds_only_scalars(value: Any) -> bool:
+def holds_only_scalars(value: object) -> bool:
     while isinstance(value, (list, tuple)) and value:
         value = value[0]
     return isinstance(value, (numbers.Number, np.generic, str, bytes, list, tuple))
@@ -78,18 +79,18 @@ def _as_array(value: Any) -> Any:
     return array[:, None] if is_column else array
 
 
-def _as_rows(value: Any) -> Any:
+def _as_rows(value: object) -> Any:
     if isinstance(value, StoredRows):
         return value
     return StoredRows(value, _as_array) if is_stored(value) else _as_array(value)
 
 
-def as_rows(data: Any) -> Any:
+def as_rows(data: Nested) -> Any:
     """Like `as_arrays`, for data that batches are cut from. What is in a file stays there."""
     return as_arrays(data, _as_rows)
 
 
-def as_arrays(data: Any, convert: Callable[[Any], Any] = _as_array) -> Any:
+def as_arrays(data: Nested, convert: Callable[[Any], Any] = _as_array) -> Any:
     """Makes each leaf an array, without copying. A list of numbers, or of such lists, is a leaf."""
     if hasattr(data, "items") and not hasattr(data, "__array__") and not hasattr(data, "tocsr"):
         return tree.pack_sequence_as(
@@ -110,16 +111,16 @@ def _as_tensor(array: Any) -> Any:
     return array if array is None or isinstance(array, HostData) else convert_to_tensor(array)
 
 
-def as_tensors(arrays: Any) -> Any:
+def as_tensors(arrays: Nested) -> Any:
     """Copies, because a generator may fill the same array again."""
     return tree.map_structure(_as_tensor, arrays)
 
 
-def take_rows(arrays: Any, rows: Any) -> Any:
+def take_rows(arrays: Nested, rows: slice | np.ndarray) -> Any:
     return tree.map_structure(lambda x: x if x is None else x[rows], arrays)
 
 
-def count_samples(data: Any) -> int:
+def count_samples(data: Nested) -> int:
     """The length that all the arrays of a batch must share."""
     shapes = [
         (role, array.shape)

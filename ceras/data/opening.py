@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 from ceras.common.ranks import job
+from ceras.common.types import Nested
 from ceras.data.arrays import ArraySource
 from ceras.data.batches import Prepare, as_rows, as_tensors, pack_x_y_sample_weight
 from ceras.data.py_dataset import PyDataset
@@ -13,12 +14,12 @@ from ceras.data.source import Source
 from ceras.data.streams import Convert, IterableSource, PyDatasetSource
 
 
-def require_count(name: str, value: Any, least: int = 1) -> None:
+def require_count(name: str, value: object, least: int = 1) -> None:
     if not isinstance(value, numbers.Integral) or value < least:
         raise ValueError(f"`{name}` must be an integer of {least} or more, but got {value!r}.")
 
 
-def is_stream(x: Any) -> bool:
+def is_stream(x: object) -> bool:
     """Whether `x` gives whole batches. A list does if it holds tuples of arrays."""
     if isinstance(x, list):
         return bool(x) and all(
@@ -30,8 +31,8 @@ def is_stream(x: Any) -> bool:
 
 def open_source(
     x: Any,
-    y: Any = None,
-    sample_weight: Any = None,
+    y: Nested = None,
+    sample_weight: Nested = None,
     batch_size: int | None = None,
     steps: int | None = None,
     shuffle: bool | str = False,
@@ -60,7 +61,7 @@ def open_source(
             return PyDatasetSource(x, steps, draw_seed, convert)
         return IterableSource(x, steps, convert)
 
-    def for_step(arrays: Any) -> Any:
+    def for_step(arrays: Nested) -> Any:
         return as_tensors(prepare(arrays))
 
     return stream(for_step) if job.ranks.size == 1 else SharedStream(stream(copied), for_step)

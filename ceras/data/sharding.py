@@ -10,6 +10,7 @@ import numpy as np
 
 from ceras.common import tree
 from ceras.common.ranks import Share, job
+from ceras.common.types import Nested
 from ceras.data.batches import count_samples, dense, take_rows
 from ceras.data.source import Batches, Source
 
@@ -28,7 +29,7 @@ def _checksum(array: Any) -> int:
     return zlib.crc32(ascii(rows.tolist()).encode() if rows.dtype.hasobject else rows.tobytes())
 
 
-def compare_arrays(arrays: Any, batch_size: int, steps: int | None) -> None:
+def compare_arrays(arrays: Nested, batch_size: int, steps: int | None) -> None:
     """Each rank cuts its rows from arrays of its own, so these must be equal."""
     leaves = [x for x in tree.flatten(arrays) if x is not None]
     layout = f"shapes {[x.shape for x in leaves]}, {batch_size=} and {steps=}"
@@ -101,6 +102,6 @@ def _loaded_by_each_rank(batches: Batches) -> Batches:
         yield last, Share(tuple(counts), job.ranks.rank)
 
 
-def copied(arrays: Any) -> Any:
+def copied(arrays: Nested) -> Any:
     """A generator may fill the same array again."""
     return tree.map_structure(lambda x: x.copy() if isinstance(x, np.ndarray) else x, arrays)

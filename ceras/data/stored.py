@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 
-def is_stored(value: Any) -> bool:
+def is_stored(value: object) -> bool:
     """Whether it is sliced like an array, but is neither in memory nor a table."""
     is_array = isinstance(getattr(value, "dtype", None), np.dtype) and hasattr(value, "__getitem__")
     is_in_memory = any(hasattr(value, name) for name in ("__dlpack__", "iloc", "tocsr"))

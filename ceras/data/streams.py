@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable
 from contextlib import closing, suppress
 from typing import Any
 
+from ceras.common.types import Nested
 from ceras.data.background import loaded, loaded_by_workers
 from ceras.data.batches import as_arrays
 from ceras.data.dataset import INFINITE_CARDINALITY, Dataset
@@ -17,7 +18,7 @@ Convert = Callable[[Any], Any]
 """Takes a batch of arrays, which it must not keep. Returns what the source gives for it."""
 
 
-def _as_arrays(batch: Any) -> Any:
+def _as_arrays(batch: Nested) -> Any:
     if batch is None:
         raise ValueError("The data gave None for a batch. Yield `x` or a tuple `(x, y)`.")
     is_packed = isinstance(batch, (list, tuple))

@@ -1,11 +1,13 @@
 """Joining the job that started this process, and taking a part of its machine."""
 
+from __future__ import annotations
+
 import os
 import random
 from collections.abc import Sequence
 from functools import cache
 from importlib.util import find_spec
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -14,6 +16,9 @@ from ceras.common.ranks import Ranks
 from ceras.data.dataset.threads import core_count
 from ceras.session.devices import devices
 
+if TYPE_CHECKING:
+    from mpi4py import MPI
+
 _SIZE_VARIABLES = ("PMI_SIZE", "OMPI_COMM_WORLD_SIZE", "SLURM_STEP_NUM_TASKS")
 
 
@@ -21,7 +26,7 @@ def _launched_size() -> int:
     return next((int(os.environ[name]) for name in _SIZE_VARIABLES if name in os.environ), 1)
 
 
-def _share_cores(neighbours: Any) -> None:
+def _share_cores(neighbours: MPI.Comm) -> None:
     """PoCL would start a thread for every core in every rank."""
     cores = os.sched_getaffinity(0) if hasattr(os, "sched_getaffinity") else {0}
     rivals = sum(not cores.isdisjoint(other) for other in neighbours.allgather(cores))

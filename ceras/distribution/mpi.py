@@ -95,11 +95,11 @@ class MpiRanks(Ranks):
             self._world.Allreduce(np.ascontiguousarray(array), total)
         return totals
 
-    def gather(self, value: Any, purpose: str) -> list[Any]:
+    def gather(self, value: object, purpose: str) -> list[Any]:
         self._meet(purpose, "gather")
         return self._world.allgather(value)
 
-    def broadcast(self, value: Any, purpose: str) -> Any:
+    def broadcast(self, value: object, purpose: str) -> Any:
         self._meet(purpose, "broadcast")
         return self._world.bcast(value)
 

@@ -6,7 +6,7 @@ from typing import Any
 from ceras.common import dtypes
 from ceras.graph import views
 from ceras.graph.node import Node
-from ceras.session import Tensor, as_node
+from ceras.session import Tensor, TensorLike, as_node
 from ceras.session.engine import engine
 from ceras.session.handles import Handle
 from ceras.session.storage import Value, data_node
@@ -34,7 +34,7 @@ def _viewed(node: Node) -> tuple[Node, int]:
     return node, first
 
 
-def to_pyopencl(tensor: Any) -> Any:
+def to_pyopencl(tensor: TensorLike) -> Any:
     """A `pyopencl.array.Array` on the memory of a tensor, or of a variable's present value.
 
     A slice along the first axis of a computed tensor gives that tensor's `base_data` with an

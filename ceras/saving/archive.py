@@ -9,13 +9,14 @@ from contextlib import contextmanager
 from pathlib import Path, PureWindowsPath
 from typing import Any, BinaryIO
 
+from ceras.common.types import FileLike
 from ceras.saving import limits, versions
 
 CONFIG, METADATA, WEIGHTS = "config.json", "metadata.json", "model.weights.h5"
 ASSETS, RESUME = "assets", "ceras.resume.h5"
 
 
-def write_descriptions(folder: Path, config: Any) -> None:
+def write_descriptions(folder: Path, config: object) -> None:
     now = datetime.datetime.now().strftime("%Y-%m-%d@%H:%M:%S")
     metadata = {"keras_version": versions.KERAS_VERSION, "date_saved": now, **versions.STAMP}
     (folder / METADATA).write_text(json.dumps(metadata))
@@ -63,7 +64,7 @@ def _check_members(members: list[Any], stored_bytes: int) -> None:
 
 
 @contextmanager
-def opened_zip(source: Any) -> Iterator[Any]:
+def opened_zip(source: FileLike) -> Iterator[Any]:
     """A `ZipFile` of a path or a binary file. Damage that the block meets is a `ValueError`."""
     import zipfile
     import zlib

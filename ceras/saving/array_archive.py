@@ -1,18 +1,25 @@
 """A zip of numbered `.npy` arrays and a JSON index: the files of the session and of graphs."""
 
+from __future__ import annotations
+
 import io
 import math
 import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from typing import Any, NamedTuple
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from ceras.common.atomic import local_path, replacing
+from ceras.common.atomic import path_or_file, replacing
+from ceras.common.types import FileLike
 from ceras.graph.shapes import Shape
 from ceras.saving import endings, limits
 from ceras.saving.archive import opened_zip
+
+if TYPE_CHECKING:
+    import zipfile
 
 _LONGEST_HEADER = 1024
 
@@ -27,7 +34,7 @@ class Format(NamedTuple):
 
 
 def write_archive(
-    target: Any,
+    target: FileLike,
     format: Format,
     index: dict[str, Any],
     arrays: Mapping[int, np.ndarray],
@@ -52,7 +59,7 @@ def _header(shape: Shape, dtype: np.dtype) -> bytes:
 
 
 class Archive:
-    def __init__(self, archive: Any, format: Format) -> None:
+    def __init__(self, archive: zipfile.ZipFile, format: Format) -> None:
         self._archive, self._names = archive, set(archive.namelist())
         if format.index_name not in self._names:
             raise ValueError(
@@ -75,6 +82,7 @@ class Archive:
     def check_expansion(self) -> None:
         """For a file that itself says how large its arrays are."""
         unpacked = sum(member.file_size for member in self._archive.infolist())
+        assert self._archive.fp is not None
         limits.check_expansion(self._archive.fp.seek(0, os.SEEK_END), unpacked, "The arrays")
 
     def array(self, number: int, shape: Shape, what: str) -> np.ndarray:
@@ -101,9 +109,9 @@ class Archive:
 
 
 @contextmanager
-def read_archive(source: Any, format: Format) -> Iterator[Archive]:
+def read_archive(source: FileLike, format: Format) -> Iterator[Archive]:
     """From a path or a binary file."""
-    if (path := local_path(source)) is None and not source.seekable():
-        source = io.BytesIO(source.read())
-    with opened_zip(path or source) as archive:
+    if not isinstance(file := path_or_file(source), Path) and not file.seekable():
+        file = io.BytesIO(file.read())
+    with opened_zip(file) as archive:
         yield Archive(archive, format)

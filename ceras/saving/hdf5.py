@@ -1,15 +1,21 @@
 """Making HDF5 files, and reading those that may have come from anywhere."""
 
+from __future__ import annotations
+
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
-from typing import Any
+from typing import IO, TYPE_CHECKING, Any
 
 import numpy as np
 
+from ceras.common.types import FileLike
 from ceras.saving import heaps, limits
 from ceras.saving.damage import packages_behind
+
+if TYPE_CHECKING:
+    import h5py
 
 
 @contextmanager
@@ -22,7 +28,7 @@ def created(path: Path) -> Iterator[Any]:
 
 
 @contextmanager
-def open_checked(file: Any) -> Iterator[Any]:
+def open_checked(file: FileLike) -> Iterator[h5py.File]:
     """A path or binary file as a read-only `h5py.File`, all of whose data lies inside it.
 
     HDF5 reads lazily, so any call of h5py in the block can meet damage, and raise anything.
@@ -31,8 +37,11 @@ def open_checked(file: Any) -> Iterator[Any]:
 
     try:
         with h5py.File(file, "r") as opened:
-            is_path = isinstance(file, (str, os.PathLike))
-            with open(file, "rb") if is_path else nullcontext(file) as stream:
+            with (
+                open(file, "rb")
+                if isinstance(file, (str, os.PathLike))
+                else nullcontext(file) as stream
+            ):
                 _check(opened, stream)
             yield opened
     except (FileNotFoundError, PermissionError, MemoryError):
@@ -56,7 +65,7 @@ def _outside(name: bytes, how: str) -> ValueError:
     )
 
 
-def _check_types(item: Any, name: bytes) -> None:
+def _check_types(item: h5py.h5o.ObjectID, name: bytes) -> None:
     """One wrong bit makes a string a sequence of no known kind, which crashes the C library."""
     from h5py import h5a, h5d, h5t
 
@@ -66,7 +75,7 @@ def _check_types(item: Any, name: bytes) -> None:
             raise _damaged(f"{name.decode(errors='replace')!r} holds neither numbers nor text")
 
 
-def _check(file: Any, stream: Any) -> None:
+def _check(file: h5py.File, stream: IO[bytes]) -> None:
     from h5py import h5d, h5l, h5o
 
     stored_bytes = stream.seek(0, os.SEEK_END)
@@ -98,7 +107,7 @@ def _check(file: Any, stream: Any) -> None:
         raise _damaged("a heap of strings is broken")
 
 
-def items_in(group: Any) -> dict[str, Any]:
+def items_in(group: h5py.Group) -> dict[str, Any]:
     """The groups and data sets at any depth, by their paths within the group."""
     items: dict[str, Any] = {}
     if not hasattr(group, "visititems"):
@@ -109,11 +118,11 @@ def items_in(group: Any) -> dict[str, Any]:
     return items
 
 
-def datasets_in(group: Any) -> dict[str, Any]:
+def datasets_in(group: h5py.Group) -> dict[str, Any]:
     return {name: item for name, item in items_in(group).items() if hasattr(item, "shape")}
 
 
-def read_array(dataset: Any) -> np.ndarray:
+def read_array(dataset: h5py.Dataset) -> np.ndarray:
     """A new array with the values of a data set. bfloat16 becomes float32."""
     if dataset.shape is None:
         raise _damaged(f"{dataset.name!r} holds nothing")

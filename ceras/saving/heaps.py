@@ -1,7 +1,7 @@
 """The heaps in which HDF5 keeps strings. Its C library never returns from a damaged one."""
 
 from collections.abc import Iterator
-from typing import BinaryIO
+from typing import IO
 
 _MARK = b"GCOL\x01"
 _HEADER = 16
@@ -9,7 +9,7 @@ _HEADER = 16
 _PIECE = 1 << 20
 
 
-def _marks(file: BinaryIO, start: int, stop: int) -> Iterator[int]:
+def _marks(file: IO[bytes], start: int, stop: int) -> Iterator[int]:
     for offset in range(start, stop, _PIECE):
         file.seek(offset)
         piece, place = file.read(min(_PIECE + len(_MARK) - 1, stop - offset)), -1
@@ -17,7 +17,7 @@ def _marks(file: BinaryIO, start: int, stop: int) -> Iterator[int]:
             yield offset + place
 
 
-def _end_of_heap(file: BinaryIO, start: int, width: int) -> int | None:
+def _end_of_heap(file: IO[bytes], start: int, width: int) -> int | None:
     """None if a walk over its objects, as the library makes it, would not reach its end."""
 
     def header(place: int) -> tuple[bytes, int]:
@@ -34,7 +34,7 @@ def _end_of_heap(file: BinaryIO, start: int, width: int) -> int | None:
     return end
 
 
-def are_whole(file: BinaryIO, arrays: list[tuple[int, int]], length: int, width: int) -> bool:
+def are_whole(file: IO[bytes], arrays: list[tuple[int, int]], length: int, width: int) -> bool:
     """Looks between the `arrays`, given by offset and size. A size takes `width` bytes."""
     start = checked = 0
     for offset, size in sorted([*arrays, (length, 0)]):

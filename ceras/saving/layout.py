@@ -6,7 +6,7 @@ numbered from the second on: `layers/dense_1`. An object with several paths is s
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
 from enum import Enum
 from functools import cache
@@ -19,6 +19,8 @@ from ceras.layers import Layer
 from ceras.models import Model, Sequential
 from ceras.optimizers import Optimizer
 
+Owner = Layer | Optimizer
+"""What has variables of its own in a file."""
 _OWNERS = (Layer, Optimizer)
 _CONTAINERS = (list, tuple, dict, set)
 _ENGINE_ATTRIBUTES = {"_constructor_call", "_optimizer", "_input_layer"}
@@ -40,27 +42,27 @@ def _property_names(cls: type) -> frozenset[str]:
     return frozenset([*own, "layers", "optimizer"] if issubclass(cls, Model) else own)
 
 
-def _members(container: Any) -> list[Any]:
+def _members(container: Collection[Any]) -> list[Any]:
     return [x for x in in_order(container) if isinstance(x, (*_OWNERS, *_CONTAINERS))]
 
 
-def _holds_owners(value: Any, outer: tuple[int, ...] = ()) -> bool:
+def _holds_owners(value: object, outer: tuple[int, ...] = ()) -> bool:
     if not isinstance(value, _CONTAINERS) or id(value) in outer:
         return isinstance(value, _OWNERS)
     return any(_holds_owners(x, (*outer, id(value))) for x in _members(value))
 
 
-def _lists_layers_first(owner: Any) -> bool:
+def _lists_layers_first(owner: object) -> bool:
     return isinstance(owner, Model) and (owner._is_functional or isinstance(owner, Sequential))
 
 
-def _stem(member: Any) -> str:
+def _stem(member: object) -> str:
     if isinstance(member, _OWNERS):
         return snake_case(type(member).__name__)
     return "set" if isinstance(member, set) else "container"
 
 
-def _children(parent: Any, layout: Layout) -> list[tuple[str, Any]]:
+def _children(parent: object, layout: Layout) -> list[tuple[str, Any]]:
     """The owners and the containers in `parent`, in the order that Keras saves them.
 
     A container's members come with the stem of their names, which has no number yet.
@@ -95,12 +97,12 @@ def _member_path(path: str, stem: str, number: int) -> str:
 
 
 def _walk(
-    model: Any, skipped: Iterable[Any], layout: Layout, enters_sets: bool = True
+    model: Owner | list[Layer], skipped: Iterable[Any], layout: Layout, enters_sets: bool = True
 ) -> list[tuple[str, Any]]:
     seen = {id(x): x for x in skipped}
     postponed: list[tuple[Any, str]] = []
 
-    def walk(item: Any, path: str) -> Iterator[tuple[str, Any]]:
+    def walk(item: object, path: str) -> Iterator[tuple[str, Any]]:
         if id(item) in seen:
             return
         seen[id(item)] = item
@@ -125,13 +127,13 @@ def _walk(
 
 
 def paths_of(
-    model: Any, skipped: Iterable[Any] = (), layout: Layout = Layout.KERAS
+    model: Owner | list[Layer], skipped: Iterable[Any] = (), layout: Layout = Layout.KERAS
 ) -> list[tuple[str, Any]]:
     """The path that each layer and optimizer is written to."""
     return _walk(model, skipped, layout)
 
 
-def held_only_in_sets(model: Any) -> list[Any]:
+def held_only_in_sets(model: Owner | list[Layer]) -> list[Any]:
     """The layers that Keras 3.16 and format 1 leave out of a file."""
     others = {id(x) for _, x in _walk(model, (), Layout.KERAS, enters_sets=False)}
     return [x for _, x in paths_of(model) if id(x) not in others]
@@ -162,10 +164,10 @@ class Locator:
         self._skipped = {id(x) for x in skipped}
         self._found: dict[int, tuple[str, Any]] = {}
 
-    def path_of(self, item: Any) -> str | None:
+    def path_of(self, item: object) -> str | None:
         return self._found.get(id(item), (None,))[0]
 
-    def find(self, item: Any, path: str) -> None:
+    def find(self, item: object, path: str) -> None:
         """If the file has `path`, notes that `item` lies there, and looks for what it holds."""
         is_settled = id(item) in self._found or id(item) in self._skipped
         if is_settled or (path and path not in self._existing):
@@ -184,7 +186,7 @@ class Locator:
         for members in _sets_in([child for _, child in children]):
             self._match_by_name(members)
 
-    def _find_members(self, container: Any, path: str) -> None:
+    def _find_members(self, container: Collection[Any], path: str) -> None:
         uses: Counter[str] = Counter()
         for stem, child in _children(container, self._layout):
             place = _member_path(path, stem, uses[stem])
@@ -210,7 +212,7 @@ class Locator:
                 self.find(layer, path)
 
 
-def _sets_in(value: Any, outer: tuple[int, ...] = ()) -> Iterator[set[Any]]:
+def _sets_in(value: object, outer: tuple[int, ...] = ()) -> Iterator[set[Any]]:
     if isinstance(value, set):
         yield value
     elif isinstance(value, _CONTAINERS) and id(value) not in outer:

@@ -68,7 +68,7 @@ def parse_config(text: str | bytes) -> Any:
         ) from None
 
 
-def dump_config(config: Any) -> str:
+def dump_config(config: object) -> str:
     """The JSON of a config, unless `parse_config` would refuse it."""
     text = json.dumps(config)
     if len(text) > MOST_CONFIG_BYTES or _is_too_deep(text.encode()):

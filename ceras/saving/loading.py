@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from ceras.common import configs, sharing
+from ceras.common.types import FileLike
 from ceras.models import Model
 from ceras.optimizers import Optimizer
 from ceras.saving import assignment, legacy, limits, resume, weights
@@ -28,7 +29,7 @@ def _building(custom_objects: Mapping[str, Any] | None, safe_mode: bool) -> Iter
         yield
 
 
-def _from_config(config: Any, keras_version: str | None, compile: bool) -> Any:
+def _from_config(config: object, keras_version: str | None, compile: bool) -> Any:
     if not isinstance(config, dict) or not {"class_name", "config"} <= config.keys():
         raise ValueError("The JSON describes no model. Pass what `model.to_json()` returned.")
     sharing.restore_lost_numbers(config)
@@ -46,7 +47,7 @@ def model_from_json(json_string: str | bytes, custom_objects: Mapping[str, Any] 
 
 
 def load_model(
-    filepath: Any,
+    filepath: FileLike,
     custom_objects: Mapping[str, Any] | None = None,
     compile: bool = True,
     safe_mode: bool = True,
@@ -83,7 +84,7 @@ def _is_ready_to_resume(model: Model) -> bool:
 
 def load_weights(
     model: Model,
-    filepath: Any,
+    filepath: FileLike,
     skip_mismatch: bool = False,
     *,
     by_name: bool | None = False,

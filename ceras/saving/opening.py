@@ -10,7 +10,8 @@ from pathlib import Path
 from typing import Any
 
 from ceras.common import tree
-from ceras.common.atomic import local_path, note_end
+from ceras.common.atomic import note_end, path_or_file
+from ceras.common.types import FileLike
 from ceras.saving import archive, hdf5, resume, versions
 from ceras.saving.layout import Layout
 
@@ -128,14 +129,15 @@ def _scratch_folder(stack: ExitStack) -> Path:
 
 
 @contextmanager
-def opened(source: Any) -> Iterator[Contents]:
+def opened(source: FileLike) -> Iterator[Contents]:
     """What a path or a binary file holds, whatever its name."""
     with ExitStack() as stack:
-        label = "The file" if (path := local_path(source)) is None else repr(str(path))
-        if path is None:
-            if source.seekable():
-                source.seek(0)
-            with (path := _scratch_folder(stack) / "copy").open("wb") as copy:
-                shutil.copyfileobj(source, copy)
-            note_end(source)
-        yield _open_path(path, label, stack)
+        if isinstance(file := path_or_file(source), Path):
+            yield _open_path(file, repr(str(file)), stack)
+            return
+        if file.seekable():
+            file.seek(0)
+        with (path := _scratch_folder(stack) / "copy").open("wb") as copy:
+            shutil.copyfileobj(file, copy)
+        note_end(file)
+        yield _open_path(path, "The file", stack)

@@ -1,7 +1,9 @@
 """What training needs to go on exactly, and Keras does not save."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -12,9 +14,12 @@ from ceras.optimizers import Optimizer
 from ceras.random import SeedGenerator
 from ceras.random.seed_generator import global_generator, progress_of, resume
 from ceras.saving import hdf5
-from ceras.saving.layout import Layout, join, paths_of
+from ceras.saving.layout import Layout, Owner, join, paths_of
 from ceras.session import Variable
 from ceras.training.internals import training_state
+
+if TYPE_CHECKING:
+    import h5py
 
 GROUP = "ceras.resume"
 """Where the state lies in an HDF5 file that also has the weights."""
@@ -23,24 +28,24 @@ _PASSES = ".passes"
 """After a generator's name: how many passes over data have taken a stream from it."""
 
 
-def _generators(path: str, owner: Any) -> Iterator[tuple[str, SeedGenerator]]:
+def _generators(path: str, owner: Owner) -> Iterator[tuple[str, SeedGenerator]]:
     for number, generator in enumerate(owner._tracked(SeedGenerator)):
         yield join(path, f"seed.{number}"), generator
 
 
-def _write_progress(group: Any, name: str, progress: np.ndarray) -> None:
+def _write_progress(group: h5py.Group, name: str, progress: np.ndarray) -> None:
     group[name] = progress[:2]
     if progress[2:].any():
         group[name + _PASSES] = progress[2:]
 
 
-def _running_variables(path: str, owner: Any) -> Iterator[tuple[str, Variable]]:
+def _running_variables(path: str, owner: Owner) -> Iterator[tuple[str, Variable]]:
     if isinstance(owner, RNN) and owner.stateful:
         for number, state in enumerate(tree.flatten(owner.states or [])):
             yield join(path, f"state.{number}"), state
 
 
-def write(model: Model, group: Any) -> None:
+def write(model: Model, group: h5py.Group) -> None:
     waiting = training_state(model).resumed_global_seed
     progress = progress_of(global_generator()) if waiting is None else waiting
     _write_progress(group, _GLOBAL_SEED, progress)
@@ -56,14 +61,14 @@ def write(model: Model, group: Any) -> None:
             group[join(path, _UNDECAYED)] = np.array(spared, "uint8")
 
 
-def read(group: Any) -> dict[str, np.ndarray]:
+def read(group: h5py.Group) -> dict[str, np.ndarray]:
     return {name: hdf5.read_array(dataset) for name, dataset in hdf5.datasets_in(group).items()}
 
 
 def restore(model: Model, saved: dict[str, np.ndarray], layout: Layout) -> None:
     """Takes what fits. The weights may have come from a model that differs in other ways."""
 
-    def fitting(name: str, shape: Any) -> Any:
+    def fitting(name: str, shape: tuple[int, ...]) -> Any:
         fits = name in saved and saved[name].shape == shape and saved[name].dtype.kind in "biuf"
         return saved[name] if fits else None
 

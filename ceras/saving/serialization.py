@@ -8,7 +8,7 @@ from ceras.common import configs, registry, sharing
 from ceras.common.settings import settings
 
 
-def serialize_keras_object(obj: Any) -> Any:
+def serialize_keras_object(obj: object) -> Any:
     """An object's class and config, in JSON's types."""
     return sharing.describe_whole(configs.serialize, obj)[0]
 
@@ -26,7 +26,7 @@ def deserializing(custom_objects: Mapping[str, Any] | None, safe_mode: bool) -> 
 
 
 def deserialize_keras_object(
-    config: Any, custom_objects: Mapping[str, Any] | None = None, safe_mode: bool = True
+    config: object, custom_objects: Mapping[str, Any] | None = None, safe_mode: bool = True
 ) -> Any:
     """The inverse of `serialize_keras_object`.
 

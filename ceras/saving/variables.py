@@ -2,8 +2,8 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from typing import Any
 
+from ceras.common.types import FileLike
 from ceras.saving.array_archive import Format, read_archive, write_archive
 from ceras.session import Variable, convert_to_tensor
 from ceras.session.tensor import to_numpy
@@ -21,13 +21,13 @@ def _names(variables: Sequence[Variable]) -> list[str]:
     return names
 
 
-def save_variables(variables: Sequence[Variable], target: Any) -> None:
+def save_variables(variables: Sequence[Variable], target: FileLike) -> None:
     entries = [{"name": name, "shape": x.shape} for name, x in zip(_names(variables), variables)]
     arrays = dict(enumerate(to_numpy(list(variables))))
     write_archive(target, FORMAT, {"variables": entries}, arrays, compressed=True)
 
 
-def _is_entry(entry: Any) -> bool:
+def _is_entry(entry: object) -> bool:
     return (
         isinstance(entry, dict)
         and isinstance(entry.get("name"), str)
@@ -35,7 +35,7 @@ def _is_entry(entry: Any) -> bool:
     )
 
 
-def _places(variables: Sequence[Variable], entries: Any) -> list[int]:
+def _places(variables: Sequence[Variable], entries: object) -> list[int]:
     if not isinstance(entries, list) or not all(map(_is_entry, entries)):
         raise ValueError("The file's list of variables is damaged. Get a new copy.")
     places = {entry["name"]: place for place, entry in enumerate(entries)}
@@ -56,7 +56,7 @@ def _places(variables: Sequence[Variable], entries: Any) -> list[int]:
     return [places[name] for name in names]
 
 
-def restore_variables(variables: Sequence[Variable], source: Any) -> None:
+def restore_variables(variables: Sequence[Variable], source: FileLike) -> None:
     with read_archive(source, FORMAT) as archive:
         places = _places(variables, archive.index.get("variables"))
         values = [

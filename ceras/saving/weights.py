@@ -1,10 +1,12 @@
 """Writing and reading the weights file of Keras 3, with the assets that go with it."""
 
+from __future__ import annotations
+
 import warnings
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -13,9 +15,12 @@ from ceras.models import Model
 from ceras.optimizers import Optimizer
 from ceras.saving import assignment, hdf5
 from ceras.saving.assignment import Mismatch, Pairs
-from ceras.saving.layout import Layout, Locator, held_only_in_sets, join, paths_of
+from ceras.saving.layout import Layout, Locator, Owner, held_only_in_sets, join, paths_of
 from ceras.saving.opening import Contents
 from ceras.training.internals import training_state
+
+if TYPE_CHECKING:
+    import h5py
 
 Datasets = dict[str, Any]
 Located = list[tuple[str | None, Any]]
@@ -30,7 +35,7 @@ class _Store(Mapping[str, Any]):
     def __getitem__(self, key: str) -> np.ndarray:
         return hdf5.read_array(self._datasets[key])
 
-    def __setitem__(self, key: str, value: Any) -> None:
+    def __setitem__(self, key: str, value: object) -> None:
         self._datasets[key] = value if isinstance(value, (str, bytes)) else np.asarray(value)
 
     def __iter__(self) -> Iterator[str]:
@@ -40,7 +45,9 @@ class _Store(Mapping[str, Any]):
         return len(self._datasets)
 
 
-def write(model: Model, file: Any, assets: Path | None = None, skipped: Iterable[Any] = ()) -> None:
+def write(
+    model: Model, file: h5py.Group, assets: Path | None = None, skipped: Iterable[Any] = ()
+) -> None:
     for path, owner in paths_of(model, skipped):
         group = file.create_group(join(path, "vars"))
         group.attrs["name"] = owner.name
@@ -60,7 +67,7 @@ class _Index:
             for name, item in hdf5.items_in(file).items():
                 self._add(name, item)
 
-    def _add(self, name: str, item: Any) -> None:
+    def _add(self, name: str, item: h5py.HLObject) -> None:
         path, is_inside, key = f"/{name}/".replace("\\", "/").rpartition("/vars/")
         if is_inside and not key:
             self._names[path[1:]] = item.attrs.get("name")
@@ -121,12 +128,12 @@ def _optimizer_pairs(optimizer: Optimizer, saved: Datasets) -> Pairs:
     return []
 
 
-def _has_own_loader(owner: Any) -> bool:
+def _has_own_loader(owner: Owner) -> bool:
     base = Layer if isinstance(owner, Layer) else Optimizer
     return type(owner).load_own_variables is not base.load_own_variables
 
 
-def _run_own_loader(owner: Any, saved: Datasets) -> None:
+def _run_own_loader(owner: Owner, saved: Datasets) -> None:
     try:
         with assignment.undone_on_error([owner]):
             owner.load_own_variables(_Store(saved))

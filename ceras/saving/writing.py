@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from ceras.common.atomic import local_path, replacing
+from ceras.common.types import FileLike
 from ceras.models import Model
 from ceras.saving import archive, endings, hdf5, legacy, resume, versions, weights
 from ceras.saving.layout import paths_of
@@ -15,11 +16,11 @@ from ceras.saving.serialization import serialize_keras_object
 _ONE_FILE = "ceras saves one file, because several cannot be replaced atomically."
 
 
-def _name_of(target: Any) -> str:
+def _name_of(target: FileLike) -> str:
     return "" if (path := local_path(target)) is None else path.name.lower()
 
 
-def _may_write(model: Any, target: Any, overwrite: bool) -> bool:
+def _may_write(model: object, target: FileLike, overwrite: bool) -> bool:
     if not isinstance(model, Model):
         raise TypeError(f"Expected a model, but got {model!r}. Put a lone layer in a `Sequential`.")
     if overwrite or (path := local_path(target)) is None or not path.exists():
@@ -55,7 +56,7 @@ def _write_archive(model: Model, draft: Path, include_optimizer: bool) -> None:
 
 def save_model(
     model: Model,
-    filepath: Any,
+    filepath: FileLike,
     overwrite: bool = True,
     zipped: bool | None = None,
     *,
@@ -94,7 +95,7 @@ def save_model(
 
 def save_weights(
     model: Model,
-    filepath: Any,
+    filepath: FileLike,
     overwrite: bool = True,
     max_shard_size: None = None,
     *,

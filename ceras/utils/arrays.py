@@ -6,20 +6,21 @@ from typing import Any
 import numpy as np
 
 from ceras import ops
+from ceras.common.types import DTypeLike
+from ceras.session import TensorLike
 from ceras.session.tensor_base import TensorBase
 
 
-def to_categorical(x: Any, num_classes: int | None = None) -> Any:
+def to_categorical(x: TensorLike, num_classes: int | None = None) -> Any:
     """One-hot rows for class numbers. A last axis of size 1 is replaced by them.
 
     By default there are as many classes as the largest number needs. A tensor gives a tensor.
     """
-    is_tensor = isinstance(x, TensorBase)
-    labels = x if is_tensor else np.asarray(x, "int64")
+    labels = x if isinstance(x, TensorBase) else np.asarray(x, "int64")
     if labels.ndim > 1 and labels.shape[-1] == 1:
         labels = labels[..., 0]
     count = num_classes or int(np.asarray(labels).max(initial=-1)) + 1
-    if is_tensor:
+    if isinstance(labels, TensorBase):
         return ops.one_hot(labels, count)
     # As in Keras, a negative label counts from the end.
     if (outside := labels[(labels >= count) | (labels < -count)]).size:
@@ -32,7 +33,7 @@ def to_categorical(x: Any, num_classes: int | None = None) -> Any:
     return rows
 
 
-def normalize(x: Any, axis: int | None = -1, order: int = 2) -> Any:
+def normalize(x: TensorLike, axis: int | None = -1, order: int = 2) -> Any:
     """`x` over its norm of that `order` along `axis`. Zeros stay, and an array gives an array."""
     if not isinstance(x, np.ndarray):
         return ops.normalize(x, axis, order)
@@ -43,10 +44,10 @@ def normalize(x: Any, axis: int | None = -1, order: int = 2) -> Any:
 def pad_sequences(
     sequences: Iterable[Any],
     maxlen: int | None = None,
-    dtype: Any = "int32",
+    dtype: DTypeLike = "int32",
     padding: str = "pre",
     truncating: str = "pre",
-    value: Any = 0.0,
+    value: float | str = 0.0,
 ) -> np.ndarray:
     """Sequences of different lengths as one array of shape `(count, maxlen, ...)`.
 

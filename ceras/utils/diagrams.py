@@ -1,20 +1,27 @@
 """A model's layers as a Graphviz diagram."""
 
+from __future__ import annotations
+
 import os
 import shutil
 from dataclasses import dataclass, field
 from itertools import count
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ceras.common.atomic import replacing
 from ceras.common.display import as_markup, in_notebook
 from ceras.common.extras import import_extra
+from ceras.common.types import Nested
 from ceras.layers import InputLayer, Layer
 from ceras.models import Model, op_config
 from ceras.models.network import owner_of
 from ceras.models.network_config import calls_by_owner
+from ceras.session import SymbolicTensor
 from ceras.session.symbolic import Call, symbolic_leaves
+
+if TYPE_CHECKING:
+    import pydot
 
 _DIRECTIONS = ("TB", "BT", "LR", "RL")
 _SPLINES = ("ortho", "curved", "spline", "polyline", "line", "none")
@@ -26,7 +33,7 @@ def _text(text: str) -> str:
     return as_markup(text).replace("\\", "\\\\")
 
 
-def _listed(attribute: str, tensors: Any) -> str:
+def _listed(attribute: str, tensors: Nested) -> str:
     return ", ".join(str(getattr(x, attribute)) for x in symbolic_leaves(tensors)) or "?"
 
 
@@ -62,7 +69,7 @@ class _Painter:
             facts.append("Trainable" if owner.trainable else "Non-trainable")
         return facts
 
-    def _box(self, graph: Any, owner: Any, calls: list[Call]) -> str:
+    def _box(self, graph: pydot.Graph, owner: Any, calls: list[Call]) -> str:
         is_layer = isinstance(owner, Layer)
         kind = type(owner).__name__ if is_layer else op_config.class_name(owner.operation)
         title = _text(f"{owner.name} ({kind})" if self.show_layer_names else kind)
@@ -79,7 +86,7 @@ class _Painter:
         name = f"n{next(self.numbers)}"
         return self.pydot.Cluster(name, label=label, labeljust="l", style="dashed")
 
-    def paint(self, graph: Any, model: Any) -> tuple[list[Any], list[Any]]:
+    def paint(self, graph: pydot.Graph, model: Any) -> tuple[list[Any], list[Any]]:
         """Returns the node of each input and of each output."""
         network = model._call_network
         if network is None:
@@ -95,7 +102,7 @@ class _Painter:
                 box = self._box(graph, owner, calls.get(owner, []))
                 ends[owner] = [box], [box]
 
-        def source(x: Any) -> str | None:
+        def source(x: SymbolicTensor) -> str | None:
             call, place = network.origin(x)
             exits = ends.get(owner_of(call), ([], [None]))[1]
             return exits[min(place, len(exits) - 1)]

@@ -156,7 +156,7 @@ class Folder:
             else range(len(paths))
         )
 
-        def load(row: Any) -> Any:
+        def load(row: np.ndarray) -> Any:
             content = read(paths[row])
             if names is None:
                 return content

@@ -1,14 +1,22 @@
 """Single images, as files, Pillow images and arrays."""
 
+from __future__ import annotations
+
 import os
 import warnings
+from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from ceras.common.atomic import replacing
 from ceras.common.settings import settings, standardize_data_format
+from ceras.common.types import DTypeLike, FileLike
+from ceras.session import TensorLike
+
+if TYPE_CHECKING:
+    import PIL.Image
 
 _MODES = {"grayscale": "L", "rgb": "RGB", "rgba": "RGBA"}
 _INTERPOLATIONS = ("nearest", "bilinear", "bicubic", "hamming", "box", "lanczos")
@@ -23,7 +31,7 @@ def pillow() -> Any:
     return Image
 
 
-def require_choice(name: str, value: Any, choices: Any) -> None:
+def require_choice(name: str, value: object, choices: Iterable[object]) -> None:
     if value not in tuple(choices):
         raise ValueError(f"`{name}` must be one of {list(choices)}, but got {value!r}.")
 
@@ -33,7 +41,7 @@ def mode_for(color_mode: str) -> str:
     return _MODES[color_mode]
 
 
-def opened(source: Any) -> Any:
+def opened(source: FileLike | bytes) -> Any:
     """The decoded image, turned as its EXIF tag says."""
     Image = pillow()
     from PIL import ImageOps
@@ -53,7 +61,7 @@ def opened(source: Any) -> Any:
         ) from error
 
 
-def in_mode(image: Any, mode: str) -> Any:
+def in_mode(image: PIL.Image.Image, mode: str) -> Any:
     """With 8 bits a channel. Pillow alone would clip 16 bits, and leave most pixels white."""
     if image.mode.startswith("I"):
         image = pillow().fromarray((np.asarray(image) >> 8).clip(0, 255).astype("uint8"))
@@ -72,9 +80,9 @@ def central_box(size: tuple[int, ...], target: tuple[int, ...]) -> tuple[int, in
 
 
 def load_img(
-    path: Any,
+    path: FileLike | bytes,
     color_mode: str = "rgb",
-    target_size: Any = None,
+    target_size: Sequence[int] | None = None,
     interpolation: str = "nearest",
     keep_aspect_ratio: bool = False,
 ) -> Any:
@@ -97,7 +105,11 @@ def load_img(
     return image.resize(size[::-1], pillow().Resampling[interpolation.upper()], box)
 
 
-def img_to_array(img: Any, data_format: str | None = None, dtype: Any = None) -> np.ndarray:
+def img_to_array(
+    img: PIL.Image.Image | TensorLike,
+    data_format: str | None = None,
+    dtype: DTypeLike | None = None,
+) -> np.ndarray:
     """A Pillow image as an array with an axis of channels, by default of dtype `floatx`."""
     array = np.asarray(img, dtype or settings.floatx)
     if array.ndim not in (2, 3):
@@ -108,7 +120,10 @@ def img_to_array(img: Any, data_format: str | None = None, dtype: Any = None) ->
 
 
 def array_to_img(
-    x: Any, data_format: str | None = None, scale: bool = True, dtype: Any = None
+    x: TensorLike,
+    data_format: str | None = None,
+    scale: bool = True,
+    dtype: DTypeLike | None = None,
 ) -> Any:
     """An array with 1, 3 or 4 channels as a Pillow image.
 
@@ -132,8 +147,8 @@ def array_to_img(
 
 
 def save_img(
-    path: Any,
-    x: Any,
+    path: FileLike | bytes,
+    x: TensorLike,
     data_format: str | None = None,
     file_format: str | None = None,
     scale: bool = True,

@@ -1,12 +1,14 @@
 """Datasets from folders of images and of text."""
 
 import os
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from ceras.common.settings import standardize_data_format
+from ceras.common.types import Sizes
 from ceras.data.dataset.counts import as_count
 from ceras.utils.folders import Folder, require_own_format
 from ceras.utils.images import central_box, in_mode, mode_for, opened, pillow, require_choice
@@ -17,12 +19,12 @@ _IMAGE_ENDINGS = (".bmp", ".gif", ".jpeg", ".jpg", ".png", ".tif", ".tiff", ".we
 
 def image_dataset_from_directory(
     directory: str | os.PathLike[str],
-    labels: Any = "inferred",
+    labels: str | Sequence[float] | np.ndarray | None = "inferred",
     label_mode: str | None = "int",
-    class_names: Any = None,
+    class_names: Sequence[str] | None = None,
     color_mode: str = "rgb",
     batch_size: int | None = 32,
-    image_size: Any = (256, 256),
+    image_size: Sizes = (256, 256),
     shuffle: bool = True,
     seed: int | None = None,
     validation_split: float | None = None,
@@ -62,7 +64,7 @@ def image_dataset_from_directory(
     """
     require_own_format(format)
     require_choice("interpolation", interpolation := interpolation.lower(), INTERPOLATIONS)
-    sizes = [image_size] * 2 if np.ndim(image_size) == 0 else image_size
+    sizes: Any = [image_size] * 2 if np.ndim(image_size) == 0 else image_size
     if len(size := tuple(as_count("image_size", x, 1) for x in sizes)) != 2:
         raise ValueError(f"`image_size` must be `(height, width)`, but got {image_size!r}.")
     if crop_to_aspect_ratio and pad_to_aspect_ratio:
@@ -86,9 +88,9 @@ def image_dataset_from_directory(
 
 def text_dataset_from_directory(
     directory: str | os.PathLike[str],
-    labels: Any = "inferred",
+    labels: str | Sequence[float] | np.ndarray | None = "inferred",
     label_mode: str | None = "int",
-    class_names: Any = None,
+    class_names: Sequence[str] | None = None,
     batch_size: int | None = 32,
     max_length: int | None = None,
     shuffle: bool = True,

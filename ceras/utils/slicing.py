@@ -5,6 +5,7 @@ import random
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ceras.data import Dataset
 from ceras.data.dataset.batching import row_count
@@ -16,8 +17,8 @@ from ceras.utils.folders import batched, require_own_format
 
 
 def timeseries_dataset_from_array(
-    data: Any,
-    targets: Any,
+    data: ArrayLike,
+    targets: ArrayLike | None,
     sequence_length: int,
     sequence_stride: int = 1,
     sampling_rate: int = 1,
@@ -63,8 +64,8 @@ def timeseries_dataset_from_array(
     return batched(windows.shuffle(len(windows) or 1, seed) if shuffle else windows, batch_size)
 
 
-def _sizes(left: Any, right: Any, total: int) -> tuple[int, int]:
-    def count(size: Any, other: Any) -> int:
+def _sizes(left: float | None, right: float | None, total: int) -> tuple[int, int]:
+    def count(size: float | None, other: float | None) -> int:
         if size is None:
             return 0 if other is None else total - count(other, None)
         is_fraction = isinstance(size, numbers.Real) and not isinstance(size, numbers.Integral)
@@ -80,7 +81,7 @@ def _sizes(left: Any, right: Any, total: int) -> tuple[int, int]:
 
 
 def split_dataset(
-    dataset: Any,
+    dataset: Dataset | ArrayLike,
     left_size: float | None = None,
     right_size: float | None = None,
     shuffle: bool = False,

@@ -1,12 +1,10 @@
 """Where a symbolic tensor comes from."""
 
-from typing import Any
-
 from ceras.session import SymbolicTensor
 from ceras.session.symbolic import call_of
 
 
-def get_source_inputs(tensor: Any) -> list[SymbolicTensor]:
+def get_source_inputs(tensor: object) -> list[SymbolicTensor]:
     """The results of `Input` that a symbolic tensor depends on."""
     if not isinstance(tensor, SymbolicTensor):
         raise ValueError(f"Only a symbolic tensor has inputs, but got {tensor!r}. Use `Input`.")

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ceras.common.types import Nested, ShapeLike
 from ceras.data.dataset.elements import Nestable, as_leaf, columns, each, leaves
 from ceras.data.dataset.specs import TensorSpec, batch_spec
 
@@ -41,7 +42,7 @@ ELEMENTS = Table(lambda element: element, lambda elements: columns(_stacked, ele
 """For keys that are the elements themselves."""
 
 
-def rows_of(arrays: Any) -> Table:
+def rows_of(arrays: Nested) -> Table:
     def batch(rows: Sequence[int]) -> Any:
         numbers = np.array(rows)
         return each(lambda array: array[numbers], arrays)
@@ -49,7 +50,7 @@ def rows_of(arrays: Any) -> Table:
     return Table(lambda row: each(lambda array: array[row, ...], arrays), batch)
 
 
-def row_count(arrays: Any) -> int:
+def row_count(arrays: Nested) -> int:
     shapes: list[Any] = [getattr(array, "shape", ()) for array in leaves(arrays)]
     if len({shape[:1] for shape in shapes}) != 1 or () in shapes:
         raise ValueError(
@@ -59,7 +60,7 @@ def row_count(arrays: Any) -> int:
     return shapes[0][0]
 
 
-def slices(arrays: Any) -> Iterator[Any]:
+def slices(arrays: Nested) -> Iterator[Any]:
     return map(rows_of(arrays).element, range(row_count(arrays)))
 
 
@@ -69,12 +70,14 @@ def groups(keys: Iterator[Any], size: int, drop_remainder: bool) -> Iterator[lis
         yield group
 
 
-def _target_shape(shape: Any, rank: int) -> list[int | None]:
+def _target_shape(shape: ShapeLike | None, rank: int) -> list[int | None]:
     sizes: Any = [None] * rank if shape is None else [shape] if np.isscalar(shape) else shape
     return [None if size is None or size < 0 else int(size) for size in sizes]
 
 
-def _padded(arrays: Sequence[np.ndarray], shape: Any, value: Any) -> np.ndarray:
+def _padded(
+    arrays: Sequence[np.ndarray], shape: ShapeLike | None, value: float | str | bytes | None
+) -> np.ndarray:
     first, target = arrays[0], _target_shape(shape, arrays[0].ndim)
     shapes = {array.shape for array in arrays}
     longest = [max(sizes) for sizes in zip(*shapes)]
@@ -91,12 +94,12 @@ def _padded(arrays: Sequence[np.ndarray], shape: Any, value: Any) -> np.ndarray:
     return batch
 
 
-def padded(elements: list[Any], shapes: Any, values: Any) -> Any:
+def padded(elements: list[Any], shapes: Nested, values: Nested) -> Any:
     return columns(_padded, elements, shapes, values)
 
 
-def padded_spec(spec: Any, shapes: Any, batch_size: int | None) -> Any:
-    def widened(specs: list[TensorSpec], shape: Any) -> TensorSpec:
+def padded_spec(spec: Nested, shapes: Nested, batch_size: int | None) -> Any:
+    def widened(specs: list[TensorSpec], shape: ShapeLike | None) -> TensorSpec:
         own = specs[0] if shape is None else TensorSpec(_target_shape(shape, 0), specs[0].dtype)
         return batch_spec(own, batch_size)
 

@@ -8,7 +8,8 @@ from typing import IO, Any
 
 import numpy as np
 
-from ceras.data.dataset.elements import Nestable, each, leaves
+from ceras.common.types import Nested
+from ceras.data.dataset.elements import Leaf, Nestable, each, leaves
 
 Pass = Callable[[], Iterator[Any]]
 _FIRST_LINE = b"ceras dataset cache 1\n"
@@ -34,13 +35,13 @@ class MemoryCache:
         self._elements = seen
 
 
-def _describe(array: Any) -> str:
+def _describe(array: Leaf) -> str:
     if isinstance(array, Nestable):
         raise TypeError("A file cannot cache datasets, such as windows. Use `flat_map` first.")
     return " ".join([array.dtype.str, *map(str, array.shape)])
 
 
-def _write(file: IO[bytes], element: Any) -> None:
+def _write(file: IO[bytes], element: Nested) -> None:
     """A line of JSON that describes the arrays, and then their bytes. Nothing is pickled."""
     file.write(json.dumps(each(_describe, element)).encode() + b"\n")
     for array in leaves(element):
@@ -51,7 +52,7 @@ def _write(file: IO[bytes], element: Any) -> None:
             file.write(array.tobytes())
 
 
-def _read(file: IO[bytes], description: Any) -> Any:
+def _read(file: IO[bytes], description: Nested) -> Any:
     if isinstance(description, list):
         return tuple([_read(file, part) for part in description])
     if isinstance(description, dict):

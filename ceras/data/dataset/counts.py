@@ -11,13 +11,14 @@ UNKNOWN_CARDINALITY = -2
 """What it gives for one that would have to be read to be counted."""
 
 
-def as_count(name: str, value: Any, least: int, *also: int | None) -> Any:
+def as_count(name: str, value: object, least: int, *also: int | None) -> Any:
     """`value` as an `int` of `least` or more, unless it is one of `also`."""
     if value is None and None in also:
         return None
-    with suppress(TypeError):
-        if (count := operator.index(value)) >= least or count in also:
-            return count
+    if hasattr(value, "__index__"):
+        with suppress(TypeError):  # Of arrays, only an integer scalar is an index.
+            if (count := operator.index(value)) >= least or count in also:
+                return count
     others = "".join(f", or {other}" for other in also)
     raise ValueError(f"`{name}` must be an integer of {least} or more{others}, but got {value!r}.")
 

@@ -16,6 +16,7 @@ from typing import Any
 
 import numpy as np
 
+from ceras.common.types import DTypeLike, Nested, PathLike
 from ceras.data.background import prefetched
 from ceras.data.dataset import batching, orders
 from ceras.data.dataset.batching import ELEMENTS, Table
@@ -144,22 +145,22 @@ class Dataset(Nestable):
         return f"<Dataset{name} cardinality={words.get(self._count, self._count)}>"
 
     @staticmethod
-    def from_tensor_slices(tensors: Any, name: str | None = None) -> Dataset:
+    def from_tensor_slices(tensors: Nested, name: str | None = None) -> Dataset:
         """The rows of an array, or of each array in tuples and dicts. A memory map is not read."""
         return sliced(as_element(tensors), name)
 
     @staticmethod
-    def from_tensors(tensors: Any, name: str | None = None) -> Dataset:
+    def from_tensors(tensors: Nested, name: str | None = None) -> Dataset:
         """One element."""
         return listed([as_element(tensors)], name)
 
     @staticmethod
     def from_generator(
         generator: Function,
-        output_types: Any = None,
-        output_shapes: Any = None,
-        args: Any = None,
-        output_signature: Any = None,
+        output_types: Nested = None,
+        output_shapes: Nested = None,
+        args: Iterable[object] | None = None,
+        output_signature: Nested = None,
         name: str | None = None,
     ) -> Dataset:
         """What `generator(*args)` yields, checked against a signature of `TensorSpec`s if given."""
@@ -181,7 +182,7 @@ class Dataset(Nestable):
 
     @staticmethod
     def list_files(
-        file_pattern: Any,
+        file_pattern: PathLike | bytes | np.ndarray | Sequence[PathLike],
         shuffle: bool | None = None,
         seed: int | None = None,
         name: str | None = None,
@@ -199,14 +200,14 @@ class Dataset(Nestable):
         return files.shuffle(len(paths), seed, name=name) if shuffle or shuffle is None else files
 
     @staticmethod
-    def range(*args: int, output_type: Any = "int64", name: str | None = None) -> Dataset:
+    def range(*args: int, output_type: DTypeLike = "int64", name: str | None = None) -> Dataset:
         """The numbers of Python's `range`."""
         numbers, spec = range(*args), TensorSpec((), output_type)
         table = Table(lambda x: np.array(x, spec.dtype), lambda x: np.array(x, spec.dtype))
         return Dataset(lambda _: iter(numbers), len(numbers), lambda: spec, name, table)
 
     @staticmethod
-    def zip(*args: Any, datasets: Any = None, name: str | None = None) -> Dataset:
+    def zip(*args: Nested, datasets: Nested = None, name: str | None = None) -> Dataset:
         """An element from each dataset, nested as the datasets are, until the shortest ends."""
         if args and datasets is not None:
             raise TypeError("Pass the datasets by position or as `datasets`, not both.")
@@ -295,7 +296,7 @@ class Dataset(Nestable):
         calls = as_count("num_parallel_calls", num_parallel_calls, 1, None, AUTOTUNE)
         mapper = Mapper(map_func)
 
-        def opened(element: Any, draws: Draws) -> Iterator[Any]:
+        def opened(element: Nested, draws: Draws) -> Iterator[Any]:
             inner = _require_dataset(mapper(element, draws))
             return inner._elements(draws.call(inner._begin))
 
@@ -419,8 +420,8 @@ class Dataset(Nestable):
     def padded_batch(
         self,
         batch_size: int,
-        padded_shapes: Any = None,
-        padding_values: Any = None,
+        padded_shapes: Nested = None,
+        padding_values: Nested = None,
         drop_remainder: bool = False,
         name: str | None = None,
     ) -> Dataset:
@@ -503,7 +504,7 @@ class Dataset(Nestable):
         return _require_dataset(transformation_func(self))
 
 
-def _require_dataset(value: Any) -> Dataset:
+def _require_dataset(value: object) -> Dataset:
     if not isinstance(value, Dataset):
         raise TypeError(
             f"Expected a Dataset, but got a {type(value).__name__}. Make one with "
@@ -532,7 +533,7 @@ def _joined(
     )
 
 
-def _as_they_are(generator: Function, args: Any) -> list[Any]:
+def _as_they_are(generator: Function, args: Iterable[object] | None) -> list[Any]:
     """The arguments, with copies of the lists and arrays that the generator only reads."""
     given = [] if args is None else list(args)
     if not any(isinstance(x, (list, np.ndarray)) for x in given):
@@ -550,7 +551,7 @@ def listed(elements: list[Any], name: str | None = None) -> Dataset:
     return Dataset(lambda _: iter(elements), len(elements), lambda: spec_of(elements), name)
 
 
-def sliced(arrays: Any, name: str | None = None) -> Dataset:
+def sliced(arrays: Nested, name: str | None = None) -> Dataset:
     """The rows of arrays that nobody will change."""
     count = batching.row_count(arrays)
     return Dataset(

@@ -8,6 +8,7 @@ import numpy as np
 
 from ceras.common import dtypes
 from ceras.common.settings import settings
+from ceras.common.types import Nested
 from ceras.random.draws import Drawing
 from ceras.session.tensor_base import TensorBase
 
@@ -18,6 +19,9 @@ class Nestable(Drawing):
     """A dataset, which may itself be part of an element."""
 
     element_spec: Any
+
+
+Leaf = np.ndarray | Nestable
 
 
 class HostTensor(np.ndarray):
@@ -32,10 +36,10 @@ class HostTensor(np.ndarray):
         item = super().__getitem__(key)
         return item if isinstance(item, np.ndarray) else np.array(item, self.dtype).view(type(self))
 
-    def __eq__(self, other: Any) -> Any:
+    def __eq__(self, other: object) -> Any:
         return super().__eq__(_as_array(other) if self.dtype == object else other)
 
-    def __ne__(self, other: Any) -> Any:
+    def __ne__(self, other: object) -> Any:
         return super().__ne__(_as_array(other) if self.dtype == object else other)
 
     def __fspath__(self) -> str:
@@ -65,7 +69,7 @@ def rebuilt(like: tuple[Any, ...], items: list[Any]) -> tuple[Any, ...]:
     return type(like)(*items) if hasattr(like, "_fields") else tuple(items)
 
 
-def each(change: Callable[[Any], Any], element: Any) -> Any:
+def each(change: Callable[[Any], Any], element: Nested) -> Any:
     """Changes every leaf but None. It runs for each element, so it is leaner than `tree`."""
     if type(element) is tuple:
         return tuple([each(change, part) for part in element])
@@ -76,14 +80,14 @@ def each(change: Callable[[Any], Any], element: Any) -> Any:
     return None if element is None else change(element)
 
 
-def leaves(element: Any) -> list[Any]:
+def leaves(element: Nested) -> list[Any]:
     """In the order of `each`."""
     found: list[Any] = []
     each(found.append, element)
     return found
 
 
-def _encoded(text: Any) -> bytes:
+def _encoded(text: object) -> bytes:
     text = text.item() if isinstance(text, np.ndarray) else text
     if isinstance(text, bytes):
         return text
@@ -92,7 +96,7 @@ def _encoded(text: Any) -> bytes:
     return os.fsdecode(text).encode(errors="surrogateescape")
 
 
-def _as_array(value: Any) -> np.ndarray:
+def _as_array(value: object) -> np.ndarray:
     first = value
     while isinstance(first, (list, tuple, range)) and first:
         first = first[0]
@@ -113,7 +117,7 @@ def _as_array(value: Any) -> np.ndarray:
     return array
 
 
-def as_leaf(value: Any) -> Any:
+def as_leaf(value: object) -> Any:
     """Copies arrays, which their owner may fill again. Python numbers take 32 bits."""
     if isinstance(value, HostTensor):
         return value.view(np.ndarray)
@@ -133,42 +137,44 @@ def as_leaf(value: Any) -> Any:
         ) from None
 
 
-def as_element(value: Any) -> Any:
+def as_element(value: Nested) -> Any:
     """Tuples and dicts are structure. A list is one array."""
     return each(as_leaf, dict(value) if isinstance(value, Mapping) else value)
 
 
-def _shown(leaf: Any) -> Any:
+def _shown(leaf: Leaf) -> Any:
     if isinstance(leaf, Nestable):
         return leaf
-    view = leaf.view(HostTensor)
+    view: Any = leaf.view(HostTensor)
     view.setflags(False)
     return view
 
 
-def shown(element: Any) -> Any:
+def shown(element: Nested) -> Any:
     """The element as users get it."""
     return each(_shown, element)
 
 
-def _exact(leaf: Any) -> Any:
+def _exact(leaf: Leaf) -> Any:
     if isinstance(leaf, Nestable):
         return leaf
-    view = leaf.view(_ExactTensor if leaf.itemsize == 8 and leaf.dtype != object else HostTensor)
+    view: Any = leaf.view(
+        _ExactTensor if leaf.itemsize == 8 and leaf.dtype != object else HostTensor
+    )
     view.setflags(False)
     return view
 
 
-def as_argument(element: Any) -> Any:
+def as_argument(element: Nested) -> Any:
     """The element as a step's function gets it."""
     return each(_exact, element)
 
 
-def called_with(function: Callable[..., Any], element: Any) -> Any:
+def called_with(function: Callable[..., Any], element: Nested) -> Any:
     return function(*element) if type(element) is tuple else function(element)
 
 
-def columns(join: Callable[..., Any], elements: Sequence[Any], *options: Any) -> Any:
+def columns(join: Callable[..., Any], elements: Sequence[Any], *options: Nested) -> Any:
     """Joins corresponding leaves. Each option is nested like an element, or is for all of it."""
     first = elements[0]
     if not isinstance(first, (tuple, dict)):
@@ -183,7 +189,7 @@ def columns(join: Callable[..., Any], elements: Sequence[Any], *options: Any) ->
     return dict(zip(keys, parts)) if isinstance(first, dict) else rebuilt(first, parts)
 
 
-def _part(option: Any, key: Any, count: int) -> Any:
+def _part(option: Nested, key: Any, count: int) -> Any:
     if not isinstance(option, (list, tuple, dict)):
         return option
     if len(option) != count:

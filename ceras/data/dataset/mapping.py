@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from ceras.common import dtypes, tree
+from ceras.common.types import Nested
 from ceras.data.dataset.elements import (
     Nestable,
     as_argument,
@@ -83,14 +84,14 @@ def _assign(cells: Sequence[Cell], arrays: Sequence[np.ndarray]) -> None:
             engine.write(cell, data_node(value))
 
 
-def _as_result(returned: Any) -> Any:
+def _as_result(returned: Nested) -> Any:
     if returned is None:
         raise ValueError("The function returned None. Make it return the new element.")
     returned = tuple(returned) if isinstance(returned, list) else returned
     return each(_as_tensor_or_array, returned)
 
 
-def _as_tensor_or_array(leaf: Any) -> Any:
+def _as_tensor_or_array(leaf: object) -> Any:
     if isinstance(leaf, TensorBase):
         return Tensor(as_node(leaf))
     if isinstance(leaf, list) and any(isinstance(x, TensorBase) for x in tree.flatten(leaf)):
@@ -98,7 +99,7 @@ def _as_tensor_or_array(leaf: Any) -> Any:
     return as_leaf(leaf)
 
 
-def _filled(result: Any, arrays: Sequence[np.ndarray]) -> Any:
+def _filled(result: Nested, arrays: Sequence[np.ndarray]) -> Any:
     remaining = iter(arrays)
     return each(lambda x: np.asarray(next(remaining)) if type(x) is Tensor else x, result)
 
@@ -126,7 +127,7 @@ class _ScopeWithValues(_StepScope):
 class _Traced:
     """The graph of a function of tensors, for elements of one signature."""
 
-    def __init__(self, function: Callable[..., Any], element: Any) -> None:
+    def __init__(self, function: Callable[..., Any], element: Nested) -> None:
         specs = [(x.shape, dtypes.standardize_dtype(x.dtype)) for x in leaves(element)]
 
         def call(stand_ins: list[Tensor]) -> list[Tensor]:
@@ -205,10 +206,10 @@ class Mapper:
         self.assigns = False
         """Whether it changes variables, so that the order of its calls matters."""
 
-    def __call__(self, element: Any, draws: Draws) -> Any:
+    def __call__(self, element: Nested, draws: Draws) -> Any:
         return draws.call(self._result, element, draws)
 
-    def _result(self, element: Any, draws: Draws) -> Any:
+    def _result(self, element: Nested, draws: Draws) -> Any:
         traced = self._traces.get(_signature(element)) if self._traces else None
         if traced:
             return traced(leaves(element))
@@ -238,7 +239,7 @@ class Mapper:
             self._plans.add(structure)
         return structure in self._plans or work > _WORK_FOR_ANY_PLAN
 
-    def _traced(self, element: Any, expression: Expression) -> _Traced | None:
+    def _traced(self, element: Nested, expression: Expression) -> _Traced | None:
         if self._needs_values or len(self._traces) >= _MOST_TRACES:
             return None
         with self._lock:
@@ -260,7 +261,7 @@ class Mapper:
         return [*map(np.asarray, interpret(expression.graph(), arguments))]
 
 
-def _signature(element: Any) -> Hashable:
+def _signature(element: Nested) -> Hashable:
     if isinstance(element, tuple):
         return tuple(map(_signature, element))
     if isinstance(element, dict):

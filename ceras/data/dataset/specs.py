@@ -6,10 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from ceras.data.dataset.elements import Nestable, as_leaf, columns, each, leaves, rebuilt
+from ceras.common.types import DTypeLike, Nested
+from ceras.data.dataset.elements import Leaf, Nestable, as_leaf, columns, each, leaves, rebuilt
 
 
-def _dtype_name(dtype: Any) -> str:
+def _dtype_name(dtype: DTypeLike) -> str:
     name = getattr(dtype, "name", dtype)
     return "string" if name == "string" or np.dtype(name).kind in "OUS" else np.dtype(name).name
 
@@ -29,7 +30,10 @@ class TensorSpec:
     name: str | None = field(compare=False)
 
     def __init__(
-        self, shape: Iterable[int | None] | None, dtype: Any = "float32", name: str | None = None
+        self,
+        shape: Iterable[int | None] | None,
+        dtype: DTypeLike = "float32",
+        name: str | None = None,
     ) -> None:
         self.shape = None if shape is None else tuple(shape)
         self.dtype, self.name = _dtype_name(dtype), name
@@ -50,7 +54,7 @@ class DatasetSpec:
     element_spec: Any
 
 
-def _spec_of(leaf: Any) -> Any:
+def _spec_of(leaf: Leaf) -> Any:
     if isinstance(leaf, Nestable):
         return DatasetSpec(leaf.element_spec)
     return TensorSpec(leaf.shape, leaf.dtype)
@@ -76,7 +80,7 @@ def spec_of(samples: Sequence[Any]) -> Any:
     return columns(lambda column: _widest([*map(_spec_of, column)]), samples)
 
 
-def _conformed_leaf(spec: TensorSpec, value: Any) -> np.ndarray:
+def _conformed_leaf(spec: TensorSpec, value: object) -> np.ndarray:
     if spec.dtype == "string":
         array = as_leaf(value)
     else:
@@ -94,7 +98,7 @@ def _conformed_leaf(spec: TensorSpec, value: Any) -> np.ndarray:
     return array
 
 
-def conformed(signature: Any, value: Any) -> Any:
+def conformed(signature: Nested, value: Nested) -> Any:
     """A generator's value, nested and cast as its signature says."""
     if isinstance(signature, TensorSpec):
         return _conformed_leaf(signature, value)
@@ -111,7 +115,7 @@ def conformed(signature: Any, value: Any) -> Any:
     return rebuilt(signature, [*map(conformed, signature, value)])
 
 
-def declared_spec(signature: Any, types: Any, shapes: Any) -> Any:
+def declared_spec(signature: Nested, types: Nested, shapes: Nested) -> Any:
     """What the arguments of `from_generator` say of its elements, or None."""
     if (shapes if types is None else signature) is not None:
         raise TypeError("Pass `output_signature` alone, or `output_types` with `output_shapes`.")
@@ -120,7 +124,7 @@ def declared_spec(signature: Any, types: Any, shapes: Any) -> Any:
     return tuple(signature) if isinstance(signature, list) else signature
 
 
-def with_open_batch_size(results: Any, inputs: Any, samples: Any) -> Any:
+def with_open_batch_size(results: Nested, inputs: Nested, samples: Nested) -> Any:
     """Opens first sizes of a function's results that only repeat those of its sample batches."""
     batch_sizes = {
         seen.shape[0]
@@ -128,8 +132,9 @@ def with_open_batch_size(results: Any, inputs: Any, samples: Any) -> Any:
         if isinstance(spec, TensorSpec) and spec.shape and spec.shape[0] is None and seen.shape
     }
 
-    def opened(spec: Any) -> Any:
-        is_batch = isinstance(spec, TensorSpec) and spec.shape and spec.shape[0] in batch_sizes
-        return batch_spec(row_spec(spec), None) if is_batch else spec
+    def opened(spec: TensorSpec | DatasetSpec) -> TensorSpec | DatasetSpec:
+        if isinstance(spec, TensorSpec) and spec.shape and spec.shape[0] in batch_sizes:
+            return batch_spec(row_spec(spec), None)
+        return spec
 
     return each(opened, results)

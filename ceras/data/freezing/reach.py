@@ -199,7 +199,9 @@ class Reach:
             if self.is_users(kind.__module__):
                 self._add([kind.__call__] if callable(value) else [], name, bound + 1)
 
-    def _visit_bound(self, function: Any, arguments: Sequence[Any], name: str, bound: int) -> None:
+    def _visit_bound(
+        self, function: object, arguments: Sequence[Any], name: str, bound: int
+    ) -> None:
         self._add([function], name, bound + len(arguments))
         inner, skipped = function, 0
         if type(function) is not FunctionType and callable(function):

@@ -64,13 +64,13 @@ class Snapshot:
             self._unfilled.pop()()
         del self._reach
 
-    def _keep(self, original: Any, made: Any) -> Any:
+    def _keep(self, original: object, made: Any) -> Any:
         self._copies[id(original)] = made
         if made is not original:
             self.originals[id(made)], _makers[id(made)] = original, self
         return made
 
-    def _copy(self, value: Any) -> Any:
+    def _copy(self, value: object) -> Any:
         if id(value) in self._copies:
             return self._copies[id(value)]
         return self._keep(value, self._new_copy(value)) if self._reach.has(value) else value
@@ -166,7 +166,7 @@ class Snapshot:
                 self._unfilled.append(lambda: setattr(made, "cell_contents", self._copy(value)))
         return self._copies.get(id(cell), cell)
 
-    def _can_be_viewed(self, value: Any) -> bool:
+    def _can_be_viewed(self, value: object) -> bool:
         reach = self._reach
         if not reach.owns_attributes(value):
             return False

@@ -1,7 +1,7 @@
 """Stand-ins for objects, which read earlier attributes and write to the originals."""
 
 from types import FunctionType, MethodType
-from typing import Any
+from typing import Any, SupportsIndex
 
 from ceras.data.freezing.reach import ATOMS
 
@@ -36,7 +36,7 @@ class View:
     def __repr__(self) -> str:
         return repr(self._viewed)
 
-    def __reduce_ex__(self, protocol: Any) -> Any:
+    def __reduce_ex__(self, protocol: SupportsIndex) -> Any:
         return self._viewed.__reduce_ex__(protocol)
 
 

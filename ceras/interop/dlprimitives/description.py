@@ -5,11 +5,15 @@ import os
 import warnings
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import IO, Any
 
 from ceras.common import dtypes
+from ceras.common.types import FileLike
 from ceras.interop.dlprimitives.fields import Fields, nearest, parse_network
 from ceras.saving import limits
+
+NetworkLike = FileLike | IO[str] | Mapping[str, Any]
+"""A network's file, its JSON text, or that text parsed."""
 
 _DTYPES = {name: name for name in (*dtypes.DTYPES, "int")}
 _DTYPES |= {"float": "float32", "half": "float16"}
@@ -52,7 +56,7 @@ class Operator:
     layer_name: str
 
 
-def _read_json(source: Any) -> Any:
+def _read_json(source: NetworkLike) -> Any:
     if isinstance(source, Mapping):
         return source
     if isinstance(source, str) and ("\n" in source or source.lstrip().startswith("{")):
@@ -84,7 +88,7 @@ def _check_unique(names: list[str], what: str) -> None:
 class Description:
     """`operators` holds those that lead to an output, in the file's order."""
 
-    def __init__(self, net_json: Any, kinds: Collection[str]) -> None:
+    def __init__(self, net_json: NetworkLike, kinds: Collection[str]) -> None:
         net = Fields(_read_json(net_json), "the network")
         self.layer_names = LayerNames()
         self.inputs = [self._input(x, n) for n, x in enumerate(net.items("inputs"), 1)]
@@ -105,14 +109,14 @@ class Description:
         self._check_views()
         self._drop_unused_operators()
 
-    def _input(self, entry: Any, number: int) -> NetInput:
+    def _input(self, entry: object, number: int) -> NetInput:
         fields = Fields(entry, f"input {number}")
         name, shape = fields.text("name", "data"), tuple(fields.integers("shape", least=1))
         dtype = _DTYPES[fields.choice("dtype", _DTYPES, "float")]
         fields.warn_of_unread()
         return NetInput(name, shape, dtype, self.layer_names.claim(name))
 
-    def _operator(self, entry: Any, number: int) -> Operator:
+    def _operator(self, entry: object, number: int) -> Operator:
         fields = Fields(entry, f"operator {number}")
         name = fields.text("name")
         fields.place = f"operator {name!r}"
@@ -136,7 +140,7 @@ class Description:
         return Operator(name, kind, inputs, outputs[0], options, is_frozen, parameters, layer_name)
 
     @staticmethod
-    def _output(entry: Any, number: int) -> tuple[str, float | None]:
+    def _output(entry: object, number: int) -> tuple[str, float | None]:
         fields = Fields({"name": entry} if isinstance(entry, str) else entry, f"output {number}")
         name = fields.text("name")
         is_loss = "loss_weight" in fields or name.startswith("loss")

@@ -7,9 +7,10 @@ import re
 import reprlib
 import warnings
 from collections import Counter
-from collections.abc import Callable, Collection, Mapping
-from typing import Any
+from collections.abc import Callable, Collection, Mapping, Sequence
+from typing import Any, TypeGuard
 
+from ceras.common.types import Sizes
 from ceras.saving import limits
 
 REQUIRED: Any = object()
@@ -49,15 +50,15 @@ def nearest(word: str, known: Collection[str]) -> str:
     return f" Did you mean {spellings[matches[0]]!r}?" if matches else ""
 
 
-def _is_number(value: Any) -> bool:
+def _is_number(value: object) -> TypeGuard[float]:
     return isinstance(value, (int, float)) and not isinstance(value, bool) and abs(value) < 1e38
 
 
-def _is_integer(value: Any, least: int, most: float = _LARGEST) -> bool:
+def _is_integer(value: object, least: int, most: float = _LARGEST) -> bool:
     return _is_number(value) and value % 1 == 0 and least <= value <= most
 
 
-def _is_list(value: Any, is_item: Callable[[Any], bool]) -> bool:
+def _is_list(value: object, is_item: Callable[[Any], bool]) -> bool:
     return isinstance(value, (list, tuple)) and all(map(is_item, value))
 
 
@@ -68,7 +69,7 @@ def _at_least(least: int) -> str:
 class Fields:
     """One JSON object. Its errors say where in the file it stands."""
 
-    def __init__(self, values: Any, place: str) -> None:
+    def __init__(self, values: object, place: str) -> None:
         if not isinstance(values, Mapping):
             raise ValueError(f"In {place}: expected an object, but got {reprlib.repr(values)}.")
         self._values, self.place = values, place
@@ -78,7 +79,7 @@ class Fields:
         self._asked.add(key)
         return key in self._values
 
-    def _get(self, key: str, default: Any, is_valid: Callable[[Any], bool], wanted: str) -> Any:
+    def _get(self, key: str, default: object, is_valid: Callable[[Any], bool], wanted: str) -> Any:
         if key not in self:
             if default is not REQUIRED:
                 return default
@@ -89,7 +90,7 @@ class Fields:
             )
         return value
 
-    def text(self, key: str, default: Any = REQUIRED) -> str:
+    def text(self, key: str, default: str = REQUIRED) -> str:
         return self._get(key, default, lambda x: isinstance(x, str) and x != "", "a name")
 
     def texts(self, key: str) -> list[str]:
@@ -97,48 +98,50 @@ class Fields:
             key, [], lambda x: _is_list(x, lambda y: type(y) is str), "a list of names"
         )
 
-    def choice(self, key: str, choices: Collection[str], default: Any = REQUIRED) -> str:
+    def choice(self, key: str, choices: Collection[str], default: str = REQUIRED) -> str:
         return self._get(key, default, [*choices].__contains__, f"one of {[*choices]}")
 
     def flag(self, key: str, default: bool) -> bool:
         return bool(self._get(key, default, (False, True).__contains__, "true or false"))
 
-    def number(self, key: str, default: Any = REQUIRED) -> float:
+    def number(self, key: str, default: float = REQUIRED) -> float:
         return float(self._get(key, default, _is_number, "a number"))
 
-    def integer(self, key: str, default: Any = REQUIRED, least: int = 1) -> int:
+    def integer(self, key: str, default: int = REQUIRED, least: int = 1) -> int:
         wanted = f"an integer{_at_least(least)}"
         return int(self._get(key, default, lambda x: _is_integer(x, least), wanted))
 
     def byte_count(self, key: str) -> int:
         return int(self._get(key, REQUIRED, lambda x: _is_integer(x, 0, math.inf), "a byte count"))
 
-    def integers(self, key: str, default: Any = REQUIRED, least: int = -_LARGEST) -> list[int]:
-        def is_valid(value: Any) -> bool:
+    def integers(
+        self, key: str, default: Sequence[int] = REQUIRED, least: int = -_LARGEST
+    ) -> list[int]:
+        def is_valid(value: object) -> bool:
             return _is_list(value, lambda x: _is_integer(x, least)) and bool(value or default == [])
 
         wanted = f"a list of integers{_at_least(least)}"
         return [*map(int, self._get(key, default, is_valid, wanted))]
 
-    def pair(self, key: str, default: Any = REQUIRED, least: int = 1) -> tuple[int, ...]:
+    def pair(self, key: str, default: Sizes = REQUIRED, least: int = 1) -> tuple[int, ...]:
         """For the height and the width."""
 
-        def both(value: Any) -> Any:
+        def both(value: object) -> Any:
             return value if isinstance(value, (list, tuple)) else (value, value)
 
-        def is_valid(value: Any) -> bool:
+        def is_valid(value: object) -> bool:
             return len(both(value)) == 2 and all(_is_integer(x, least) for x in both(value))
 
         wanted = f"one or two integers{_at_least(least)}"
         return tuple(map(int, both(self._get(key, default, is_valid, wanted))))
 
     def items(self, key: str, least: int = 1) -> list[Any]:
-        def is_valid(value: Any) -> bool:
+        def is_valid(value: object) -> bool:
             return isinstance(value, (list, tuple)) and len(value) >= least
 
         return self._get(key, REQUIRED, is_valid, "a list that is not empty" if least else "a list")
 
-    def inner(self, key: str, place: str, default: Any = REQUIRED) -> "Fields":
+    def inner(self, key: str, place: str, default: Mapping[str, object] = REQUIRED) -> "Fields":
         return Fields(self._get(key, default, lambda x: isinstance(x, Mapping), "an object"), place)
 
     def warn_of_unread(self) -> None:

@@ -5,8 +5,9 @@ from collections.abc import Mapping
 from typing import Any
 
 from ceras.common import atomic, dtypes
+from ceras.common.types import FileLike
 from ceras.interop.dlprimitives import parameters as formats
-from ceras.interop.dlprimitives.description import Description
+from ceras.interop.dlprimitives.description import Description, NetworkLike
 from ceras.interop.dlprimitives.layers import Objective, Tied, file_axes, stored_axes
 from ceras.interop.dlprimitives.operators import OPERATORS
 from ceras.interop.dlprimitives.wiring import Step, Wiring, input_flow, shape_in_file
@@ -79,7 +80,9 @@ def _fill(weights: Mapping[str, Variable], find: formats.Finder, allow_missing: 
         assignment.assign(assignment.read_values([(weights[name], array)]))
 
 
-def load_dlprimitives(net_json: Any, parameters: Any = None, allow_missing: bool = False) -> Model:
+def load_dlprimitives(
+    net_json: NetworkLike, parameters: FileLike | None = None, allow_missing: bool = False
+) -> Model:
     """A trainable model from a network in the JSON format of DLPrimitives.
 
     The model takes and gives images with their channels first, at any batch size. Several outputs
@@ -109,7 +112,7 @@ def load_dlprimitives(net_json: Any, parameters: Any = None, allow_missing: bool
 
 
 def save_dlprimitives_parameters(
-    model: Model, net_json: Any, filepath: Any, format: str | None = None
+    model: Model, net_json: NetworkLike, filepath: FileLike, format: str | None = None
 ) -> None:
     """Writes a model's parameters for DLPrimitives, atomically.
 

@@ -1,6 +1,7 @@
 """The operators on images, as layers."""
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 from ceras import initializers, layers
@@ -49,7 +50,7 @@ def _check_fit(window: Window, x: Flow) -> None:
             )
 
 
-def _zero_padded(step: Step, x: Flow, padding: Any) -> Flow:
+def _zero_padded(step: Step, x: Flow, padding: Sequence[int] | Sequence[tuple[int, int]]) -> Flow:
     return x.then(layers.ZeroPadding2D(padding, name=step.part("pad"), **_LAST))
 
 

@@ -8,6 +8,7 @@ from ceras import layers, ops
 from ceras.interop.dlprimitives import images
 from ceras.interop.dlprimitives.layers import Parameter, UnbiasedBatchNormalization
 from ceras.interop.dlprimitives.wiring import Flow, Step
+from ceras.session import Tensor
 
 _MERGES = {"sum": layers.Add, "prod": layers.Multiply, "max": layers.Maximum}
 _PARAMETER_DTYPES = {"float": "float32", "float32": "float32", "int": "int32", "int32": "int32"}
@@ -161,7 +162,7 @@ def _reduction(step: Step) -> Flow:
     start = x.axis(options.integer("start_axis", 0, least=-len(x.shape)))
     axes = sorted(set(map(x.axis, options.integers("dims", range(start, len(x.shape))))))
 
-    def reduce(x: Any) -> Any:
+    def reduce(x: Tensor) -> Any:
         x = ops.square(x) if method == "sumsq" else ops.abs(x) if method == "abssum" else x
         y = (ops.mean if method == "mean" else ops.sum)(x, axes, keeps)
         y = y if scale == 1 else ops.multiply(y, scale)

@@ -1,5 +1,7 @@
 """The two parameter formats of DLPrimitives: `.dlp` and HDF5. Arrays are in its layouts."""
 
+from __future__ import annotations
+
 import json
 import math
 import os
@@ -7,13 +9,17 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import IO, TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from ceras.common.atomic import local_path
+from ceras.common.atomic import path_or_file
+from ceras.common.types import FileLike
 from ceras.interop.dlprimitives.fields import Fields
 from ceras.saving import hdf5, limits
+
+if TYPE_CHECKING:
+    import h5py
 
 _DLP, _HDF5 = b"DLPW", b"\x89HDF"
 _DTYPES = {"float": "<f4", "float32": "<f4", "int32": "<i4", "int": "<i4"}
@@ -37,7 +43,7 @@ def _check_length(needed: int, length: int, what: str) -> None:
         )
 
 
-def _dlp_finder(file: Any) -> Finder:
+def _dlp_finder(file: IO[bytes]) -> Finder:
     """After the magic come the header's length, big-endian, the JSON header, and the data."""
     data_start = 8 + int.from_bytes(file.read(4), "big")
     limits.require_at_most(limits.MOST_CONFIG_BYTES, data_start - 8, "The parameter file's header")
@@ -68,7 +74,7 @@ def _dlp_finder(file: Any) -> Finder:
     return find
 
 
-def _hdf5_finder(file: Any) -> Finder:
+def _hdf5_finder(file: h5py.File) -> Finder:
     datasets = hdf5.datasets_in(file)
 
     def find(name: str) -> Saved | None:
@@ -82,11 +88,11 @@ def _hdf5_finder(file: Any) -> Finder:
 
 
 @contextmanager
-def opened(source: Any) -> Iterator[Finder]:
+def opened(source: FileLike) -> Iterator[Finder]:
     """A function that finds a parameter by name. The content says what the format is."""
     with ExitStack() as stack:
-        path = local_path(source)
-        file = source if path is None else stack.enter_context(path.open("rb"))
+        given = path_or_file(source)
+        file = stack.enter_context(given.open("rb")) if isinstance(given, Path) else given
         file.seek(0)
         if (magic := file.read(4)) == _DLP:
             yield _dlp_finder(file)

@@ -4,6 +4,7 @@ from typing import Any
 
 from ceras.common.atomic import local_path, replacing
 from ceras.common.extras import import_extra
+from ceras.common.types import FileLike, Nested
 from ceras.common.version import __version__
 from ceras.graph.assumptions import Assumptions, comparing_formulas
 from ceras.graph.sizes import is_named
@@ -20,7 +21,7 @@ __all__ = ["export_onnx"]
 _OLDEST_OPSET, _USUAL_OPSET = 13, 18
 
 
-def _checked_opset(opset: Any) -> int:
+def _checked_opset(opset: int | None) -> int:
     newest = import_extra("onnx", "onnx").defs.onnx_opset_version()
     if opset is not None and (type(opset) is not int or not _OLDEST_OPSET <= opset <= newest):
         raise ValueError(
@@ -62,7 +63,11 @@ def _as_onnx(
 
 
 def export_onnx(
-    model: Model, filepath: Any, verbose: bool | None, input_signature: Any, opset_version: Any
+    model: Model,
+    filepath: FileLike,
+    verbose: bool | None,
+    input_signature: Nested,
+    opset_version: int | None,
 ) -> None:
     builder, path = Builder(_checked_opset(opset_version)), local_path(filepath)
     if not model.built:

@@ -7,11 +7,12 @@ from functools import partial, reduce
 from typing import Any, NoReturn
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ceras.common import dtypes
 from ceras.common.extras import import_extra
 from ceras.graph.node import Node
-from ceras.graph.sizes import Factor, Real, Size, is_named, text_of
+from ceras.graph.sizes import Factor, Number, Real, Size, is_named, text_of
 
 _MOST_BYTES = 2**31 - 2**24
 """A protocol buffer ends at 2 GiB, and the nodes need some of that."""
@@ -19,7 +20,7 @@ _MOST_SHARED_ELEMENTS = 16
 _OPERATORS = {"+": "Add", "-": "Sub", "*": "Mul", "/": "Div", "**": "Pow"}
 
 
-def free_sizes(values: Any) -> list[Any]:
+def free_sizes(values: object) -> list[Any]:
     """The named numbers in nested tuples."""
     if isinstance(values, (tuple, list)):
         return [size for item in values for size in free_sizes(item)]
@@ -61,13 +62,13 @@ class Builder:
         if self.opset < opset:
             self.refuse(f"{what} before `opset_version={opset}`")
 
-    def several(self, op: str, inputs: Sequence[str], count: int, **attrs: Any) -> list[str]:
+    def several(self, op: str, inputs: Sequence[str], count: int, **attrs: object) -> list[str]:
         layer = self.source.origin[0] if self.source and self.source.origin else ""
         outputs = [self.name(f"{layer}/{op}") for _ in range(count)]
         self._nodes.append(self.onnx.helper.make_node(op, inputs, outputs, outputs[0], **attrs))
         return outputs
 
-    def __call__(self, op: str, *inputs: str, **attrs: Any) -> str:
+    def __call__(self, op: str, *inputs: str, **attrs: object) -> str:
         return self.several(op, inputs, 1, **attrs)[0]
 
     def rename(self, value: str, name: str) -> None:
@@ -79,7 +80,7 @@ class Builder:
     def cast(self, x: str, dtype: str) -> str:
         return self("Cast", x, to=self.element_type(dtype))
 
-    def constant(self, value: Any, dtype: str = "int64", name: str = "constant") -> str:
+    def constant(self, value: ArrayLike, dtype: str = "int64", name: str = "constant") -> str:
         array = np.asarray(value, dtypes.numpy_dtype(dtype))
         is_small = array.size <= _MOST_SHARED_ELEMENTS
         key = (array.dtype, array.shape, array.tobytes()) if is_small else len(self.initializers)
@@ -121,21 +122,21 @@ class Builder:
             first = self("Sub", first, self("Mod", first, second))
         return self("Div", first, second)
 
-    def number(self, value: Any, dtype: str = "int64") -> str:
+    def number(self, value: float | Number, dtype: str = "int64") -> str:
         """A scalar, from a number or a formula."""
-        if not is_named(value):
+        if not isinstance(value, Number):
             return self.constant(value, dtype)
         if not isinstance(value, Real):
             return self.cast(self("Squeeze", self.sizes([value])), dtype)
         operands = [self.number(x, "float64") for x in value.operands]
         return self.cast(self(_OPERATORS[value.symbol], *operands), dtype)
 
-    def counting(self, count: Any, dtype: str = "int64") -> str:
+    def counting(self, count: int | Size, dtype: str = "int64") -> str:
         return self("Range", *(self.number(value, dtype) for value in (0, count, 1)))
 
     def described(self, name: str, shape: Sequence[Any], dtype: str) -> Any:
-        def shown(size: Any) -> Any:
-            return self.free_names.get(size.text) if is_named(size) else size
+        def shown(size: int | Size) -> Any:
+            return self.free_names.get(size.text) if isinstance(size, Size) else size
 
         element = self.element_type(dtype)
         return self.onnx.helper.make_tensor_value_info(name, element, [*map(shown, shape)])

@@ -24,6 +24,7 @@ from ceras.graph.node import SEVERAL, Kind, Node, Primitive
 from ceras.graph.products import Conv, ConvInputGradient, Matmul
 from ceras.graph.reductions import Reduce
 from ceras.graph.shapes import Shape
+from ceras.graph.sizes import Number
 from ceras.graph.views import Broadcast, Pad, Permute, Reshape, Slice
 from ceras.graph.windows import Windows
 from ceras.interop.onnx_export import nodes
@@ -103,7 +104,7 @@ def _number(x: Node) -> Any:
     return x.primitive.array.item() if isinstance(x.primitive, Array) and x.size == 1 else None
 
 
-def _as_mean(x: Node, count: Any) -> Node | None:
+def _as_mean(x: Node, count: float | Number) -> Node | None:
     """`x / count`, if `x` is a sum of so many elements."""
     if x.is_a(Reshape, Permute):
         mean = _as_mean(x.inputs[0], count)

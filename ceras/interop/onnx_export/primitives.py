@@ -1,8 +1,7 @@
 """The ONNX form of each primitive and composite that has no sub-graph."""
 
 import math
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -11,6 +10,7 @@ from ceras.graph import casts, composites, indexing, leaves, products, reduction
 from ceras.graph.elementwise import Map
 from ceras.graph.joining import Concatenate
 from ceras.graph.node import Node
+from ceras.graph.primitive import Primitive
 from ceras.graph.shapes import with_size
 from ceras.graph.sizes import Size, maximum
 from ceras.graph.windows import Windows
@@ -69,14 +69,14 @@ def _pad(b: Builder, view: views.Pad, node: Node, x: str) -> str:
     return windows.padded(b, x, node.dtype, widths, fill)
 
 
-def _reduced(b: Builder, kind: str, x: str, axes: Any) -> str:
+def _reduced(b: Builder, kind: str, x: str, axes: Sequence[int]) -> str:
     if b.opset < 18 and kind != "add":
         return b(f"Reduce{_REDUCTIONS[kind]}", x, axes=axes)
     return b(f"Reduce{_REDUCTIONS[kind]}", x, b.constant(axes))
 
 
 def _in_working_dtype(form: Callable[..., str]) -> Callable[..., str]:
-    def widened(b: Builder, primitive: Any, node: Node, *inputs: str) -> str:
+    def widened(b: Builder, primitive: Primitive, node: Node, *inputs: str) -> str:
         work = working_dtype(node.dtype)
         operands = [converted(b, x, node.dtype, work) for x in inputs]
         return converted(b, form(b, primitive, node, *operands), work, node.dtype)
@@ -110,7 +110,7 @@ def _argsort(b: Builder, primitive: reductions.Argsort, node: Node, x: str) -> s
     return b.cast(b.several("TopK", [x, b.sizes(node.shape[-1:])], 2, largest=0)[1], "int32")
 
 
-def _inside(b: Builder, indices: str, count: Any) -> str:
+def _inside(b: Builder, indices: str, count: int | Size) -> str:
     not_negative = b("GreaterOrEqual", indices, b.constant(0, "int32"))
     return b("And", not_negative, b("Less", indices, b.number(count, "int32")))
 

@@ -3,6 +3,7 @@
 from typing import Any, NamedTuple
 
 from ceras.common import dtypes, tree
+from ceras.common.types import Nested
 from ceras.data import TensorSpec
 from ceras.graph.shapes import Shape
 from ceras.layers import InputSpec
@@ -27,7 +28,7 @@ class Signature(NamedTuple):
         return [*dict.fromkeys(n for x in self.inputs for n in x.shape if isinstance(n, str))]
 
 
-def leaf_names(structure: Any) -> list[str | None]:
+def leaf_names(structure: Nested) -> list[str | None]:
     """For each leaf, the dict key that it lies directly under."""
     if isinstance(structure, dict):
         keys = tree.flatten(type(structure)(zip(structure, structure)))
@@ -73,7 +74,7 @@ def _as_input(spec: Any, default_name: str, taken: set[str]) -> Input:
     return Input(name, tuple(x if n is None else int(n) for n, x in zip(shape, free)), dtype)
 
 
-def signature_of(model: Model, given: Any) -> Signature:
+def signature_of(model: Model, given: Nested) -> Signature:
     network = model._call_network
     if given is None:
         arguments = _own_arguments(model)

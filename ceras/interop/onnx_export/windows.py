@@ -19,7 +19,7 @@ def _flat(widths: Sequence[tuple[Any, Any]]) -> list[Any]:
     return [pair[side] for side in (0, 1) for pair in widths]
 
 
-def padded(b: Builder, x: str, dtype: str, widths: Sequence[tuple[Any, Any]], fill: Any) -> str:
+def padded(b: Builder, x: str, dtype: str, widths: Sequence[tuple[Any, Any]], fill: float) -> str:
     if all(width == 0 for width in _flat(widths)):
         return x
     work = working_dtype(dtype)
@@ -28,7 +28,7 @@ def padded(b: Builder, x: str, dtype: str, widths: Sequence[tuple[Any, Any]], fi
 
 
 def _sliding(
-    b: Builder, op: str, node: Node, window: Window, inputs: Sequence[str], **attrs: Any
+    b: Builder, op: str, node: Node, window: Window, inputs: Sequence[str], **attrs: object
 ) -> str:
     x, *rest = inputs
     attrs |= {"kernel_shape": window.size, "strides": window.strides}

@@ -12,7 +12,7 @@ from ceras.interop.onnx_import.protos import in_order, nodes_within
 _MOST_READ_BY_INFERENCE = 1024
 
 
-def value_entry(value: Any) -> Entry:
+def value_entry(value: onnx.ValueInfoProto) -> Entry:
     """A size that is named, missing, 0 or negative is free: exporters write all four."""
     kind = value.type.tensor_type
     sizes = [size.dim_value if size.dim_value > 0 else None for size in kind.shape.dim]
@@ -20,7 +20,7 @@ def value_entry(value: Any) -> Entry:
     return {"name": value.name, "dtype": DTYPES.get(kind.elem_type), "shape": shape}
 
 
-def _outline(model: Any, outputs: list[str]) -> Any:
+def _outline(model: onnx.ModelProto, outputs: list[str]) -> Any:
     """The nodes that `outputs` need, with large weights as inputs and no declared result shapes.
 
     Declared shapes are often stale, and runtimes overlook that.
@@ -46,20 +46,20 @@ def _outline(model: Any, outputs: list[str]) -> Any:
     return onnx.helper.make_model(outline, opset_imports=model.opset_import)
 
 
-def _inferable(node: Any) -> Any:
+def _inferable(node: onnx.NodeProto) -> Any:
     """ONNX has no rule for these two, whose results are floats of their input's shape."""
     if node.op_type in ("Scaler", "Normalizer"):
         return onnx.helper.make_node("Cast", node.input, node.output, to=onnx.TensorProto.FLOAT)
     return node
 
 
-def _captured(node: Any) -> list[str]:
+def _captured(node: onnx.NodeProto) -> list[str]:
     bodies = [x.g for x in node.attribute if x.HasField("g")]
     inner = [name for body in bodies for x in nodes_within(body) for name in x.input]
     return inner + [x.name for body in bodies for x in body.output]
 
 
-def output_entries(model: Any, outputs: list[str]) -> list[Entry]:
+def output_entries(model: onnx.ModelProto, outputs: list[str]) -> list[Entry]:
     """Raises if shapes do not fit. The shape or dtype is None where nothing tells it."""
     try:
         graph = onnx.shape_inference.infer_shapes(

@@ -1,8 +1,7 @@
 """Tensors whose values are known while a graph is traced: constants, sizes, and what they give."""
 
-from typing import Any
-
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ceras.common import dtypes
 from ceras.graph.interpreter import evaluate_node
@@ -14,7 +13,7 @@ from ceras.session import Tensor, as_node
 
 
 class Known(Tensor):
-    def __init__(self, values: Any, dtype: str) -> None:
+    def __init__(self, values: ArrayLike, dtype: str) -> None:
         self.array = dtypes.cast_array(values, dtype)
         first = self.array.ravel()[:1]
         # A literal costs a kernel no buffer.
@@ -24,7 +23,7 @@ class Known(Tensor):
             super().__init__(as_node(self.array, dtype))
 
 
-def is_known(value: Any) -> bool:
+def is_known(value: object) -> bool:
     """Also true of an input that is left out, and of a sequence of known tensors."""
     if isinstance(value, list):
         return all(map(is_known, value))

@@ -1,11 +1,13 @@
 """The layer that an imported graph becomes."""
 
 from collections import ChainMap
+from collections.abc import Iterable
 from contextlib import suppress
 from typing import Any
 
 from ceras import ops
 from ceras.common import dtypes, registry, tree
+from ceras.common.types import Nested
 from ceras.graph.leaves import parameter
 from ceras.graph.shapes import UNKNOWN, as_shape, public_shape, shapes_differ
 from ceras.interop.onnx_import import graphs
@@ -36,7 +38,7 @@ class OnnxGraph(Layer):
 
     _untracked = (*Layer._untracked, "graph", "_constants", "_needed_on_host")
 
-    def __init__(self, graph: Entry, frozen: Any = (), **kwargs: Any) -> None:
+    def __init__(self, graph: Entry, frozen: Iterable[str] = (), **kwargs: Any) -> None:
         defaults: dict[str, Any] = {"dtype": "float32", "autocast": False}
         super().__init__(**defaults | kwargs)
         if self.compute_dtype != "float32":
@@ -68,7 +70,7 @@ class OnnxGraph(Layer):
         """In the order of the graph's list."""
         return list(self._by_name.values())
 
-    def _checked(self, inputs: Any) -> list[Any]:
+    def _checked(self, inputs: Nested) -> list[Any]:
         for entry, x in zip(self.graph["inputs"], tree.flatten(inputs), strict=True):
             if shapes_differ(as_shape(x.shape), as_shape(entry["shape"])):
                 raise ValueError(
@@ -78,7 +80,7 @@ class OnnxGraph(Layer):
                 )
         return tree.flatten(inputs)
 
-    def call(self, inputs: Any, training: bool | None = None) -> list[Tensor]:
+    def call(self, inputs: Nested, training: bool | None = None) -> list[Tensor]:
         graph, inputs = self.graph, self._checked(inputs)
         if any(UNKNOWN in x.shape for x in inputs):
             specs = self.compute_output_spec(inputs)
@@ -120,7 +122,7 @@ class OnnxGraph(Layer):
             for a, b in zip(first, second)
         ]
 
-    def compute_output_spec(self, inputs: Any) -> list[SymbolicTensor]:
+    def compute_output_spec(self, inputs: Nested) -> list[SymbolicTensor]:
         """Shape arithmetic cannot be traced on unknown sizes, so this goes by the file's shapes.
 
         Where those are vague and only the batch size is unknown, two trials tell more.

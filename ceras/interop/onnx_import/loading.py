@@ -1,9 +1,9 @@
 """`load_onnx`."""
 
 from collections.abc import Sequence
-from typing import Any
 
 from ceras.common.extras import import_extra
+from ceras.common.types import FileLike
 from ceras.interop.onnx_import.layer import OnnxGraph, without_slashes
 from ceras.layers import Input
 from ceras.models import Model
@@ -23,7 +23,7 @@ def _complete_outputs(layer: OnnxGraph) -> None:
                 entry.update(shape=list(traced.shape), dtype=traced.dtype)
 
 
-def load_onnx(path: Any, outputs: Sequence[str] | None = None) -> Model:
+def load_onnx(path: FileLike, outputs: Sequence[str] | None = None) -> Model:
     """The network in an ONNX file, as a model that predicts, trains and saves like any other.
 
     The model takes the file's inputs, as a list or as a dict by name. It gives one tensor, or a
@@ -49,7 +49,7 @@ def load_onnx(path: Any, outputs: Sequence[str] | None = None) -> Model:
         return _model_from(path, outputs)
 
 
-def _model_from(path: Any, outputs: Sequence[str] | None) -> Model:
+def _model_from(path: FileLike, outputs: Sequence[str] | None) -> Model:
     from ceras.interop.onnx_import.reading import read
 
     graph, arrays = read(path, outputs)

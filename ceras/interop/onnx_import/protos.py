@@ -22,7 +22,7 @@ def type_name(code: int) -> str:
     return onnx.TensorProto.DataType.Name(code).lower() if known else f"number {code}"
 
 
-def nodes_within(graph: Any) -> Iterator[Any]:
+def nodes_within(graph: onnx.GraphProto | onnx.FunctionProto) -> Iterator[Any]:
     for node in graph.node:
         yield node
         for attribute in node.attribute:
@@ -30,7 +30,7 @@ def nodes_within(graph: Any) -> Iterator[Any]:
                 yield from nodes_within(attribute.g)
 
 
-def _data_file(tensor: Any, folder: Path | None) -> Path:
+def _data_file(tensor: onnx.TensorProto, folder: Path | None) -> Path:
     location = onnx.external_data_helper.ExternalDataInfo(tensor).location
     if folder is None:
         raise ValueError(f"Its data is in the file {location!r}. Load the model by its path")
@@ -39,7 +39,7 @@ def _data_file(tensor: Any, folder: Path | None) -> Path:
     return path
 
 
-def declared_bytes(tensor: Any) -> int:
+def declared_bytes(tensor: onnx.TensorProto) -> int:
     itemsize = onnx.helper.tensor_dtype_to_np_dtype(tensor.data_type).itemsize
     size = math.prod(tensor.dims) * itemsize
     what = f"The tensor {tensor.name!r} of shape {tuple(tensor.dims)}"
@@ -47,7 +47,7 @@ def declared_bytes(tensor: Any) -> int:
     return size
 
 
-def read_array(tensor: Any, folder: Path | None) -> np.ndarray:
+def read_array(tensor: onnx.TensorProto, folder: Path | None) -> np.ndarray:
     declared_bytes(tensor)
     try:
         if tensor.data_location == tensor.EXTERNAL:
@@ -87,13 +87,13 @@ def _text(field: str | bytes) -> str:
     return field
 
 
-def _value_of(attribute: Any) -> Any:
+def _value_of(attribute: onnx.AttributeProto) -> Any:
     if attribute.type == attribute.UNDEFINED:
         raise ValueError(f"The attribute {attribute.name!r} has no type. Export the model again.")
     return onnx.helper.get_attribute_value(attribute)
 
 
-def _constant_tensor(node: Any) -> Any:
+def _constant_tensor(node: onnx.NodeProto) -> Any:
     """What a `Constant` node holds, or None if that is no dense tensor."""
     for attribute in node.attribute:
         value = _value_of(attribute)
@@ -141,7 +141,10 @@ class Translator:
         return name
 
     def graph(
-        self, proto: Any, outputs: list[str], outer: MutableMapping[str, str] | None = None
+        self,
+        proto: onnx.GraphProto,
+        outputs: list[str],
+        outer: MutableMapping[str, str] | None = None,
     ) -> Entry:
         inputs = [x.name for x in proto.input]
         initializers = {x.name: x for x in proto.initializer}
@@ -175,7 +178,7 @@ class Translator:
             )
         return names[name]
 
-    def _node(self, proto: Any, names: MutableMapping[str, str]) -> Entry:
+    def _node(self, proto: onnx.NodeProto, names: MutableMapping[str, str]) -> Entry:
         op = _text(proto.op_type)
         op = op if proto.domain in ("", "ai.onnx") else f"{proto.domain}.{op}"
         node = {
@@ -186,8 +189,8 @@ class Translator:
         attributes = {_text(x.name): self._attribute(x, names) for x in proto.attribute}
         return node | {"attributes": attributes} if attributes else node
 
-    def _attribute(self, proto: Any, names: MutableMapping[str, str]) -> Any:
-        def plain(value: Any) -> Any:
+    def _attribute(self, proto: onnx.AttributeProto, names: MutableMapping[str, str]) -> Any:
+        def plain(value: object) -> Any:
             if isinstance(value, list):
                 return [*map(plain, value)]
             if isinstance(value, bytes):

@@ -13,6 +13,7 @@ import onnx.inliner
 from google.protobuf.message import DecodeError
 
 from ceras.common import dtypes
+from ceras.common.types import FileLike
 from ceras.interop.onnx_import import graphs, protos
 from ceras.interop.onnx_import.graphs import OPSETS, Entry
 from ceras.interop.onnx_import.inference import output_entries, value_entry
@@ -28,7 +29,7 @@ _STATISTICS = (3, 4)
 _HUGE = 1e30
 
 
-def _parse(source: Any) -> Any:
+def _parse(source: FileLike) -> Any:
     try:
         model = onnx.load(source, format="protobuf", load_external_data=False)
     except DecodeError as error:
@@ -43,8 +44,8 @@ def _parse(source: Any) -> Any:
     return model
 
 
-def _with_functions_inlined(model: Any) -> Any:
-    def calls(graph: Any) -> list[Any]:
+def _with_functions_inlined(model: onnx.ModelProto) -> Any:
+    def calls(graph: onnx.GraphProto | onnx.FunctionProto) -> list[Any]:
         return [(x.domain, x.op_type, x.overload) for x in protos.nodes_within(graph)]
 
     bodies: dict[Any, list[Any]] = {
@@ -67,7 +68,7 @@ def _with_functions_inlined(model: Any) -> Any:
     return onnx.inliner.inline_local_functions(model) if bodies else model
 
 
-def _opset(model: Any) -> int:
+def _opset(model: onnx.ModelProto) -> int:
     versions = [x.version for x in model.opset_import if x.domain in ("", "ai.onnx")]
     if (opset := max(versions, default=OPSETS[-1])) not in OPSETS:
         raise ValueError(
@@ -183,7 +184,7 @@ def _tensors(
     return {"constants": constants, "weights": weights}, arrays
 
 
-def read(source: Any, outputs: Sequence[str] | None) -> tuple[Entry, list[np.ndarray]]:
+def read(source: FileLike, outputs: Sequence[str] | None) -> tuple[Entry, list[np.ndarray]]:
     """An output's shape and dtype are None where they are left for a trace to find."""
     folder = Path(source).absolute().parent if isinstance(source, (str, os.PathLike)) else None
     model = _with_functions_inlined(_parse(source))

@@ -11,7 +11,7 @@ from ceras.interop.onnx_import.known import Known, computed, is_known
 from ceras.interop.onnx_import.operators import OPERATORS
 from ceras.interop.onnx_import.operators.layout import Layout
 from ceras.interop.onnx_import.operators.table import Context, Static
-from ceras.session import Variable
+from ceras.session import Tensor, Variable
 
 _MOST_FOLDED = 1024
 """Larger constant results are left to the device, unless a shape depends on them."""
@@ -26,7 +26,7 @@ def _static_value(value: Any) -> Any:
     return None if value is None else value.array.tolist()
 
 
-def _folded(x: Any, is_needed: bool) -> Any:
+def _folded(x: Tensor, is_needed: bool) -> Any:
     return x if is_known(x) or (x.size > _MOST_FOLDED and not is_needed) else computed(x)
 
 
@@ -61,7 +61,7 @@ class Tracer:
 
         return call
 
-    def _attribute(self, value: Any, values: ChainMap[str, Any]) -> Any:
+    def _attribute(self, value: object, values: ChainMap[str, Any]) -> Any:
         if not isinstance(value, dict):
             return value
         if "nodes" in value:

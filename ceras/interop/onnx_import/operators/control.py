@@ -26,7 +26,9 @@ def _forgotten(x: Tensor) -> Tensor:
     return Tensor(as_node(x))
 
 
-def _unrolled(body: Body, most: int, going: Any, state: list[Any]) -> tuple[list[Any], list[Any]]:
+def _unrolled(
+    body: Body, most: int, going: Tensor, state: list[Any]
+) -> tuple[list[Any], list[Any]]:
     """The last state and each step's outputs, for a loop whose condition the host knows."""
     steps: list[Any] = []
     while len(steps) < most:
@@ -49,7 +51,7 @@ class _EndsByData(Exception):
     pass
 
 
-def _trial(body: Body, going: Any, state: list[Any]) -> Any:
+def _trial(body: Body, going: Tensor, state: list[Any]) -> Any:
     """The body's next condition for any step, or None if it cannot be traced once for all."""
     if not all(isinstance(x, Tensor) for x in state):
         return None
@@ -70,7 +72,7 @@ def _counted(body: Body, count: int, state: list[Any]) -> tuple[Any, ...]:
     return *last, *stacked
 
 
-def _until_done(body: Body, most: Any, going: Tensor, state: list[Any]) -> tuple[Any, ...]:
+def _until_done(body: Body, most: Tensor | int, going: Tensor, state: list[Any]) -> tuple[Any, ...]:
     def step(counter: Tensor, going: Tensor, *old: Tensor) -> Any:
         going, *new = body(counter, going, *old)
         if len(new) > len(old):
@@ -86,7 +88,7 @@ def _until_done(body: Body, most: Any, going: Tensor, state: list[Any]) -> tuple
 
 @operator("Loop", has_effects=True)
 def loop(
-    trips: Any, condition: Any, /, *initial: Any, body: Body, context: Context
+    trips: Tensor | None, condition: Tensor | None, /, *initial: Any, body: Body, context: Context
 ) -> tuple[Any, ...]:
     """A `scan` if the host can count the steps, else a `while`. Changing shapes unroll it."""
     going, state = Known(True, "bool") if condition is None else condition, list(initial)

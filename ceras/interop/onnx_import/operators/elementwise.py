@@ -2,7 +2,6 @@
 
 import functools
 from collections.abc import Callable
-from typing import Any
 
 from ceras import ops
 from ceras.common import dtypes
@@ -134,14 +133,16 @@ def divide(a: Tensor, b: Tensor, /) -> Tensor:
 
 
 @operator("Pow", is_elementwise=True)
-def power(x: Tensor, exponent: Any, /) -> Tensor:
+def power(x: Tensor, exponent: Tensor | float, /) -> Tensor:
     if isinstance(exponent, Known) and exponent.ndim == 0:
         exponent = exponent.array.item()  # A square becomes a product.
     return ops.cast(ops.power(x, exponent), x.dtype)
 
 
 @operator("Clip", is_elementwise=True)
-def clip(x: Tensor, /, min: Any = None, max: Any = None) -> Tensor:
+def clip(
+    x: Tensor, /, min: Tensor | float | None = None, max: Tensor | float | None = None
+) -> Tensor:
     x = x if min is None else ops.maximum(x, min)
     return x if max is None else ops.minimum(x, max)
 

@@ -1,6 +1,7 @@
 """Operators that read or write elements by their indices."""
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -19,7 +20,7 @@ from ceras.session.engine import check_ids
 _REDUCTIONS = {"none": None, "add": "add", "mul": "mul", "max": "max", "min": "min"}
 
 
-def _positions(shape: Any, axis: int) -> Tensor:
+def _positions(shape: Sequence[int], axis: int) -> Tensor:
     return Tensor(iota(tuple(shape), axis))
 
 

@@ -8,6 +8,7 @@ from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from ceras.graph import views
+from ceras.graph.node import Node
 from ceras.graph.shapes import normalize_axes
 from ceras.session import Tensor, as_node
 
@@ -27,7 +28,7 @@ class Layout(NamedTuple):
         return cls(_channels_first(x.ndim))
 
     @classmethod
-    def of(cls, *operands: Any) -> "Layout":
+    def of(cls, *operands: object) -> "Layout":
         nodes = [as_node(x) for x in operands if isinstance(x, Tensor)]
         order = _channels_first(rank := max((node.rank for node in nodes), default=0))
         is_viewed = any(node.primitive == views.Permute(order) for node in nodes)
@@ -40,7 +41,7 @@ class Layout(NamedTuple):
     def axes(self, axes: int | Iterable[int] | None) -> tuple[int, ...]:
         return tuple(self.order[axis] for axis in normalize_axes(axes, len(self.order)))
 
-    def enter(self, x: Any) -> Any:
+    def enter(self, x: object) -> Any:
         """What lies under the view. A tensor of lower rank is lined up as broadcasting would."""
         if self.is_plain or not isinstance(x, Tensor) or x.ndim == 0:
             return x
@@ -50,6 +51,6 @@ class Layout(NamedTuple):
         node = views.reshape(node, (1,) * (len(self.order) - x.ndim) + x.shape)
         return Tensor(views.permute(node, views.inverse_permutation(self.order)))
 
-    def leave(self, y: Any) -> Tensor:
+    def leave(self, y: Tensor | Node) -> Tensor:
         y = y if isinstance(y, Tensor) else Tensor(y)
         return y if self.is_plain else Tensor(views.permute(as_node(y), self.order))

@@ -1,6 +1,6 @@
 """The operators of `ai.onnx.ml` that scikit-learn's converter puts around a network."""
 
-from typing import Any
+from collections.abc import Sequence
 
 from ceras import ops
 from ceras.interop.onnx_import.known import Known
@@ -20,7 +20,9 @@ def binarize(x: Tensor, /, *, threshold: float = 0.0) -> Tensor:
 
 
 @operator("ai.onnx.ml.Scaler")
-def rescale(x: Tensor, /, *, offset: Any = 0.0, scale: Any = 1.0) -> Tensor:
+def rescale(
+    x: Tensor, /, *, offset: float | Sequence[float] = 0.0, scale: float | Sequence[float] = 1.0
+) -> Tensor:
     return (x - Known(offset, "float32")) * Known(scale, "float32")
 
 
@@ -37,7 +39,9 @@ def normalize(x: Tensor, /, *, norm: str = "MAX") -> Tensor:
 
 
 @operator("ai.onnx.ml.ZipMap")
-def zip_map(x: Tensor, /, *, classlabels_int64s: Any = (), classlabels_strings: Any = ()) -> Tensor:
+def zip_map(
+    x: Tensor, /, *, classlabels_int64s: Sequence[int] = (), classlabels_strings: Sequence[str] = ()
+) -> Tensor:
     """Tensors cannot be dicts, so the probabilities stay one column for each label."""
     if len(classlabels_int64s or classlabels_strings) != x.shape[-1]:
         raise ValueError("It needs one label for each column.")

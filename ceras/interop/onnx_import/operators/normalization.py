@@ -1,6 +1,6 @@
 """Normalisation. Statistics are computed in 32 bits, whatever `stash_type` asks for."""
 
-from typing import Any
+from collections.abc import Iterable
 
 from ceras import ops
 from ceras.graph import composites
@@ -11,7 +11,7 @@ from ceras.interop.onnx_import.operators.table import Context, operator
 from ceras.session import Tensor, as_node
 
 
-def _standardized(x: Tensor, axes: Any, epsilon: float) -> list[Tensor]:
+def _standardized(x: Tensor, axes: Iterable[int], epsilon: float) -> list[Tensor]:
     """With the mean and the variance."""
     return [*map(Tensor, composites.standardize(as_node(x), tuple(axes), epsilon))]
 
@@ -111,7 +111,7 @@ def rms_normalization(
 
 @operator("MeanVarianceNormalization")
 def mean_variance_normalization(
-    x: Tensor, /, *, axes: Any = (0, 2, 3), epsilon: float = 1e-9
+    x: Tensor, /, *, axes: Iterable[int] = (0, 2, 3), epsilon: float = 1e-9
 ) -> Tensor:
     mean, variance = ops.moments(widened(x), tuple(axes) or None, keepdims=True)
     return ops.cast((x - mean) / (ops.sqrt(variance) + epsilon), x.dtype)

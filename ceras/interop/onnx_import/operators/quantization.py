@@ -1,5 +1,6 @@
 """Quantised models. They give the file's results, but no kernel is specialised for 8 bits."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from ceras import ops
@@ -71,7 +72,9 @@ def quantize_to_range(x: Tensor, /) -> tuple[Tensor, ...]:
 
 
 @operator("MatMulInteger")
-def integer_matmul(a: Tensor, b: Tensor, a_zero: Any = None, b_zero: Any = None, /) -> Tensor:
+def integer_matmul(
+    a: Tensor, b: Tensor, a_zero: Tensor | None = None, b_zero: Tensor | None = None, /
+) -> Tensor:
     return ops.matmul(_centred(a, a_zero, -2), _centred(b, b_zero, -1))
 
 
@@ -79,12 +82,12 @@ def integer_matmul(a: Tensor, b: Tensor, a_zero: Any = None, b_zero: Any = None,
 def integer_conv(
     x: Tensor,
     weights: Tensor,
-    x_zero: Any = None,
-    weights_zero: Any = None,
+    x_zero: Tensor | None = None,
+    weights_zero: Tensor | None = None,
     /,
     *,
     group: int = 1,
-    kernel_shape: Any = None,
+    kernel_shape: Sequence[int] | None = None,
     **sliding: Any,
 ) -> Tensor:
     operands = _centred(x, x_zero, 1), _centred(weights, weights_zero, 0)

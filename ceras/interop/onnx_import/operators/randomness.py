@@ -1,5 +1,6 @@
 """Operators that draw from the layer's seed generator. A `seed` picks another stream of it."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -38,7 +39,7 @@ def dropout(
 @operator("RandomNormal", draws=True)
 def normal(
     *,
-    shape: Any,
+    shape: Sequence[int],
     dtype: int = 1,
     mean: float = 0.0,
     scale: float = 1.0,
@@ -51,7 +52,7 @@ def normal(
 @operator("RandomUniform", draws=True)
 def uniform(
     *,
-    shape: Any,
+    shape: Sequence[int],
     dtype: int = 1,
     low: float = 0.0,
     high: float = 1.0,

@@ -95,7 +95,7 @@ def _filled(inputs: Sequence[Any], count: int) -> list[Any]:
 
 
 @operator("RNN")
-def rnn(*inputs: Any, **recurrence: Any) -> tuple[Tensor, ...]:
+def rnn(*inputs: Tensor | None, **recurrence: Any) -> tuple[Tensor, ...]:
     def cell(side: int, kernel: Tensor, bias: Tensor, inner_bias: Tensor, f: Activation) -> Any:
         return bias + inner_bias, lambda states, x: [f(x + states[0] @ kernel)]
 
@@ -103,7 +103,9 @@ def rnn(*inputs: Any, **recurrence: Any) -> tuple[Tensor, ...]:
 
 
 @operator("GRU")
-def gru(*inputs: Any, linear_before_reset: int = 0, **recurrence: Any) -> tuple[Tensor, ...]:
+def gru(
+    *inputs: Tensor | None, linear_before_reset: int = 0, **recurrence: Any
+) -> tuple[Tensor, ...]:
     def cell(
         side: int, kernel: Tensor, bias: Tensor, inner_bias: Tensor, f: Activation, g: Activation
     ) -> Any:
@@ -125,7 +127,7 @@ def gru(*inputs: Any, linear_before_reset: int = 0, **recurrence: Any) -> tuple[
 
 
 @operator("LSTM")
-def lstm(*inputs: Any, input_forget: int = 0, **recurrence: Any) -> tuple[Tensor, ...]:
+def lstm(*inputs: Tensor | None, input_forget: int = 0, **recurrence: Any) -> tuple[Tensor, ...]:
     *others, peepholes = _filled(inputs, 8)
 
     def cell(side: int, kernel: Tensor, bias: Tensor, inner_bias: Tensor, *fs: Activation) -> Any:

@@ -1,7 +1,6 @@
 """Operators that combine the elements along axes."""
 
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -24,13 +23,13 @@ def widened(x: Tensor) -> Tensor:
 
 
 def _extreme(kind: str, function: Function) -> Function:
-    def reduce(x: Tensor, axes: Any, keepdims: bool) -> Tensor:
+    def reduce(x: Tensor, axes: Sequence[int] | None, keepdims: bool) -> Tensor:
         return function(x, axes, keepdims, None if x.size else neutral_element(kind, x.dtype))
 
     return reduce
 
 
-def _log_sum_exp(x: Tensor, axes: Any, keepdims: bool) -> Tensor:
+def _log_sum_exp(x: Tensor, axes: Sequence[int] | None, keepdims: bool) -> Tensor:
     return ops.logsumexp(x, axes, keepdims) if x.size else ops.log(ops.sum(x, axes, keepdims))
 
 

@@ -2,7 +2,6 @@
 
 import itertools
 import math
-from typing import Any
 
 import numpy as np
 
@@ -113,7 +112,13 @@ def triangle(x: Tensor, k: Static = None, /, *, upper: int = 1) -> Tensor:
 
 @operator("Pad")
 def pad(
-    x: Tensor, /, pads: Static, value: Any = None, axes: Static = None, *, mode: str = "constant"
+    x: Tensor,
+    /,
+    pads: Static,
+    value: Tensor | float | None = None,
+    axes: Static = None,
+    *,
+    mode: str = "constant",
 ) -> Tensor:
     choose("mode", mode, dict.fromkeys(["constant", "edge", "reflect", "wrap"]))
     layout = Layout.of(x)

@@ -6,7 +6,7 @@ sequence.
 """
 
 import inspect
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Annotated, Any, NamedTuple, TypeVar
@@ -113,13 +113,13 @@ def enter_all(functions: dict[str, Callable[..., Any]], **traits: bool) -> None:
         operator(name, **traits)(function)
 
 
-def choose(attribute: str, value: Any, choices: dict[Any, Any]) -> Any:
+def choose(attribute: str, value: Hashable, choices: dict[Any, Any]) -> Any:
     if value not in choices:
         raise ValueError(f"`{attribute}` cannot be {value!r}. Use one of {list(choices)}.")
     return choices[value]
 
 
-def only(value: Any) -> Any:
+def only(value: float | list[float]) -> Any:
     """The number in a static scalar, which some exporters write as a vector of one."""
     (number,) = value if isinstance(value, list) else [value]
     return number

@@ -1,6 +1,7 @@
 """Convolution and pooling, whose paddings Keras's `"same"` and `"valid"` cannot express."""
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ from ceras import ops
 from ceras.graph import composites, products, views
 from ceras.graph.node import Node
 from ceras.graph.reductions import neutral_element
+from ceras.graph.shapes import Shape
 from ceras.graph.windows import Window, flat_windows
 from ceras.interop.onnx_import.known import Known
 from ceras.interop.onnx_import.operators.layout import Layout
@@ -23,12 +25,12 @@ _AUTO_PADS = {"NOTSET": None, "": None, "VALID": None, "SAME_UPPER": 1, "SAME_LO
 
 
 def _window(
-    space: Any,
-    kernel_shape: Any,
+    space: Shape,
+    kernel_shape: Sequence[int],
     auto_pad: str = "NOTSET",
-    dilations: Any = None,
-    pads: Any = None,
-    strides: Any = None,
+    dilations: Sequence[int] | None = None,
+    pads: Sequence[int] | None = None,
+    strides: Sequence[int] | None = None,
 ) -> Window:
     count = len(space)
     ends = per_axis(pads or 0, 2 * count, "pads", least=0)
@@ -48,7 +50,7 @@ def _image(x: Tensor) -> Node:
     return as_node(Layout.channels_last(x).enter(x))
 
 
-def _kernel(weights: Tensor, kernel_shape: Any) -> Node:
+def _kernel(weights: Tensor, kernel_shape: Sequence[int] | None) -> Node:
     """From `(filters, channels, *window)` to `(*window, channels, filters)`."""
     if kernel_shape and tuple(kernel_shape) != weights.shape[2:]:
         raise ValueError(f"`kernel_shape` is {kernel_shape}, which the weights do not have.")
@@ -67,7 +69,7 @@ def conv(
     /,
     *,
     group: int = 1,
-    kernel_shape: Any = None,
+    kernel_shape: Sequence[int] | None = None,
     **sliding: Any,
 ) -> Tensor:
     window = _window(x.shape[2:], weights.shape[2:], **sliding)
@@ -83,14 +85,14 @@ def conv_transpose(
     /,
     *,
     group: int = 1,
-    kernel_shape: Any = None,
-    output_padding: Any = None,
-    output_shape: Any = None,
+    kernel_shape: Sequence[int] | None = None,
+    output_padding: Sequence[int] | None = None,
+    output_shape: Sequence[int] | None = None,
     auto_pad: str = "NOTSET",
     **sliding: Any,
 ) -> Tensor:
     space = np.array(x.shape[2:])
-    window = _window(space, weights.shape[2:], **sliding)
+    window = _window(x.shape[2:], weights.shape[2:], **sliding)
     reach = (space - 1) * window.strides + window.spans
     extra = np.array(per_axis(output_padding or 0, len(space), "output_padding", least=0))
     before, after = np.array(window.padding).T
@@ -114,7 +116,7 @@ def conv_transpose(
     return _biased(views.pad(y, [(0, 0), *beyond, (0, 0)]), bias)
 
 
-def _rounded_up(window: Window, space: Any, ceil_mode: int) -> Window:
+def _rounded_up(window: Window, space: Shape, ceil_mode: int) -> Window:
     """With room for a last window that hangs over the end, unless that would hold only padding."""
     if not ceil_mode:
         return window
@@ -137,7 +139,7 @@ def average_pool(
     x: Tensor,
     /,
     *,
-    kernel_shape: Any,
+    kernel_shape: Sequence[int],
     ceil_mode: int = 0,
     count_include_pad: int = 0,
     **sliding: Any,
@@ -158,7 +160,7 @@ def average_pool(
 
 @operator("LpPool")
 def lp_pool(
-    x: Tensor, /, *, kernel_shape: Any, ceil_mode: int = 0, p: int = 2, **sliding: Any
+    x: Tensor, /, *, kernel_shape: Sequence[int], ceil_mode: int = 0, p: int = 2, **sliding: Any
 ) -> Tensor:
     window = _rounded_up(_window(x.shape[2:], kernel_shape, **sliding), x.shape[2:], ceil_mode)
     norms = _window_sums(ops.abs(widened(x)) ** p, window) ** (1 / p)
@@ -170,7 +172,7 @@ def max_pool(
     x: Tensor,
     /,
     *,
-    kernel_shape: Any,
+    kernel_shape: Sequence[int],
     ceil_mode: int = 0,
     storage_order: int = 0,
     context: Context,
@@ -197,9 +199,9 @@ def max_unpool(
     output_shape: Static = None,
     /,
     *,
-    kernel_shape: Any,
-    pads: Any = None,
-    strides: Any = None,
+    kernel_shape: Sequence[int],
+    pads: Sequence[int] | None = None,
+    strides: Sequence[int] | None = None,
 ) -> Tensor:
     window = _window(x.shape[2:], kernel_shape, pads=pads, strides=strides)
     space = (np.array(x.shape[2:]) - 1) * window.strides + window.size - np.sum(window.padding, 1)
