@@ -17,6 +17,7 @@ from ceras.common.private_names import as_written, is_taken
 from ceras.common.tracking import in_order
 from ceras.layers import Layer
 from ceras.models import Model, Sequential
+from ceras.models.internals import is_functional
 from ceras.optimizers import Optimizer
 
 Owner = Layer | Optimizer
@@ -53,7 +54,7 @@ def _holds_owners(value: object, outer: tuple[int, ...] = ()) -> bool:
 
 
 def _lists_layers_first(owner: object) -> bool:
-    return isinstance(owner, Model) and (owner._is_functional or isinstance(owner, Sequential))
+    return is_functional(owner) or isinstance(owner, Sequential)
 
 
 def _stem(member: object) -> str:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from itertools import compress
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -11,6 +12,11 @@ from ceras.common import tree
 from ceras.layers import RNN
 from ceras.models import Model
 from ceras.optimizers import Optimizer
+from ceras.optimizers.internals import (
+    add_weight_decay_exclusions,
+    has_weight_decay_exclusions,
+    uses_weight_decay,
+)
 from ceras.random import SeedGenerator
 from ceras.random.seed_generator import global_generator, progress_of, resume
 from ceras.saving import hdf5
@@ -56,8 +62,8 @@ def write(model: Model, group: h5py.Group) -> None:
             _write_progress(group, name, progress_of(generator))
         for name, variable in _running_variables(path, owner):
             group[name] = variable.numpy()
-        if isinstance(owner, Optimizer) and (owner._undecayed_names or owner._undecayed_variables):
-            spared = [not owner._use_weight_decay(weight) for weight in model.weights]
+        if isinstance(owner, Optimizer) and has_weight_decay_exclusions(owner):
+            spared = [not uses_weight_decay(owner, weight) for weight in model.weights]
             group[join(path, _UNDECAYED)] = np.array(spared, "uint8")
 
 
@@ -89,4 +95,4 @@ def restore(model: Model, saved: dict[str, np.ndarray], layout: Layout) -> None:
             if (value := fitting(name, variable.shape)) is not None:
                 variable.assign(value)
         if (spared := fitting(join(path, _UNDECAYED), (len(weights),))) is not None:
-            owner._undecayed_variables |= {x for x, flag in zip(weights, spared) if flag}
+            add_weight_decay_exclusions(owner, compress(weights, spared))

@@ -11,8 +11,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ceras.layers import Layer
+from ceras.layers.base.internals import own_weights
 from ceras.models import Model
 from ceras.optimizers import Optimizer
+from ceras.optimizers.internals import stored_learning_rate
 from ceras.saving import assignment, hdf5
 from ceras.saving.assignment import Mismatch, Pairs
 from ceras.saving.layout import Layout, Locator, Owner, held_only_in_sets, join, paths_of
@@ -100,7 +102,7 @@ def _in_order(variables: list[Any], saved: Datasets) -> Pairs | None:
 
 
 def _layer_pairs(layer: Layer, saved: Datasets) -> Pairs:
-    if (pairs := _in_order(own := layer._own_weights(), saved)) is None:
+    if (pairs := _in_order(own := own_weights(layer), saved)) is None:
         has = f"has {len(own)} weights" if layer.built else "is not built"
         raise Mismatch(f"Layer {layer.name!r} {has}, but the file has {len(saved)} weights for it.")
     assignment.check_shapes(pairs)
@@ -110,7 +112,7 @@ def _layer_pairs(layer: Layer, saved: Datasets) -> Pairs:
 def _optimizer_pairs(optimizer: Optimizer, saved: Datasets) -> Pairs:
     """An optimizer that does not fit starts afresh, because the model is of use without it."""
     variables = optimizer.variables
-    as_in_keras_2 = [x for x in variables if x is not optimizer._learning_rate]
+    as_in_keras_2 = [x for x in variables if x is not stored_learning_rate(optimizer)]
     for choice in (variables, as_in_keras_2) if optimizer.built else (variables,):
         pairs = _in_order(choice, saved)
         if pairs and all(variable.shape == dataset.shape for variable, dataset in pairs):
@@ -143,7 +145,7 @@ def _run_own_loader(owner: Owner, saved: Datasets) -> None:
 
 def _lacking(located: Located) -> list[Layer]:
     """The layers with weights that the file has no place for."""
-    return [x for path, x in located if path is None and isinstance(x, Layer) and x._own_weights()]
+    return [x for path, x in located if path is None and isinstance(x, Layer) and own_weights(x)]
 
 
 def _without_unsaved_sets(model: Model, located: Located) -> Located:

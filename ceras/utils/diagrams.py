@@ -14,7 +14,9 @@ from ceras.common.display import as_markup, in_notebook
 from ceras.common.extras import import_extra
 from ceras.common.types import Nested
 from ceras.layers import InputLayer, Layer
+from ceras.layers.base.internals import network_of
 from ceras.models import Model, op_config
+from ceras.models.internals import is_functional
 from ceras.models.network import owner_of
 from ceras.models.network_config import calls_by_owner
 from ceras.session import SymbolicTensor
@@ -81,21 +83,21 @@ class _Painter:
         graph.add_node(self.pydot.Node(name, label=label, shape="plain", fontname="Helvetica"))
         return name
 
-    def cluster(self, model: Model) -> Any:
+    def cluster(self, model: Layer) -> Any:
         label = f"<{_text(model.name)} >"
         name = f"n{next(self.numbers)}"
         return self.pydot.Cluster(name, label=label, labeljust="l", style="dashed")
 
-    def paint(self, graph: pydot.Graph, model: Any) -> tuple[list[Any], list[Any]]:
+    def paint(self, graph: pydot.Graph, model: Layer) -> tuple[list[Any], list[Any]]:
         """Returns the node of each input and of each output."""
-        network = model._call_network
+        network = network_of(model)
         if network is None:
             box = self._box(graph, model, [])
             return [box], [box]
         calls, ends = calls_by_owner(network), {}
-        hides_input = not model._is_functional
+        hides_input = not is_functional(model)
         for owner in network.owners:
-            if self.expand_nested and getattr(owner, "_call_network", None):
+            if self.expand_nested and isinstance(owner, Layer) and network_of(owner):
                 graph.add_subgraph(inner := self.cluster(owner))
                 ends[owner] = self.paint(inner, owner)
             elif not (hides_input and isinstance(owner, InputLayer)):

@@ -21,6 +21,7 @@ import numpy as np
 
 from ceras.data.freezing.bytecode import CHANGING_METHODS, PARTIAL, Names, parameters_of, uses_of
 from ceras.layers import Layer
+from ceras.layers.base.internals import flatten_layers
 from ceras.random.draws import Drawing
 from ceras.random.seed_generator import SeedGenerator
 
@@ -250,7 +251,7 @@ class Reach:
             self.generators.update(dict.fromkeys(value._seed_generators()))
         elif issubclass(kind, Layer):
             self.attributes |= {"build", "call", "function"}  # The last is that of a `Lambda`.
-            for layer in value._flatten_layers():
+            for layer in flatten_layers(value):
                 self.generators.update(dict.fromkeys(layer._tracked(SeedGenerator)))
         if self.owns_attributes(value):
             self._owners.append((value, set()))

@@ -9,8 +9,7 @@ from ceras.common import dtypes
 from ceras.graph import casts, composites, indexing, leaves, products, reductions, views
 from ceras.graph.elementwise import Map
 from ceras.graph.joining import Concatenate
-from ceras.graph.node import Node
-from ceras.graph.primitive import Primitive
+from ceras.graph.node import Node, Primitive
 from ceras.graph.shapes import with_size
 from ceras.graph.sizes import Size, maximum
 from ceras.graph.windows import Windows

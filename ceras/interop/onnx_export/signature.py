@@ -7,6 +7,7 @@ from ceras.common.types import Nested
 from ceras.data import TensorSpec
 from ceras.graph.shapes import Shape
 from ceras.layers import InputSpec
+from ceras.layers.base.internals import build_shapes, network_of
 from ceras.models import Model
 from ceras.session import SymbolicTensor
 
@@ -39,15 +40,15 @@ def leaf_names(structure: Nested) -> list[str | None]:
 
 
 def _own_arguments(model: Model) -> list[Any]:
-    if model._call_network is not None:
+    if network_of(model) is not None:
         return [model.input]
-    if not model._build_shapes:
+    if not (built_for := build_shapes(model)):
         raise ValueError(
             f"The input shapes of model {model.name!r} are not known. Pass `input_signature`."
         )
     return [
         tree.map_shape_structure(lambda s: SymbolicTensor(s, model.input_dtype, ""), shapes)
-        for shapes in model._build_shapes.values()
+        for shapes in built_for.values()
     ]
 
 
@@ -75,7 +76,7 @@ def _as_input(spec: Any, default_name: str, taken: set[str]) -> Input:
 
 
 def signature_of(model: Model, given: Nested) -> Signature:
-    network = model._call_network
+    network = network_of(model)
     if given is None:
         arguments = _own_arguments(model)
     elif not isinstance(given, (list, tuple)) or (network is not None and len(given) > 1):

@@ -10,6 +10,7 @@ from ceras.graph.node import Node
 from ceras.graph.sizes import Size, is_named, named_size, substituted
 from ceras.interop.onnx_export.nodes import Array
 from ceras.interop.onnx_export.signature import Signature, leaf_names
+from ceras.layers.base.internals import keeping_output_shapes
 from ceras.models import Model
 from ceras.session import Tensor
 from ceras.session.engine import engine
@@ -39,13 +40,8 @@ class ForwardPass(NamedTuple):
 
 def _traced(model: Model, signature: Signature, sizes: Mapping[str, Any]) -> Trace:
     def call(tensors: list[Tensor]) -> Any:
-        layers = model._flatten_layers()
-        shown = [layer._last_output_shape for layer in layers]
-        try:
+        with keeping_output_shapes(model):
             return model(*tree.pack_sequence_as(signature.arguments, tensors), training=False)
-        finally:  # `summary` must not show the sizes of this call.
-            for layer, shape in zip(layers, shown):
-                vars(layer)["_last_output_shape"] = shape
 
     specs = [(tuple(sizes.get(size, size) for size in x.shape), x.dtype) for x in signature.inputs]
     return trace(call, specs)

@@ -16,6 +16,7 @@ from ceras.interop.onnx_import.known import Known
 from ceras.interop.onnx_import.operators import OPERATORS
 from ceras.interop.onnx_import.tracing import Tracer
 from ceras.layers import Layer
+from ceras.layers.base.internals import is_learnable
 from ceras.random import SeedGenerator
 from ceras.session import SymbolicTensor, Tensor, Variable, as_node
 from ceras.session.symbolic import trace_shapes
@@ -137,7 +138,7 @@ class OnnxGraph(Layer):
     @property
     def frozen(self) -> list[str]:
         named = self._by_name.items() if self.trainable else ()
-        return [name for name, x in named if x._is_learnable and not x.trainable]
+        return [name for name, x in named if is_learnable(x) and not x.trainable]
 
 
 registry.register("interop", {"OnnxGraph": OnnxGraph})
