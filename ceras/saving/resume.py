@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ceras.common import tree
+from ceras.common.tracking import tracked
 from ceras.layers import RNN
 from ceras.models import Model
 from ceras.optimizers import Optimizer
@@ -35,7 +36,7 @@ _PASSES = ".passes"
 
 
 def _generators(path: str, owner: Owner) -> Iterator[tuple[str, SeedGenerator]]:
-    for number, generator in enumerate(owner._tracked(SeedGenerator)):
+    for number, generator in enumerate(tracked(owner, SeedGenerator)):
         yield join(path, f"seed.{number}"), generator
 
 

@@ -53,7 +53,7 @@ class _Painter:
     numbers: Any = field(default_factory=count)
     edges: dict[tuple[str, str], None] = field(default_factory=dict)
 
-    def _facts(self, owner: Any, calls: list[Call]) -> list[str]:
+    def _facts(self, owner: Layer | Call, calls: list[Call]) -> list[str]:
         facts = []
         activation = getattr(owner, "activation", None)
         if self.show_layer_activations and activation is not None:
@@ -67,13 +67,15 @@ class _Painter:
             facts.append(f"Output shape: {_listed('shape', outputs)}")
         if self.show_dtype:
             facts.append(f"Output dtype: {_listed('dtype', outputs)}")
-        if self.show_trainable and getattr(owner, "weights", None):
+        if self.show_trainable and isinstance(owner, Layer) and owner.weights:
             facts.append("Trainable" if owner.trainable else "Non-trainable")
         return facts
 
-    def _box(self, graph: pydot.Graph, owner: Any, calls: list[Call]) -> str:
-        is_layer = isinstance(owner, Layer)
-        kind = type(owner).__name__ if is_layer else op_config.class_name(owner.operation)
+    def _box(self, graph: pydot.Graph, owner: Layer | Call, calls: list[Call]) -> str:
+        if isinstance(owner, Layer):
+            kind = type(owner).__name__
+        else:
+            kind = op_config.class_name(owner.operation)
         title = _text(f"{owner.name} ({kind})" if self.show_layer_names else kind)
         rows = [f'<tr><td bgcolor="#dbe7f5">{title}</td></tr>']
         rows += [f"<tr><td>{_text(fact)}</td></tr>" for fact in self._facts(owner, calls)]
@@ -94,7 +96,8 @@ class _Painter:
         if network is None:
             box = self._box(graph, model, [])
             return [box], [box]
-        calls, ends = calls_by_owner(network), {}
+        calls = calls_by_owner(network)
+        ends: dict[Layer | Call, tuple[list[Any], list[Any]]] = {}
         hides_input = not is_functional(model)
         for owner in network.owners:
             if self.expand_nested and isinstance(owner, Layer) and network_of(owner):

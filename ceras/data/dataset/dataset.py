@@ -1,8 +1,5 @@
 """`Dataset`: the part of `tf.data` that scripts use."""
 
-# A step reads the private parts of its inputs, which are datasets too.
-# ruff: noqa: SLF001
-
 from __future__ import annotations
 
 import copy

@@ -19,10 +19,11 @@ from typing import Any
 
 import numpy as np
 
+from ceras.common.tracking import tracked
 from ceras.data.freezing.bytecode import CHANGING_METHODS, PARTIAL, Names, parameters_of, uses_of
 from ceras.layers import Layer
 from ceras.layers.base.internals import flatten_layers
-from ceras.random.draws import Drawing
+from ceras.random.draws import Drawing, seed_generators_of
 from ceras.random.seed_generator import SeedGenerator
 
 CONTAINERS = (list, dict, set, deque, OrderedDict, Counter, defaultdict, bytearray, np.ndarray)
@@ -248,11 +249,11 @@ class Reach:
         if issubclass(kind, SeedGenerator):
             self.generators[value] = None
         elif issubclass(kind, Drawing):
-            self.generators.update(dict.fromkeys(value._seed_generators()))
+            self.generators.update(dict.fromkeys(seed_generators_of(value)))
         elif issubclass(kind, Layer):
             self.attributes |= {"build", "call", "function"}  # The last is that of a `Lambda`.
             for layer in flatten_layers(value):
-                self.generators.update(dict.fromkeys(layer._tracked(SeedGenerator)))
+                self.generators.update(dict.fromkeys(tracked(layer, SeedGenerator)))
         if self.owns_attributes(value):
             self._owners.append((value, set()))
 

@@ -37,7 +37,7 @@ class OnnxGraph(Layer):
         frozen: The weights that start with `trainable=False`, by their names in the graph.
     """
 
-    _untracked = (*Layer._untracked, "graph", "_constants", "_needed_on_host")
+    _untracked = ("graph", "_constants", "_needed_on_host")
 
     def __init__(self, graph: Entry, frozen: Iterable[str] = (), **kwargs: Any) -> None:
         defaults: dict[str, Any] = {"dtype": "float32", "autocast": False}
