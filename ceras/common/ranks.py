@@ -54,8 +54,8 @@ class Share:
     @classmethod
     def of(cls, samples: int) -> Self:
         """This rank's share of an even split."""
-        each, spare = divmod(samples, size := job.ranks.size)
-        return cls(tuple(each + (rank < spare) for rank in range(size)), job.ranks.rank)
+        each, remainder = divmod(samples, size := job.ranks.size)
+        return cls(tuple(each + (rank < remainder) for rank in range(size)), job.ranks.rank)
 
     @property
     def is_whole(self) -> bool:

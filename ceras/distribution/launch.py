@@ -29,8 +29,8 @@ def _launched_size() -> int:
 def _share_cores(neighbours: MPI.Comm) -> None:
     """PoCL would start a thread for every core in every rank."""
     cores = os.sched_getaffinity(0) if hasattr(os, "sched_getaffinity") else {0}
-    rivals = sum(not cores.isdisjoint(other) for other in neighbours.allgather(cores))
-    os.environ.setdefault("POCL_MAX_PTHREAD_COUNT", str(max(core_count() // rivals, 1)))
+    ranks_on_cores = sum(not cores.isdisjoint(other) for other in neighbours.allgather(cores))
+    os.environ.setdefault("POCL_MAX_PTHREAD_COUNT", str(max(core_count() // ranks_on_cores, 1)))
 
 
 def _share_generators(ranks: Ranks) -> None:

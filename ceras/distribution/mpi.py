@@ -70,9 +70,9 @@ class MpiRanks(Ranks):
         code = zlib.crc32(f"{purpose}{kind}".encode())
         extremes = np.array([code, -code], "int64")
         request = self._world.Iallreduce(MPI.IN_PLACE, extremes, MPI.MAX)
-        drowsy = time.perf_counter() + _SECONDS_AWAKE
+        sleeps_from = time.perf_counter() + _SECONDS_AWAKE
         while not request.Test():
-            if time.perf_counter() > drowsy:
+            if time.perf_counter() > sleeps_from:
                 time.sleep(_NAP)
         if extremes[0] != -extremes[1]:
             self._refuse(purpose)

@@ -64,8 +64,8 @@ def write(model: Model, group: h5py.Group) -> None:
         for name, variable in _running_variables(path, owner):
             group[name] = variable.numpy()
         if isinstance(owner, Optimizer) and has_weight_decay_exclusions(owner):
-            spared = [not uses_weight_decay(owner, weight) for weight in model.weights]
-            group[join(path, _UNDECAYED)] = np.array(spared, "uint8")
+            is_excluded = [not uses_weight_decay(owner, weight) for weight in model.weights]
+            group[join(path, _UNDECAYED)] = np.array(is_excluded, "uint8")
 
 
 def read(group: h5py.Group) -> dict[str, np.ndarray]:
@@ -95,5 +95,5 @@ def restore(model: Model, saved: dict[str, np.ndarray], layout: Layout) -> None:
         for name, variable in _running_variables(path, owner):
             if (value := fitting(name, variable.shape)) is not None:
                 variable.assign(value)
-        if (spared := fitting(join(path, _UNDECAYED), (len(weights),))) is not None:
-            add_weight_decay_exclusions(owner, compress(weights, spared))
+        if (is_excluded := fitting(join(path, _UNDECAYED), (len(weights),))) is not None:
+            add_weight_decay_exclusions(owner, compress(weights, is_excluded))

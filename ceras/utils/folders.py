@@ -89,7 +89,7 @@ class Folder:
         if not os.path.isdir(self.directory):
             raise FileNotFoundError(f"There is no folder {self.directory}. Check the path.")
 
-    def _say(self, line: str) -> None:
+    def _report(self, line: str) -> None:
         if self.verbose:
             print_line(line)
 
@@ -145,7 +145,7 @@ class Folder:
     def datasets(self, endings: tuple[str, ...], read: Callable[[str], Any]) -> Any:
         """What `read` makes of each file, with its label. For both subsets, a list of two."""
         paths, labels, names = self._index(endings)
-        self._say(f"Found {len(paths)} files{f' in {len(names)} classes' if names else ''}.")
+        self._report(f"Found {len(paths)} files{f' in {len(names)} classes' if names else ''}.")
         if names is not None:
             labels = self._encoded(labels, len(names))
         seed = np.random.randint(10**6) if self.seed is None else self.seed
@@ -172,7 +172,7 @@ class Folder:
                     "files for validation. Raise it, or add files."
                 )
             if name:
-                self._say(f"Using {len(rows)} files for {name}.")
+                self._report(f"Using {len(rows)} files for {name}.")
             numbers = Dataset.from_tensor_slices(rows)
             numbers = numbers.shuffle(len(rows), seed) if shuffle else numbers
             dataset: Any = batched(numbers.map(load, AUTOTUNE), self.batch_size).prefetch(AUTOTUNE)

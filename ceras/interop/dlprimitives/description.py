@@ -184,25 +184,26 @@ class Description:
 
     def _check_views(self) -> None:
         """Refuses a result that depends on shared memory, which expressions do not have."""
-        sharers: dict[str, set[str]] = {}
-        spoilers: dict[str, str] = {}
+        aliases: dict[str, set[str]] = {}
+        overwritten_by: dict[str, str] = {}
 
         def check(names: Collection[str]) -> None:
             for name in names:
-                if name in spoilers:
+                if name in overwritten_by:
                     raise ValueError(
-                        f"The tensor {name!r} is read after {spoilers[name]!r} has overwritten it "
-                        "in place, through a reshaped view. Give that operator its own output."
+                        f"The tensor {name!r} is read after {overwritten_by[name]!r} has "
+                        "overwritten it in place, through a reshaped view. Give that operator its "
+                        "own output."
                     )
 
         for operator in self.operators:
             check(operator.inputs)
             if operator.kind in _VIEWS:
                 for name in operator.inputs:
-                    sharers[operator.output] = sharers.setdefault(name, {name})
-                    sharers[name].add(operator.output)
-            elif group := sharers.pop(operator.output, None):
-                spoilers |= dict.fromkeys(group - {operator.output}, operator.name)
+                    aliases[operator.output] = aliases.setdefault(name, {name})
+                    aliases[name].add(operator.output)
+            elif group := aliases.pop(operator.output, None):
+                overwritten_by |= dict.fromkeys(group - {operator.output}, operator.name)
         check(self.outputs)
 
     def _drop_unused_operators(self) -> None:

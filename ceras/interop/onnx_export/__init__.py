@@ -37,11 +37,11 @@ def _output_names(model: Model, keys: list[str | None]) -> list[str]:
 
 
 def _as_onnx(
-    b: Builder, name: str, forward: ForwardPass, signature: Signature, wishes: list[str]
+    b: Builder, name: str, forward: ForwardPass, signature: Signature, wanted_names: list[str]
 ) -> Any:
     graph = in_onnx_idioms(forward.graph)
     arguments = [b.name(x.name) for x in signature.inputs]
-    names = [*map(b.name, wishes)]
+    names = [*map(b.name, wanted_names)]
     b.free_names = forward.free_names
     for argument, x in reversed([*zip(arguments, graph.parameters)]):
         b.free_axes |= {n.text: (argument, axis) for axis, n in enumerate(x.shape) if is_named(n)}

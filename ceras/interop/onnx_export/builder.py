@@ -45,11 +45,11 @@ class Builder:
         self._counts: Counter[str] = Counter()
         self._shared: dict[Any, str] = {}
 
-    def name(self, wish: str) -> str:
-        name = wish
+    def name(self, wanted: str) -> str:
+        name = wanted
         while name in self._names:
-            self._counts[wish] += 1
-            name = f"{wish}_{self._counts[wish]}"
+            self._counts[wanted] += 1
+            name = f"{wanted}_{self._counts[wanted]}"
         self._names.add(name)
         return name
 

@@ -22,7 +22,7 @@ _EXAMPLES = (192, 16, 2)
 """Values for the free sizes. They matter only to a model that checks its input's sizes itself."""
 _EXAMPLE_BATCH = 6
 _REFUSALS = (ValueError, IndexError, ArithmeticError, AssertionError)
-_MOST_DOUBTS = 3
+_MOST_COUNTEREXAMPLES = 3
 _ADVICE = (
     "Fix the sizes that it depends on, as in "
     "`input_signature=[InputSpec(shape=(None, 224, 224, 3), dtype='float32')]`."
@@ -83,19 +83,19 @@ def _ties(assumptions: Assumptions) -> dict[str, Any]:
     return ties
 
 
-def _other_values(doubt: Assumption, example: dict[str, int]) -> Iterator[dict[str, int]]:
+def _other_values(assumption: Assumption, example: dict[str, int]) -> Iterator[dict[str, int]]:
     """Sizes at which the assumption is wrong, the smallest first."""
-    numbers = [abs(round(doubt.number.at(dict.fromkeys(example, n)))) for n in (1, 2)]
+    numbers = [abs(round(assumption.number.at(dict.fromkeys(example, n)))) for n in (1, 2)]
     steps = [
         *range(1, 65),
         *(n + d for n in numbers for d in range(3)),
         *(1 << n for n in range(31)),
     ]
-    names = list({x.text: None for x in doubt.number.names()})
+    names = list({x.text: None for x in assumption.number.names()})
     for changed in dict.fromkeys([*((name,) for name in names), tuple(names)]):
         candidates = (example | dict.fromkeys(changed, n) for n in sorted({*steps} - {0}))
-        wrong = [values for values in candidates if not doubt.holds_for(values)]
-        yield from wrong[:_MOST_DOUBTS]
+        wrong = [values for values in candidates if not assumption.holds_for(values)]
+        yield from wrong[:_MOST_COUNTEREXAMPLES]
 
 
 def _check_branches(
@@ -103,21 +103,21 @@ def _check_branches(
 ) -> None:
     """A test of a size may only be a check, which raises where it comes out the other way."""
     ties = _ties(assumptions)
-    for doubt in (x for x in assumptions if not x.is_requirement):
-        doubt = doubt._replace(number=substituted(doubt.number, ties))
-        if not is_named(doubt.number):
+    for assumption in (x for x in assumptions if not x.is_requirement):
+        assumption = assumption._replace(number=substituted(assumption.number, ties))
+        if not is_named(assumption.number):
             continue
         example = {
             name: _EXAMPLE_BATCH if x == "batch" else _EXAMPLES[-1] for name, x in labels.items()
         }
-        example |= {x.text: x.value for x in doubt.number.names()}
-        others = [*_other_values(doubt, example)]
+        example |= {x.text: x.value for x in assumption.number.names()}
+        others = [*_other_values(assumption, example)]
         is_taken = any(_takes(model, signature, labels, ties, values) for values in others)
-        if is_taken or (not others and doubt.relation == "!="):
+        if is_taken or (not others and assumption.relation == "!="):
+            owner = f"layer {assumption.layer!r}" if assumption.layer else "the model"
             raise ValueError(
-                f"What {f'layer {doubt.layer!r}' if doubt.layer else 'the model'} computes depends "
-                f"on the free sizes ({', '.join(labels.values())}) in a way that cannot be "
-                f"exported. {_ADVICE}"
+                f"What {owner} computes depends on the free sizes ({', '.join(labels.values())}) "
+                f"in a way that cannot be exported. {_ADVICE}"
             )
 
 

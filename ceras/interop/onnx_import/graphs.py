@@ -96,8 +96,8 @@ def needed_on_host(nodes: list[Entry]) -> dict[str, Entry]:
     ]
     needed: dict[str, Entry] = {}
     while pending:
-        name, asker = pending.pop()
+        name, needed_by = pending.pop()
         if name and name not in needed:
-            needed[name] = asker
-            pending += [(source, asker) for source in sources[name]]
+            needed[name] = needed_by
+            pending += [(source, needed_by) for source in sources[name]]
     return needed

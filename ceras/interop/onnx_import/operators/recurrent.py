@@ -116,10 +116,10 @@ def gru(
             inner = h @ kernel + inner_bias if linear_before_reset else h @ kernel[:, :gates]
             update, reset = ops.split(f(x[:, :gates] + inner[:, :gates]), 2, -1)
             if linear_before_reset:
-                recalled = reset * inner[:, gates:]
+                from_state = reset * inner[:, gates:]
             else:
-                recalled = (reset * h) @ kernel[:, gates:]
-            return [(1 - update) * g(x[:, gates:] + recalled) + update * h]
+                from_state = (reset * h) @ kernel[:, gates:]
+            return [(1 - update) * g(x[:, gates:] + from_state) + update * h]
 
         return bias if linear_before_reset else bias + inner_bias, step
 
