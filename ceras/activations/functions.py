@@ -1,14 +1,16 @@
 """The activations that are not simply an op of the same name."""
 
 import warnings
-from typing import Any
+from typing import TypeVar
 
 from ceras import ops
 from ceras.common.types import Axes
 from ceras.session import Tensor, TensorLike, convert_to_tensor, operation
 
+Value = TypeVar("Value")
 
-def linear(x: Any) -> Any:
+
+def linear(x: Value) -> Value:
     """`x`, unchanged."""
     return x
 

@@ -24,7 +24,7 @@ class NonNeg(Constraint):
 
 
 class _NormConstraint(Constraint):
-    axis: Any
+    axis: Axes | None
 
     def _wanted(self, norms: Tensor) -> Any:
         raise NotImplementedError

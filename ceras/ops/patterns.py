@@ -17,8 +17,8 @@ _AXIS = rf"\([^()]*\)|{_NAME}"
 
 def _groups(side: str) -> list[list[str]]:
     """The names that make up each axis."""
-    if stray := re.sub(_AXIS, "", side).strip():
-        raise ValueError(f"{stray!r} is not a name, nor a group of names in parentheses")
+    if unread := re.sub(_AXIS, "", side).strip():
+        raise ValueError(f"{unread!r} is not a name, nor a group of names in parentheses")
     groups = (re.findall(_NAME, axis) for axis in re.findall(_AXIS, side))
     return [[name for name in group if name != "1"] for group in groups]
 

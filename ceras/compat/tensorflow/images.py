@@ -1,18 +1,20 @@
 """`tf.image`. In a dataset, decoded images stay on the host until they have one size."""
 
 import enum
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
 from ceras import ops
 from ceras.common import dtypes
+from ceras.common.types import DTypeLike
 from ceras.compat.tensorflow.functions import maps_an_element
 from ceras.compat.tensorflow.namespace import serve, served
 from ceras.compat.tensorflow.tensors import as_tensor, on_host
 from ceras.graph.shapes import as_shape
 from ceras.ops.operands import check_choice, check_rank
+from ceras.session import Tensor, TensorLike
 from ceras.session.tensor_base import TensorBase
 from ceras.utils import resizing
 
@@ -32,7 +34,7 @@ class ResizeMethod(enum.StrEnum):
     MITCHELLCUBIC = "mitchellcubic"
 
 
-def as_images(images: Any) -> Any:
+def as_images(images: TensorLike) -> Tensor | np.ndarray:
     images = images if isinstance(images, np.ndarray) else as_tensor(images)
     check_rank("tf.image", images, 3, 4)
     return images
@@ -43,7 +45,7 @@ def _result(array: np.ndarray) -> Any:
 
 
 @served("tf.image")
-def convert_image_dtype(image: Any, dtype: Any, saturate: bool = False) -> Any:
+def convert_image_dtype(image: TensorLike, dtype: DTypeLike, saturate: bool = False) -> Any:
     """Floats always saturate. Without `saturate`, TensorFlow leaves that result undefined."""
     library: Any = np if isinstance(image, np.ndarray) else ops
     image = np.asarray(image) if library is np else as_tensor(image)
@@ -62,8 +64,8 @@ def convert_image_dtype(image: Any, dtype: Any, saturate: bool = False) -> Any:
 
 @served("tf.image")
 def resize(
-    images: Any,
-    size: Any,
+    images: TensorLike,
+    size: Sequence[int] | Tensor | np.ndarray,
     method: str = "bilinear",
     preserve_aspect_ratio: bool = False,
     antialias: bool = False,
@@ -85,7 +87,7 @@ def resize(
 
 @served("tf.image")
 def pad_to_bounding_box(
-    image: Any, offset_height: int, offset_width: int, target_height: int, target_width: int
+    image: TensorLike, offset_height: int, offset_width: int, target_height: int, target_width: int
 ) -> Any:
     corner = {"top_padding": offset_height, "left_padding": offset_width}
     size = {"target_height": target_height, "target_width": target_width}
@@ -94,7 +96,11 @@ def pad_to_bounding_box(
 
 @served("tf.image")
 def crop_to_bounding_box(
-    image: Any, offset_height: Any, offset_width: Any, target_height: int, target_width: int
+    image: TensorLike,
+    offset_height: int | Tensor,
+    offset_width: int | Tensor,
+    target_height: int,
+    target_width: int,
 ) -> Any:
     image, offsets = as_images(image), (offset_height, offset_width)
     size = as_shape((target_height, target_width))
@@ -107,7 +113,7 @@ def crop_to_bounding_box(
 
 @served("tf.image")
 def resize_with_pad(
-    image: Any,
+    image: TensorLike,
     target_height: int,
     target_width: int,
     method: str = "bilinear",
@@ -120,7 +126,7 @@ def resize_with_pad(
 
 
 @served("tf.image")
-def resize_with_crop_or_pad(image: Any, target_height: int, target_width: int) -> Any:
+def resize_with_crop_or_pad(image: TensorLike, target_height: int, target_width: int) -> Any:
     height, width = (image := as_images(image)).shape[-3:-1]
     top, left = max(height - target_height, 0) // 2, max(width - target_width, 0) // 2
     inner = image[..., top : top + target_height, left : left + target_width, :]
@@ -129,7 +135,7 @@ def resize_with_crop_or_pad(image: Any, target_height: int, target_width: int) -
 
 
 @served("tf.image")
-def central_crop(image: Any, central_fraction: float) -> Any:
+def central_crop(image: TensorLike, central_fraction: float) -> Any:
     if not 0 < central_fraction <= 1:
         raise ValueError(f"`central_fraction` must be in (0, 1], but got {central_fraction}.")
     height, width = (image := as_images(image)).shape[-3:-1]
@@ -138,12 +144,12 @@ def central_crop(image: Any, central_fraction: float) -> Any:
 
 
 @served("tf.image")
-def rot90(image: Any, k: Any = 1) -> Any:
+def rot90(image: TensorLike, k: int | Tensor = 1) -> Any:
     return ops.rot90(as_images(image), int(k), (-3, -2))
 
 
 @served("tf.image")
-def per_image_standardization(image: Any) -> Any:
+def per_image_standardization(image: TensorLike) -> Any:
     image = ops.cast(as_images(image), "float32")
     least = (image.shape[-3] * image.shape[-2] * image.shape[-1]) ** -0.5
     centred = image - ops.mean(image, _IMAGE_AXES, True)
@@ -151,20 +157,20 @@ def per_image_standardization(image: Any) -> Any:
 
 
 @served("tf.image")
-def total_variation(images: Any) -> Any:
+def total_variation(images: TensorLike) -> Any:
     steps = (ops.abs(ops.diff(as_images(images), axis=axis)) for axis in (-3, -2))
     return sum(ops.sum(step, _IMAGE_AXES) for step in steps)
 
 
-def _in_floats(change: Callable[[Any], Any], image: Any) -> Any:
+def _in_floats(change: Callable[[Any], Any], image: TensorLike) -> Any:
     """Integers are changed as fractions of their range."""
     if dtypes.is_float((image := as_tensor(image)).dtype):
         return change(image)
     return convert_image_dtype(change(convert_image_dtype(image, "float32")), image.dtype)
 
 
-def _in_hsv(change: Callable[..., Any], image: Any) -> Any:
-    def changed(rgb: Any) -> Any:
+def _in_hsv(change: Callable[..., Any], image: TensorLike) -> Any:
+    def changed(rgb: Tensor) -> Tensor:
         planes = ops.unstack(ops.image.rgb_to_hsv(rgb, _LAST), axis=-1)
         return ops.image.hsv_to_rgb(ops.stack(change(*planes), -1), _LAST)
 
@@ -172,13 +178,13 @@ def _in_hsv(change: Callable[..., Any], image: Any) -> Any:
 
 
 @served("tf.image")
-def adjust_brightness(image: Any, delta: Any) -> Any:
+def adjust_brightness(image: TensorLike, delta: TensorLike) -> Any:
     return _in_floats(lambda x: x + delta, image)
 
 
 @served("tf.image")
-def adjust_contrast(images: Any, contrast_factor: Any) -> Any:
-    def stretched(x: Any) -> Any:
+def adjust_contrast(images: TensorLike, contrast_factor: TensorLike) -> Any:
+    def stretched(x: Tensor) -> Tensor:
         mean = ops.mean(x, (-3, -2), True)
         return (x - mean) * contrast_factor + mean
 
@@ -186,17 +192,17 @@ def adjust_contrast(images: Any, contrast_factor: Any) -> Any:
 
 
 @served("tf.image")
-def adjust_saturation(image: Any, saturation_factor: Any) -> Any:
+def adjust_saturation(image: TensorLike, saturation_factor: TensorLike) -> Any:
     return _in_hsv(lambda h, s, v: (h, ops.clip(s * saturation_factor, 0, 1), v), image)
 
 
 @served("tf.image")
-def adjust_hue(image: Any, delta: Any) -> Any:
+def adjust_hue(image: TensorLike, delta: TensorLike) -> Any:
     return _in_hsv(lambda h, s, v: ((h + delta) % 1, s, v), image)
 
 
 @served("tf.image")
-def psnr(a: Any, b: Any, max_val: float) -> Any:
+def psnr(a: TensorLike, b: TensorLike, max_val: float) -> Any:
     peak = convert_image_dtype(ops.cast(max_val, as_tensor(a).dtype), "float32")
     first, second = (convert_image_dtype(as_tensor(x), "float32") for x in (a, b))
     return 10 * ops.log10(peak**2 / ops.mean(ops.square(first - second), _IMAGE_AXES))
@@ -221,6 +227,12 @@ serve(
 
 
 @served("tf.image")
-def extract_patches(images: Any, sizes: Any, strides: Any, rates: Any, padding: str) -> Any:
+def extract_patches(
+    images: TensorLike,
+    sizes: Sequence[int],
+    strides: Sequence[int],
+    rates: Sequence[int],
+    padding: str,
+) -> Any:
     window, steps, gaps = (tuple(numbers[1:3]) for numbers in (sizes, strides, rates))
     return ops.image.extract_patches(images, window, steps, gaps, padding.lower(), _LAST)

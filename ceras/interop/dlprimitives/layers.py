@@ -8,11 +8,15 @@ from collections.abc import Sequence
 from typing import Any
 
 from ceras import activations, initializers, ops
+from ceras.activations import ActivationLike
 from ceras.common import dtypes, registry
+from ceras.common.types import Sizes
 from ceras.graph import composites, products
 from ceras.graph.shapes import UNKNOWN, Shape
 from ceras.graph.windows import Window
+from ceras.initializers import InitializerLike
 from ceras.layers import BatchNormalization, Layer, Wrapper
+from ceras.layers.base.internals import drop_weight
 from ceras.layers.convolution.base import BaseConv
 from ceras.layers.core.families import Weightless
 from ceras.ops.image.taps import FILTERS, filter_taps, nearest_taps, resample
@@ -40,7 +44,11 @@ class Parameter(Layer):
     """
 
     def __init__(
-        self, shape: Any, value_dtype: str = "float32", is_learned: bool = True, **kwargs: Any
+        self,
+        shape: Sequence[int],
+        value_dtype: str = "float32",
+        is_learned: bool = True,
+        **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
         self.shape, self.value_dtype, self.is_learned = tuple(shape), value_dtype, is_learned
@@ -75,13 +83,13 @@ class Tied(Wrapper):
         super().__init__(layer, **kwargs)
         self.ties = ties
 
-    def build(self, input_shape: Any = None) -> None:
+    def build(self, input_shape: Shape | None = None) -> None:
         super().build(input_shape)
         for attribute, owner, owners_attribute in self.ties:
             own, shared = getattr(self.layer, attribute), getattr(owner, owners_attribute)
             # Not `setattr`, which would move the weight behind the layer's others.
             vars(self.layer)[attribute] = shared
-            self.layer._added_weights = [x for x in self.layer._added_weights if x is not own]
+            drop_weight(self.layer, own)
 
     def call(self, inputs: Tensor) -> Tensor:
         return self.layer(inputs)
@@ -129,15 +137,15 @@ class GroupedConv2DTranspose(BaseConv):
     def __init__(
         self,
         filters: int,
-        kernel_size: Any,
-        strides: Any = 1,
-        output_padding: Any = (0, 0),
-        dilation_rate: Any = 1,
+        kernel_size: Sizes,
+        strides: Sizes = 1,
+        output_padding: Sequence[int] = (0, 0),
+        dilation_rate: Sizes = 1,
         groups: int = 1,
-        activation: Any = None,
+        activation: ActivationLike | None = None,
         use_bias: bool = True,
-        kernel_initializer: Any = "glorot_uniform",
-        bias_initializer: Any = "zeros",
+        kernel_initializer: InitializerLike = "glorot_uniform",
+        bias_initializer: InitializerLike = "zeros",
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
@@ -164,7 +172,12 @@ class PaddedPooling2D(Weightless):
     """Pooling with `((top, bottom), (left, right))` of padding, which is in no maximum or mean."""
 
     def __init__(
-        self, mode: str, pool_size: Any, strides: Any, padding: Any, **kwargs: Any
+        self,
+        mode: str,
+        pool_size: Sequence[int],
+        strides: Sequence[int],
+        padding: Sequence[Sequence[int]],
+        **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
         self.mode, self.pool_size, self.strides = mode, tuple(pool_size), tuple(strides)

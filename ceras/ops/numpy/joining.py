@@ -1,11 +1,11 @@
 """Ops that join tensors, and that split them."""
 
+from collections.abc import Iterable
 from itertools import accumulate, pairwise
 
 from ceras.graph import indexing, joining
 from ceras.graph.shapes import as_shape, as_size, normalize_axis
 from ceras.ops.numpy.shaping import expand_dims, ndim, ravel
-from ceras.ops.operands import Tensors
 from ceras.session import Tensor, TensorLike, as_node, convert_to_tensor, operation
 
 __all__ = [
@@ -25,14 +25,14 @@ __all__ = [
 
 
 @operation
-def concatenate(xs: Tensors, axis: int | None = 0) -> Tensor:
+def concatenate(xs: Iterable[TensorLike], axis: int | None = 0) -> Tensor:
     """The tensors end to end along an axis that they have, or flattened if `axis` is `None`."""
     parts = [as_node(ravel(x) if axis is None else x) for x in xs]
     return Tensor(joining.concatenate(parts, axis or 0))
 
 
 @operation
-def stack(x: Tensors, axis: int = 0) -> Tensor:
+def stack(x: Iterable[TensorLike], axis: int = 0) -> Tensor:
     """Tensors of one shape, side by side along a new axis."""
     return concatenate([expand_dims(part, axis) for part in x], axis)
 
@@ -43,33 +43,33 @@ def append(x1: TensorLike, x2: TensorLike, axis: int | None = None) -> Tensor:
     return concatenate([x1, x2], axis)
 
 
-def _widened(xs: Tensors, *added_axes: tuple[int, ...]) -> list[Tensor]:
+def _widened(xs: Iterable[TensorLike], *added_axes: tuple[int, ...]) -> list[Tensor]:
     """A tensor of rank `r` gains the axes `added_axes[r]`, if there is such an entry."""
     parts = map(convert_to_tensor, xs)
     return [expand_dims(x, added_axes[x.ndim]) if x.ndim < len(added_axes) else x for x in parts]
 
 
 @operation
-def hstack(xs: Tensors) -> Tensor:
+def hstack(xs: Iterable[TensorLike]) -> Tensor:
     """Joins vectors end to end, and other tensors along axis 1."""
     parts = _widened(xs, (0,))
     return concatenate(parts, int(any(part.ndim > 1 for part in parts)))
 
 
 @operation
-def vstack(xs: Tensors) -> Tensor:
+def vstack(xs: Iterable[TensorLike]) -> Tensor:
     """Joins along axis 0, with each vector as a row."""
     return concatenate(_widened(xs, (0, 1), (0,)), 0)
 
 
 @operation
-def dstack(xs: Tensors) -> Tensor:
+def dstack(xs: Iterable[TensorLike]) -> Tensor:
     """Joins along axis 2, with each vector or matrix as one channel."""
     return concatenate(_widened(xs, (0, 1, 2), (0, 2), (2,)), 2)
 
 
 @operation
-def column_stack(xs: Tensors) -> Tensor:
+def column_stack(xs: Iterable[TensorLike]) -> Tensor:
     """Joins along axis 1, with each vector as a column."""
     return concatenate(_widened(xs, (0, 1), (1,)), 1)
 
