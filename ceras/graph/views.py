@@ -276,7 +276,8 @@ class Slice(View):
 def strided_slice(x: Node, starts: Sequence[int], steps: Sequence[int], shape: Shape) -> Node:
     if surely_equal(shape, x.shape) and all(step == 1 for step in steps):
         return x
-    return Slice(tuple(starts), tuple(map(int, steps)), tuple(shape))(x)
+    steps = tuple(step if step is UNKNOWN else int(step) for step in steps)
+    return Slice(tuple(starts), steps, tuple(shape))(x)
 
 
 def slice_axis(x: Node, axis: int, start: int, size: int, step: int = 1) -> Node:
