@@ -114,7 +114,7 @@ msle = MSLE = mean_squared_logarithmic_error
 logcosh = log_cosh
 huber_loss = huber
 
-# Keras loads a function only from the room that it saves it under, and for these that is metrics.
+# Keras loads a function only from the namespace that it saves it under, which for these is metrics.
 _SAVED_AS_METRICS = (
     binary_crossentropy,
     binary_focal_crossentropy,

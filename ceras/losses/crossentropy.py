@@ -4,6 +4,7 @@ import warnings
 from typing import Any
 
 from ceras import ops
+from ceras.common.policy import DTypePolicyLike
 from ceras.common.settings import settings
 from ceras.losses.loss import LossFunctionWrapper
 from ceras.losses.targets import (
@@ -16,10 +17,11 @@ from ceras.losses.targets import (
 )
 from ceras.losses.weighting import BATCH_MEAN
 from ceras.ops.nn.logits import without_logits
-from ceras.session import Tensor, operation
+from ceras.session import Tensor, TensorLike, operation
+from ceras.session.tensor_base import TensorBase
 
 
-def _check_smoothing(amount: Any) -> bool:
+def _check_smoothing(amount: float | TensorBase[Any]) -> bool:
     """Whether there is smoothing to do. A variable's value is not known, so it always is."""
     if hasattr(amount, "numpy"):
         return True
@@ -28,18 +30,22 @@ def _check_smoothing(amount: Any) -> bool:
     return amount > 0
 
 
-def smoothed(y_true: Tensor, amount: Any, classes: int) -> Tensor:
+def smoothed(y_true: Tensor, amount: float | TensorBase[Any], classes: int) -> Tensor:
     """The targets, moved by `amount` towards the uniform distribution."""
     return y_true * (1 - amount) + amount / classes if _check_smoothing(amount) else y_true
 
 
 def categorical_pair(
-    user: str, y_true: Any, y_pred: Any, smoothing: Any, axis: int
+    caller: str,
+    y_true: TensorLike,
+    y_pred: TensorLike,
+    smoothing: float | TensorBase[Any],
+    axis: int,
 ) -> tuple[Tensor, Tensor]:
-    y_true, y_pred = one_hot_pair(user, y_true, y_pred, axis)
+    y_true, y_pred = one_hot_pair(caller, y_true, y_pred, axis)
     if y_pred.shape[axis] == 1:
         warnings.warn(
-            f"`{user}` got predictions of shape {y_pred.shape}, which is one class and leaves "
+            f"`{caller}` got predictions of shape {y_pred.shape}, which is one class and leaves "
             "nothing to learn. For a single output use `binary_crossentropy`.",
             SyntaxWarning,
             stacklevel=4,
@@ -64,8 +70,8 @@ def masked(losses: Tensor, kept: Tensor | None) -> Tensor:
 
 @operation
 def binary_crossentropy(
-    y_true: Any,
-    y_pred: Any,
+    y_true: TensorLike,
+    y_pred: TensorLike,
     from_logits: bool = False,
     label_smoothing: float = 0.0,
     axis: int = -1,
@@ -86,8 +92,8 @@ def binary_crossentropy(
 
 @operation
 def categorical_crossentropy(
-    y_true: Any,
-    y_pred: Any,
+    y_true: TensorLike,
+    y_pred: TensorLike,
     from_logits: bool = False,
     label_smoothing: float = 0.0,
     axis: int = -1,
@@ -107,8 +113,8 @@ def categorical_crossentropy(
 
 @operation
 def sparse_categorical_crossentropy(
-    y_true: Any,
-    y_pred: Any,
+    y_true: TensorLike,
+    y_pred: TensorLike,
     from_logits: bool = False,
     ignore_class: int | None = None,
     axis: int = -1,
@@ -137,7 +143,9 @@ def _check_q(q: float) -> None:
 
 
 @operation
-def categorical_generalized_cross_entropy(y_true: Any, y_pred: Any, q: float) -> Tensor:
+def categorical_generalized_cross_entropy(
+    y_true: TensorLike, y_pred: TensorLike, q: float
+) -> Tensor:
     """`(1 - p ** q) / q`, where `p` is the probability given to the class number `y_true`.
 
     It nears the cross-entropy as `q` nears 0, and minds wrong labels less as `q` nears 1.
@@ -150,7 +158,7 @@ def categorical_generalized_cross_entropy(y_true: Any, y_pred: Any, q: float) ->
 
 
 @operation
-def kl_divergence(y_true: Any, y_pred: Any) -> Tensor:
+def kl_divergence(y_true: TensorLike, y_pred: TensorLike) -> Tensor:
     """The sum of `y_true * log(y_true / y_pred)` over the last axis."""
     pair = broadcast_pair("kl_divergence", y_true, y_pred)
     y_true, y_pred = (ops.clip(y, settings.epsilon, 1.0) for y in pair)
@@ -167,7 +175,7 @@ class BinaryCrossentropy(LossFunctionWrapper):
         axis: int = -1,
         reduction: str | None = BATCH_MEAN,
         name: str | None = "binary_crossentropy",
-        dtype: Any = None,
+        dtype: DTypePolicyLike | None = None,
     ) -> None:
         super().__init__(
             binary_crossentropy,
@@ -190,7 +198,7 @@ class CategoricalCrossentropy(LossFunctionWrapper):
         axis: int = -1,
         reduction: str | None = BATCH_MEAN,
         name: str | None = "categorical_crossentropy",
-        dtype: Any = None,
+        dtype: DTypePolicyLike | None = None,
     ) -> None:
         super().__init__(
             categorical_crossentropy,
@@ -214,7 +222,7 @@ class SparseCategoricalCrossentropy(LossFunctionWrapper):
         axis: int = -1,
         label_smoothing: float = 0.0,
         name: str | None = "sparse_categorical_crossentropy",
-        dtype: Any = None,
+        dtype: DTypePolicyLike | None = None,
     ) -> None:
         super().__init__(
             sparse_categorical_crossentropy,
@@ -236,7 +244,7 @@ class CategoricalGeneralizedCrossEntropy(LossFunctionWrapper):
         q: float = 0.5,
         reduction: str | None = BATCH_MEAN,
         name: str | None = "categorical_generalized_cross_entropy",
-        dtype: Any = None,
+        dtype: DTypePolicyLike | None = None,
     ) -> None:
         _check_q(q)
         super().__init__(categorical_generalized_cross_entropy, reduction, name, dtype, q=q)
@@ -249,6 +257,6 @@ class KLDivergence(LossFunctionWrapper):
         self,
         reduction: str | None = BATCH_MEAN,
         name: str | None = "kl_divergence",
-        dtype: Any = None,
+        dtype: DTypePolicyLike | None = None,
     ) -> None:
         super().__init__(kl_divergence, reduction, name, dtype)

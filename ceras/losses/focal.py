@@ -1,10 +1,9 @@
 """Cross-entropies that play down easy samples (Lin et al., 2017)."""
 
-from typing import Any
-
 import numpy as np
 
 from ceras import ops
+from ceras.common.policy import DTypePolicyLike
 from ceras.common.settings import settings
 from ceras.graph.shapes import sizes_differ, with_size
 from ceras.losses.crossentropy import categorical_pair, masked, smoothed, split_ignored
@@ -12,7 +11,7 @@ from ceras.losses.loss import LossFunctionWrapper
 from ceras.losses.targets import as_floats, at_labels, check_labels, equal_pair, label_pair
 from ceras.losses.weighting import BATCH_MEAN
 from ceras.ops.nn.logits import warn_unless_logits
-from ceras.session import Tensor, operation
+from ceras.session import Tensor, TensorLike, operation
 
 
 def _probabilities(y_pred: Tensor, from_logits: bool, axis: int) -> Tensor:
@@ -27,7 +26,7 @@ def _focal_term(probability: Tensor, gamma: float) -> Tensor:
     return -((1 - probability) ** gamma) * ops.log(probability)
 
 
-def _class_weights(alpha: Any, y_pred: Tensor, axis: int) -> Any:
+def _class_weights(alpha: TensorLike, y_pred: Tensor, axis: int) -> float | Tensor:
     """A number as it is, or one weight a class laid along `axis`."""
     if isinstance(alpha, (int, float, np.number)):
         return float(alpha)
@@ -42,8 +41,8 @@ def _class_weights(alpha: Any, y_pred: Tensor, axis: int) -> Any:
 
 @operation
 def binary_focal_crossentropy(
-    y_true: Any,
-    y_pred: Any,
+    y_true: TensorLike,
+    y_pred: TensorLike,
     apply_class_balancing: bool = False,
     alpha: float = 0.25,
     gamma: float = 2.0,
@@ -71,9 +70,9 @@ def binary_focal_crossentropy(
 
 @operation
 def categorical_focal_crossentropy(
-    y_true: Any,
-    y_pred: Any,
-    alpha: Any = 0.25,
+    y_true: TensorLike,
+    y_pred: TensorLike,
+    alpha: TensorLike = 0.25,
     gamma: float = 2.0,
     from_logits: bool = False,
     label_smoothing: float = 0.0,
@@ -83,25 +82,25 @@ def categorical_focal_crossentropy(
 
     `alpha` is one number, or one for each class.
     """
-    user = "categorical_focal_crossentropy"
-    y_true, y_pred = categorical_pair(user, y_true, y_pred, label_smoothing, axis)
+    caller = "categorical_focal_crossentropy"
+    y_true, y_pred = categorical_pair(caller, y_true, y_pred, label_smoothing, axis)
     terms = _focal_term(_probabilities(y_pred, from_logits, axis), gamma)
     return ops.sum(_class_weights(alpha, y_pred, axis) * y_true * terms, axis)
 
 
 @operation
 def sparse_categorical_focal_crossentropy(
-    y_true: Any,
-    y_pred: Any,
-    alpha: Any = 0.25,
+    y_true: TensorLike,
+    y_pred: TensorLike,
+    alpha: TensorLike = 0.25,
     gamma: float = 2.0,
     from_logits: bool = False,
     ignore_class: int | None = None,
     axis: int = -1,
 ) -> Tensor:
     """`categorical_focal_crossentropy` for class numbers. `ignore_class` labels are masked."""
-    user = "sparse_categorical_focal_crossentropy"
-    labels, y_pred = label_pair(user, y_true, as_floats(y_pred), axis)
+    caller = "sparse_categorical_focal_crossentropy"
+    labels, y_pred = label_pair(caller, y_true, as_floats(y_pred), axis)
     labels, kept = split_ignored(labels, ignore_class)
     check_labels(labels, y_pred.shape[axis])
     weight = _class_weights(alpha, y_pred, axis)
@@ -124,7 +123,7 @@ class BinaryFocalCrossentropy(LossFunctionWrapper):
         axis: int = -1,
         reduction: str | None = BATCH_MEAN,
         name: str | None = "binary_focal_crossentropy",
-        dtype: Any = None,
+        dtype: DTypePolicyLike | None = None,
     ) -> None:
         super().__init__(
             binary_focal_crossentropy,
@@ -145,14 +144,14 @@ class CategoricalFocalCrossentropy(LossFunctionWrapper):
 
     def __init__(
         self,
-        alpha: Any = 0.25,
+        alpha: TensorLike = 0.25,
         gamma: float = 2.0,
         from_logits: bool = False,
         label_smoothing: float = 0.0,
         axis: int = -1,
         reduction: str | None = BATCH_MEAN,
         name: str | None = "categorical_focal_crossentropy",
-        dtype: Any = None,
+        dtype: DTypePolicyLike | None = None,
     ) -> None:
         super().__init__(
             categorical_focal_crossentropy,
@@ -172,14 +171,14 @@ class SparseCategoricalFocalCrossentropy(LossFunctionWrapper):
 
     def __init__(
         self,
-        alpha: Any = 0.25,
+        alpha: TensorLike = 0.25,
         gamma: float = 2.0,
         from_logits: bool = False,
         ignore_class: int | None = None,
         axis: int = -1,
         reduction: str | None = BATCH_MEAN,
         name: str | None = "sparse_categorical_focal_crossentropy",
-        dtype: Any = None,
+        dtype: DTypePolicyLike | None = None,
     ) -> None:
         super().__init__(
             sparse_categorical_focal_crossentropy,

@@ -10,17 +10,17 @@ LossLike: TypeAlias = str | Config | Callable[..., Any]
 """A name such as `"mse"`, a config, a `Loss` or its class, or a function of `(y_true, y_pred)`."""
 
 
-def get(identifier: Any) -> Any:
+def get(identifier: LossLike | None) -> Any:
     """The loss, or loss function, for a name such as `"mse"`, a config, a class or a callable."""
     return configs.resolve_callable(identifier, "losses", "a loss")
 
 
-def serialize(loss: Any) -> Any:
+def serialize(loss: object) -> Any:
     """A description of a loss in JSON's types."""
     return configs.serialize(loss)
 
 
-def deserialize(name: Any, custom_objects: Mapping[str, Any] | None = None) -> Any:
+def deserialize(name: LossLike | None, custom_objects: Mapping[str, Any] | None = None) -> Any:
     """The loss that `serialize` described, or that has this name."""
     with registry.CustomObjectScope(custom_objects):
         return get(name)

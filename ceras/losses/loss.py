@@ -6,25 +6,26 @@ from typing import Any
 
 from ceras.common import tree
 from ceras.common.naming import auto_name
-from ceras.common.policy import get_policy
+from ceras.common.policy import DTypePolicyLike, get_policy
 from ceras.common.settings import settings
+from ceras.common.types import Config, Nested
 from ceras.losses.targets import mask_of, match_ranks
 from ceras.losses.weighting import BATCH_MEAN, REDUCTIONS, masked_weights, reduce_losses
 from ceras.losses.wrapping import Named, WrapsFunction
-from ceras.session import Tensor, convert_to_tensor, operation
+from ceras.session import Tensor, TensorLike, convert_to_tensor, operation
 
 
-def is_built_in_loss(fn: Any) -> bool:
+def is_built_in_loss(fn: object) -> bool:
     return inspect.isfunction(fn) and str(fn.__module__).startswith("ceras.losses.")
 
 
-def _is_plain_list(x: Any) -> bool:
+def _is_plain_list(x: object) -> bool:
     """Nested lists of numbers are one tensor, not a structure of scalars."""
     return isinstance(x, (list, tuple)) and not any(hasattr(v, "shape") for v in tree.flatten(x))
 
 
-def _converted(structure: Any, dtype: str) -> Any:
-    def convert(x: Any) -> Tensor | None:
+def _converted(structure: Nested, dtype: str) -> Nested:
+    def convert(x: TensorLike | None) -> Tensor | None:
         if x is None:
             return None
         tensor = convert_to_tensor(x, dtype)
@@ -48,7 +49,10 @@ class Loss(Named):
     """
 
     def __init__(
-        self, name: str | None = None, reduction: str | None = BATCH_MEAN, dtype: Any = None
+        self,
+        name: str | None = None,
+        reduction: str | None = BATCH_MEAN,
+        dtype: DTypePolicyLike | None = None,
     ) -> None:
         if reduction not in REDUCTIONS:
             raise ValueError(f"Unknown reduction {reduction!r}. Use one of {REDUCTIONS}.")
@@ -61,7 +65,7 @@ class Loss(Named):
     def dtype(self) -> str:
         return self._dtype
 
-    def call(self, y_true: Any, y_pred: Any) -> Any:
+    def call(self, y_true: TensorLike, y_pred: TensorLike) -> Any:
         """The losses before weighting and reduction."""
         raise NotImplementedError(f"{type(self).__name__} must define `call(y_true, y_pred)`.")
 
@@ -69,7 +73,9 @@ class Loss(Named):
         return False
 
     @operation
-    def __call__(self, y_true: Any, y_pred: Any, sample_weight: Any = None) -> Tensor:
+    def __call__(
+        self, y_true: TensorLike, y_pred: TensorLike, sample_weight: TensorLike | None = None
+    ) -> Tensor:
         """The reduced loss. `sample_weight` is a scalar, or covers the losses' leading axes."""
         if "_dtype" not in vars(self):
             raise RuntimeError(f"{type(self).__name__}.__init__ must call `super().__init__()`.")
@@ -80,7 +86,7 @@ class Loss(Named):
         values = convert_to_tensor(losses, self.dtype)
         return reduce_losses(values, sample_weight, mask, self.reduction)
 
-    def get_config(self) -> dict[str, Any]:
+    def get_config(self) -> Config:
         config = super().get_config()
         if not self._has_own_dtype:
             config.pop("dtype", None)
@@ -95,7 +101,7 @@ class LossFunctionWrapper(WrapsFunction, Loss):
         fn: Callable[..., Any],
         reduction: str | None = BATCH_MEAN,
         name: str | None = None,
-        dtype: Any = None,
+        dtype: DTypePolicyLike | None = None,
         **kwargs: Any,
     ) -> None:
         super().__init__(name, reduction, dtype)
@@ -105,7 +111,7 @@ class LossFunctionWrapper(WrapsFunction, Loss):
         # Class numbers would lose their low bits on the way through a float.
         return is_built_in_loss(self.fn) and type(self).call is LossFunctionWrapper.call
 
-    def call(self, y_true: Any, y_pred: Any) -> Any:
+    def call(self, y_true: TensorLike, y_pred: TensorLike) -> Any:
         trues, preds = tree.flatten(y_true), tree.flatten(y_pred)
         are_pairs = len(trues) == len(preds) and all(isinstance(x, Tensor) for x in trues + preds)
         if are_pairs and not is_built_in_loss(self.fn):

@@ -1,17 +1,17 @@
 """Losses for segmentation, which measure the overlap of two soft masks."""
 
-from typing import Any
-
 from ceras import ops
+from ceras.common.policy import DTypePolicyLike
 from ceras.common.settings import settings
+from ceras.common.types import Axes
 from ceras.losses.loss import LossFunctionWrapper
 from ceras.losses.targets import broadcast_pair
 from ceras.losses.weighting import BATCH_MEAN
-from ceras.session import Tensor, operation
+from ceras.session import Tensor, TensorLike, operation
 
 
 @operation
-def dice(y_true: Any, y_pred: Any, axis: Any = None) -> Tensor:
+def dice(y_true: TensorLike, y_pred: TensorLike, axis: Axes | None = None) -> Tensor:
     """1 minus twice the overlap over the two areas, summed over `axis`: by default, everything."""
     y_true, y_pred = broadcast_pair("dice", y_true, y_pred)
     areas = ops.sum(y_true, axis) + ops.sum(y_pred, axis)
@@ -20,7 +20,11 @@ def dice(y_true: Any, y_pred: Any, axis: Any = None) -> Tensor:
 
 @operation
 def tversky(
-    y_true: Any, y_pred: Any, alpha: float = 0.5, beta: float = 0.5, axis: Any = None
+    y_true: TensorLike,
+    y_pred: TensorLike,
+    alpha: float = 0.5,
+    beta: float = 0.5,
+    axis: Axes | None = None,
 ) -> Tensor:
     """Like `dice`, where false positives weigh `alpha` and false negatives `beta`."""
     y_true, y_pred = broadcast_pair("tversky", y_true, y_pred)
@@ -36,8 +40,8 @@ class Dice(LossFunctionWrapper):
         self,
         reduction: str | None = BATCH_MEAN,
         name: str | None = "dice",
-        axis: Any = None,
-        dtype: Any = None,
+        axis: Axes | None = None,
+        dtype: DTypePolicyLike | None = None,
     ) -> None:
         super().__init__(dice, reduction, name, dtype, axis=axis)
 
@@ -51,7 +55,7 @@ class Tversky(LossFunctionWrapper):
         beta: float = 0.5,
         reduction: str | None = BATCH_MEAN,
         name: str | None = "tversky",
-        axis: Any = None,
-        dtype: Any = None,
+        axis: Axes | None = None,
+        dtype: DTypePolicyLike | None = None,
     ) -> None:
         super().__init__(tversky, reduction, name, dtype, alpha=alpha, beta=beta, axis=axis)

@@ -1,17 +1,16 @@
 """The loss for sequences whose alignment is unknown."""
 
-from typing import Any
-
 from ceras import ops
+from ceras.common.policy import DTypePolicyLike
 from ceras.graph.shapes import sizes_differ
 from ceras.losses.loss import LossFunctionWrapper
 from ceras.losses.targets import as_floats, mismatch
 from ceras.losses.weighting import BATCH_MEAN
-from ceras.session import Tensor, operation
+from ceras.session import Tensor, TensorLike, operation
 
 
 @operation
-def ctc(y_true: Any, y_pred: Any) -> Tensor:
+def ctc(y_true: TensorLike, y_pred: TensorLike) -> Tensor:
     """Connectionist temporal classification, in which class 0 is the blank.
 
     Args:
@@ -20,8 +19,8 @@ def ctc(y_true: Any, y_pred: Any) -> Tensor:
     """
     labels, logits = ops.convert_to_tensor(y_true, "int32"), as_floats(y_pred)
     if (labels.ndim, logits.ndim) != (2, 3) or sizes_differ(labels.shape[0], logits.shape[0]):
-        cure = "It needs labels of shape (batch, length) and logits (batch, time, classes)."
-        raise mismatch("ctc", labels, logits, cure)
+        advice = "It needs labels of shape (batch, length) and logits (batch, time, classes)."
+        raise mismatch("ctc", labels, logits, advice)
     steps = ops.full(logits.shape[:1], logits.shape[1], "int32")
     return ops.ctc_loss(labels, logits, ops.sum(labels != 0, axis=-1), steps, mask_index=0)
 
@@ -30,6 +29,9 @@ class CTC(LossFunctionWrapper):
     """`ctc`, weighted and reduced as in `Loss`."""
 
     def __init__(
-        self, reduction: str | None = BATCH_MEAN, name: str | None = "ctc", dtype: Any = None
+        self,
+        reduction: str | None = BATCH_MEAN,
+        name: str | None = "ctc",
+        dtype: DTypePolicyLike | None = None,
     ) -> None:
         super().__init__(ctc, reduction, name, dtype)

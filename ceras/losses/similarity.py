@@ -1,41 +1,41 @@
 """Losses on the angles between vectors."""
 
 import math
-from typing import Any
 
 from ceras import ops
+from ceras.common.policy import DTypePolicyLike
 from ceras.graph.shapes import sizes_differ
 from ceras.losses.loss import LossFunctionWrapper
 from ceras.losses.targets import as_floats, broadcast_pair, mismatch, positions
 from ceras.losses.weighting import BATCH_MEAN
-from ceras.session import Tensor, operation
+from ceras.session import Tensor, TensorLike, operation
 
 
-def cosine(y_true: Any, y_pred: Any, axis: int = -1) -> Tensor:
+def cosine(y_true: TensorLike, y_pred: TensorLike, axis: int = -1) -> Tensor:
     y_true, y_pred = broadcast_pair("cosine_similarity", y_true, y_pred)
     return ops.sum(ops.normalize(y_true, axis) * ops.normalize(y_pred, axis), axis)
 
 
 @operation
-def cosine_similarity(y_true: Any, y_pred: Any, axis: int = -1) -> Tensor:
+def cosine_similarity(y_true: TensorLike, y_pred: TensorLike, axis: int = -1) -> Tensor:
     """Minus the cosine of the angle between vectors along `axis`, or 0 where either is zero."""
     return -cosine(y_true, y_pred, axis)
 
 
-def _labelled_rows(labels: Any, embeddings: Any) -> tuple[Tensor, Tensor]:
+def _labelled_rows(labels: TensorLike, embeddings: TensorLike) -> tuple[Tensor, Tensor]:
     labels, embeddings = ops.convert_to_tensor(labels, "int32"), as_floats(embeddings)
     if embeddings.ndim != 2 or sizes_differ(labels.size, embeddings.shape[0]):
-        cure = "It needs a class number for each row of a matrix of embeddings."
-        raise mismatch("circle", labels, embeddings, cure)
+        advice = "It needs a class number for each row of a matrix of embeddings."
+        raise mismatch("circle", labels, embeddings, advice)
     return labels.reshape(-1), embeddings
 
 
 @operation
 def circle(
-    y_true: Any,
-    y_pred: Any,
-    ref_labels: Any = None,
-    ref_embeddings: Any = None,
+    y_true: TensorLike,
+    y_pred: TensorLike,
+    ref_labels: TensorLike | None = None,
+    ref_embeddings: TensorLike | None = None,
     remove_diagonal: bool = True,
     gamma: float = 80,
     margin: float = 0.4,
@@ -80,7 +80,7 @@ class CosineSimilarity(LossFunctionWrapper):
         axis: int = -1,
         reduction: str | None = BATCH_MEAN,
         name: str | None = "cosine_similarity",
-        dtype: Any = None,
+        dtype: DTypePolicyLike | None = None,
     ) -> None:
         super().__init__(cosine_similarity, reduction, name, dtype, axis=axis)
 
@@ -95,7 +95,7 @@ class Circle(LossFunctionWrapper):
         remove_diagonal: bool = True,
         reduction: str | None = BATCH_MEAN,
         name: str | None = "circle",
-        dtype: Any = None,
+        dtype: DTypePolicyLike | None = None,
     ) -> None:
         super().__init__(
             circle,

@@ -1,7 +1,5 @@
 """Pairing targets with predictions, for losses and metrics. Shapes that cannot be meant raise."""
 
-from typing import Any
-
 from ceras import ops
 from ceras.common import dtypes
 from ceras.graph.shapes import (
@@ -14,15 +12,15 @@ from ceras.graph.shapes import (
     with_size,
 )
 from ceras.graph.views import iota
-from ceras.session import Tensor, as_ids, as_node, convert_to_tensor
+from ceras.session import Tensor, TensorLike, as_ids, as_node, convert_to_tensor
 from ceras.session.engine import check_ids
 
 
-def mask_of(x: Any) -> Any:
+def mask_of(x: object) -> Tensor | None:
     return getattr(x, "_keras_mask", None)
 
 
-def as_floats(x: Any) -> Tensor:
+def as_floats(x: TensorLike) -> Tensor:
     x = convert_to_tensor(x)
     return x if dtypes.is_float(x.dtype) else convert_to_tensor(x, float)
 
@@ -55,10 +53,10 @@ def match_ranks(first: Tensor, second: Tensor) -> tuple[Tensor, Tensor]:
     return first.reshape(first.shape[:-1]), second
 
 
-def mismatch(user: str, y_true: Tensor, y_pred: Tensor, cure: str) -> ValueError:
+def mismatch(caller: str, y_true: Tensor, y_pred: Tensor, advice: str) -> ValueError:
     return ValueError(
-        f"`{user}` got targets of shape {y_true.shape} and predictions of shape {y_pred.shape}. "
-        + cure
+        f"`{caller}` got targets of shape {y_true.shape} and predictions of shape {y_pred.shape}. "
+        + advice
     )
 
 
@@ -71,65 +69,74 @@ def _are_labels(y_true: Tensor, y_pred: Tensor, axis: int) -> bool:
     return not all(shapes_differ(y_true.shape, shape) for shape in shapes)
 
 
-def _float_pair(y_true: Any, y_pred: Any) -> tuple[Tensor, Tensor]:
+def _float_pair(y_true: TensorLike, y_pred: TensorLike) -> tuple[Tensor, Tensor]:
     y_pred = as_floats(y_pred)
     return match_ranks(convert_to_tensor(y_true, y_pred.dtype), y_pred)
 
 
-def _unequal(user: str, y_true: Tensor, y_pred: Tensor) -> ValueError:
-    cure = "Give the model's last layer the shape of the targets."
+def _unequal(caller: str, y_true: Tensor, y_pred: Tensor) -> ValueError:
+    advice = "Give the model's last layer the shape of the targets."
     if y_pred.ndim > 1 and _are_labels(y_true, y_pred, y_pred.ndim - 1):
-        cure += (
+        advice += (
             " If the targets are class numbers, use `sparse_categorical_crossentropy` and "
             "`sparse_categorical_accuracy`, or convert them with `utils.to_categorical`."
         )
     elif y_true.ndim > 1 and _are_labels(y_pred, y_true, y_true.ndim - 1):
-        cure += " If the targets are one-hot, use a unit a class and `categorical_crossentropy`."
-    return mismatch(user, y_true, y_pred, cure)
+        advice += " If the targets are one-hot, use a unit a class and `categorical_crossentropy`."
+    return mismatch(caller, y_true, y_pred, advice)
 
 
-def broadcast_pair(user: str, y_true: Any, y_pred: Any) -> tuple[Tensor, Tensor]:
-    """Floats of one dtype that broadcast together. `user` names the caller in errors."""
+def broadcast_pair(caller: str, y_true: TensorLike, y_pred: TensorLike) -> tuple[Tensor, Tensor]:
+    """Floats of one dtype that broadcast together. `caller` is the name for errors."""
     y_true, y_pred = _float_pair(y_true, y_pred)
     short, long = sorted([y_true.shape, y_pred.shape], key=len)
     if not (can_broadcast if len(short) == len(long) else broadcasts_to)(short, long):
-        raise _unequal(user, y_true, y_pred)
+        raise _unequal(caller, y_true, y_pred)
     return y_true, y_pred
 
 
-def equal_pair(user: str, y_true: Any, y_pred: Any) -> tuple[Tensor, Tensor]:
+def equal_pair(caller: str, y_true: TensorLike, y_pred: TensorLike) -> tuple[Tensor, Tensor]:
     """Floats of one dtype and one shape."""
     y_true, y_pred = _float_pair(y_true, y_pred)
     if shapes_differ(y_true.shape, y_pred.shape):
-        raise _unequal(user, y_true, y_pred)
+        raise _unequal(caller, y_true, y_pred)
     return y_true, y_pred
 
 
 def one_hot_pair(
-    user: str, y_true: Any, y_pred: Any, axis: int = -1, for_labels: str | None = None
+    caller: str,
+    y_true: TensorLike,
+    y_pred: TensorLike,
+    axis: int = -1,
+    for_labels: str | None = None,
 ) -> tuple[Tensor, Tensor]:
-    """Like `equal_pair`, with classes along `axis`. `for_labels` is the sparse form of `user`."""
+    """Like `equal_pair`, with classes along `axis`. `for_labels` is the sparse form of `caller`."""
     y_true, y_pred = _float_pair(y_true, y_pred)
     if not shapes_differ(y_true.shape, y_pred.shape):
         return y_true, y_pred
     axis = normalize_axis(axis, y_pred.ndim)
     if _are_labels(y_true, y_pred, axis):
-        cure = (
-            f"It needs one-hot targets. For class numbers use `{for_labels or 'sparse_' + user}`, "
+        sparse_form = for_labels or f"sparse_{caller}"
+        advice = (
+            f"It needs one-hot targets. For class numbers use `{sparse_form}`, "
             "or convert them with `utils.to_categorical`."
         )
     elif y_pred.shape[axis] == 1:
-        cure = (
+        advice = (
             "Give the model's last layer a unit for each class, or use `binary_crossentropy` "
             "with targets of 0 and 1."
         )
     else:
-        cure = "The shapes must be equal: give the model's last layer a unit for each class."
-    raise mismatch(user, y_true, y_pred, cure)
+        advice = "The shapes must be equal: give the model's last layer a unit for each class."
+    raise mismatch(caller, y_true, y_pred, advice)
 
 
 def label_pair(
-    user: str, y_true: Any, y_pred: Any, axis: int = -1, for_one_hot: str | None = None
+    caller: str,
+    y_true: TensorLike,
+    y_pred: TensorLike,
+    axis: int = -1,
+    for_one_hot: str | None = None,
 ) -> tuple[Tensor, Tensor]:
     """Class numbers in int32, shaped like the predictions without `axis`; and the predictions."""
     y_true, y_pred = Tensor(as_ids(y_true)), convert_to_tensor(y_pred)
@@ -137,10 +144,10 @@ def label_pair(
     shape = _without(y_pred.shape, axis)
     if _are_labels(y_true, y_pred, axis):
         return y_true.reshape(shape), y_pred
-    cure = f"It needs class numbers of shape {shape}."
+    advice = f"It needs class numbers of shape {shape}."
     if y_true.ndim == y_pred.ndim:
-        cure += f" For one-hot targets use `{for_one_hot or user.removeprefix('sparse_')}`."
-    raise mismatch(user, y_true, y_pred, cure)
+        advice += f" For one-hot targets use `{for_one_hot or caller.removeprefix('sparse_')}`."
+    raise mismatch(caller, y_true, y_pred, advice)
 
 
 def check_labels(labels: Tensor, classes: int) -> None:

@@ -1,12 +1,11 @@
 """Sample weights, masks and the reduction of many losses to one."""
 
 import math
-from typing import Any
 
 from ceras import ops
 from ceras.losses.targets import can_broadcast, match_ranks
 from ceras.ops.collectives import share_of_step, summed
-from ceras.session import Tensor, as_node, convert_to_tensor
+from ceras.session import Tensor, TensorLike, as_node, convert_to_tensor
 
 BATCH_MEAN = "sum_over_batch_size"
 REDUCTIONS = (BATCH_MEAN, "mean", "mean_with_sample_weight", "sum", "none", None)
@@ -16,7 +15,7 @@ def _with_rank(x: Tensor, rank: int) -> Tensor:
     return x.reshape((*x.shape, *(1,) * (rank - x.ndim)))
 
 
-def align_weights(values: Tensor, weights: Any) -> tuple[Tensor, Tensor]:
+def align_weights(values: Tensor, weights: TensorLike) -> tuple[Tensor, Tensor]:
     """Both with one rank and dtype. Weights cover the leading axes: the batch, then time."""
     given = convert_to_tensor(weights, values.dtype)
     x, weights = match_ranks(values, given)
@@ -31,7 +30,9 @@ def align_weights(values: Tensor, weights: Any) -> tuple[Tensor, Tensor]:
     return x, weights
 
 
-def masked_weights(weights: Any, mask: Any, dtype: str) -> Any:
+def masked_weights(
+    weights: TensorLike | None, mask: TensorLike | None, dtype: str
+) -> Tensor | None:
     """The product of weights and a mask, either of which may be `None`."""
     if mask is None or weights is None:
         either = weights if mask is None else mask
@@ -51,7 +52,9 @@ def _total_over(values: Tensor, divisor: Tensor | None = None) -> Tensor:
     return total if divisor is None else ops.divide_no_nan(total, divisor)
 
 
-def reduce_losses(values: Tensor, sample_weight: Any, mask: Any, reduction: str | None) -> Tensor:
+def reduce_losses(
+    values: Tensor, sample_weight: TensorLike | None, mask: TensorLike | None, reduction: str | None
+) -> Tensor:
     """Weighs, masks and reduces. A mean is taken over what the mask keeps."""
     weights = masked_weights(sample_weight, mask, values.dtype)
     if weights is not None:

@@ -5,12 +5,13 @@ from collections.abc import Callable
 from typing import Any
 
 from ceras.common.configs import Configurable, serialize
+from ceras.common.types import Config
 
 
 class Named(Configurable):
     name: str
 
-    def get_config(self) -> dict[str, Any]:
+    def get_config(self) -> Config:
         config = super().get_config()
         # An automatic name would otherwise gain a number on loading, and change the keys of logs.
         if "name" in inspect.signature(type(self).__init__).parameters:
@@ -33,7 +34,7 @@ class WrapsFunction(Named):
         kwargs = vars(self).get("_fn_kwargs", {})
         return kwargs[name] if name in kwargs else object.__getattribute__(self, name)
 
-    def get_config(self) -> dict[str, Any]:
+    def get_config(self) -> Config:
         config = super().get_config()
         if "fn" in config:
             config |= serialize({"fn": self.fn, **self._fn_kwargs})

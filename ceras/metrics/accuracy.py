@@ -1,12 +1,11 @@
 """How often the prediction is right. Each function gives 1 for a hit and 0 for a miss."""
 
-from typing import Any
-
 from ceras import ops
+from ceras.common.policy import DTypePolicyLike
 from ceras.graph.composites import logits_of
 from ceras.losses.targets import at_labels, broadcast_pair, label_pair, one_hot_pair
 from ceras.metrics.reduction import MeanMetricWrapper
-from ceras.session import Tensor, as_node, convert_to_tensor, operation
+from ceras.session import Tensor, TensorLike, as_node, convert_to_tensor, operation
 
 
 def _best_class(y_pred: Tensor) -> Tensor:
@@ -23,34 +22,34 @@ def _is_in_top_k(labels: Tensor, y_pred: Tensor, k: int) -> Tensor:
 
 
 @operation
-def accuracy(y_true: Any, y_pred: Any) -> Tensor:
+def accuracy(y_true: TensorLike, y_pred: TensorLike) -> Tensor:
     """Whether each prediction equals its target."""
     return ops.equal(*broadcast_pair("accuracy", y_true, y_pred)).astype(float)
 
 
 @operation
-def binary_accuracy(y_true: Any, y_pred: Any, threshold: float = 0.5) -> Tensor:
+def binary_accuracy(y_true: TensorLike, y_pred: TensorLike, threshold: float = 0.5) -> Tensor:
     """Whether `y_pred > threshold` agrees with each target of 0 or 1."""
     y_true, y_pred = broadcast_pair("binary_accuracy", y_true, y_pred)
     return (y_true == (y_pred > threshold)).astype(float)
 
 
 @operation
-def categorical_accuracy(y_true: Any, y_pred: Any) -> Tensor:
+def categorical_accuracy(y_true: TensorLike, y_pred: TensorLike) -> Tensor:
     """Whether the highest score on the last axis is at the one-hot target."""
     y_true, y_pred = one_hot_pair("categorical_accuracy", y_true, y_pred)
     return (ops.argmax(y_true, axis=-1) == _best_class(y_pred)).astype(float)
 
 
 @operation
-def sparse_categorical_accuracy(y_true: Any, y_pred: Any) -> Tensor:
+def sparse_categorical_accuracy(y_true: TensorLike, y_pred: TensorLike) -> Tensor:
     """Whether the highest score on the last axis is at the class number `y_true`."""
     labels, y_pred = label_pair("sparse_categorical_accuracy", y_true, y_pred)
     return (labels == _best_class(y_pred)).astype(float)
 
 
 @operation
-def top_k_categorical_accuracy(y_true: Any, y_pred: Any, k: int = 5) -> Tensor:
+def top_k_categorical_accuracy(y_true: TensorLike, y_pred: TensorLike, k: int = 5) -> Tensor:
     """Whether fewer than `k` classes score higher than the one-hot target."""
     y_true, y_pred = one_hot_pair("top_k_categorical_accuracy", y_true, y_pred)
     return _is_in_top_k(ops.argmax(y_true, axis=-1), y_pred, k).astype(float)
@@ -58,7 +57,7 @@ def top_k_categorical_accuracy(y_true: Any, y_pred: Any, k: int = 5) -> Tensor:
 
 @operation
 def sparse_top_k_categorical_accuracy(
-    y_true: Any, y_pred: Any, k: int = 5, from_sorted_ids: bool = False
+    y_true: TensorLike, y_pred: TensorLike, k: int = 5, from_sorted_ids: bool = False
 ) -> Tensor:
     """Whether fewer than `k` classes score higher than the class number `y_true`.
 
@@ -78,7 +77,7 @@ class Accuracy(MeanMetricWrapper):
 
     _direction = "up"
 
-    def __init__(self, name: str | None = "accuracy", dtype: Any = None) -> None:
+    def __init__(self, name: str | None = "accuracy", dtype: DTypePolicyLike | None = None) -> None:
         super().__init__(accuracy, name, dtype)
 
 
@@ -88,7 +87,10 @@ class BinaryAccuracy(MeanMetricWrapper):
     _direction = "up"
 
     def __init__(
-        self, name: str | None = "binary_accuracy", dtype: Any = None, threshold: float = 0.5
+        self,
+        name: str | None = "binary_accuracy",
+        dtype: DTypePolicyLike | None = None,
+        threshold: float = 0.5,
     ) -> None:
         super().__init__(binary_accuracy, name, dtype, threshold=threshold)
 
@@ -98,7 +100,9 @@ class CategoricalAccuracy(MeanMetricWrapper):
 
     _direction = "up"
 
-    def __init__(self, name: str | None = "categorical_accuracy", dtype: Any = None) -> None:
+    def __init__(
+        self, name: str | None = "categorical_accuracy", dtype: DTypePolicyLike | None = None
+    ) -> None:
         super().__init__(categorical_accuracy, name, dtype)
 
 
@@ -107,7 +111,9 @@ class SparseCategoricalAccuracy(MeanMetricWrapper):
 
     _direction = "up"
 
-    def __init__(self, name: str | None = "sparse_categorical_accuracy", dtype: Any = None) -> None:
+    def __init__(
+        self, name: str | None = "sparse_categorical_accuracy", dtype: DTypePolicyLike | None = None
+    ) -> None:
         super().__init__(sparse_categorical_accuracy, name, dtype)
 
 
@@ -117,7 +123,10 @@ class TopKCategoricalAccuracy(MeanMetricWrapper):
     _direction = "up"
 
     def __init__(
-        self, k: int = 5, name: str | None = "top_k_categorical_accuracy", dtype: Any = None
+        self,
+        k: int = 5,
+        name: str | None = "top_k_categorical_accuracy",
+        dtype: DTypePolicyLike | None = None,
     ) -> None:
         super().__init__(top_k_categorical_accuracy, name, dtype, k=k)
 
@@ -131,7 +140,7 @@ class SparseTopKCategoricalAccuracy(MeanMetricWrapper):
         self,
         k: int = 5,
         name: str | None = "sparse_top_k_categorical_accuracy",
-        dtype: Any = None,
+        dtype: DTypePolicyLike | None = None,
         from_sorted_ids: bool = False,
     ) -> None:
         super().__init__(

@@ -1,11 +1,14 @@
 """The area under a curve of one rate against another."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 
 from ceras import ops
+from ceras.common.policy import DTypePolicyLike
 from ceras.common.settings import settings
+from ceras.common.types import Config
 from ceras.metrics.thresholds import (
     ThresholdedMetric,
     above_even_thresholds,
@@ -13,7 +16,7 @@ from ceras.metrics.thresholds import (
     even_thresholds,
     threshold_numbers,
 )
-from ceras.session import Tensor
+from ceras.session import Tensor, TensorLike, Variable
 
 _CURVES = ("ROC", "PR", "PRGAIN")
 _HEIGHTS = {
@@ -23,7 +26,7 @@ _HEIGHTS = {
 }
 
 
-def _drops(x: Any) -> Tensor:
+def _drops(x: Tensor | Variable) -> Tensor:
     """How much `x` falls from each threshold to the next."""
     return x[:-1] - x[1:]
 
@@ -54,11 +57,11 @@ class AUC(ThresholdedMetric):
         curve: str = "ROC",
         summation_method: str = "interpolation",
         name: str | None = None,
-        dtype: Any = None,
-        thresholds: Any = None,
+        dtype: DTypePolicyLike | None = None,
+        thresholds: Iterable[float] | None = None,
         multi_label: bool = False,
         num_labels: int | None = None,
-        label_weights: Any = None,
+        label_weights: TensorLike | None = None,
         from_logits: bool = False,
     ) -> None:
         super().__init__(dtype, name)
@@ -80,13 +83,17 @@ class AUC(ThresholdedMetric):
         self.thresholds = [-settings.epsilon, *inner, 1 + settings.epsilon]
         self.num_thresholds = len(self.thresholds)
         self.multi_label, self.num_labels, self.from_logits = multi_label, num_labels, from_logits
-        self.label_weights = None if label_weights is None else np.ravel(label_weights).tolist()
+        self.label_weights = (
+            None if label_weights is None else np.asarray(label_weights).ravel().tolist()
+        )
         if not multi_label:
             self._add_counts(self.num_thresholds)
         elif num_labels:
             self._add_counts(self.num_thresholds, num_labels)
 
-    def _batch(self, y_true: Any, y_pred: Any, weights: Any) -> tuple[Tensor, Tensor, Any]:
+    def _batch(
+        self, y_true: TensorLike, y_pred: TensorLike, weights: TensorLike | None
+    ) -> tuple[Tensor, Tensor, Any]:
         actual, scores, weights = super()._batch(y_true, y_pred, weights)
         if self.label_weights is not None:
             self._check_columns(scores, len(self.label_weights), "label_weights")
@@ -157,7 +164,7 @@ class AUC(ThresholdedMetric):
             return ops.mean(areas)
         return ops.divide_no_nan(ops.sum(areas * self.label_weights), sum(self.label_weights))
 
-    def get_config(self) -> dict[str, Any]:
+    def get_config(self) -> Config:
         config = super().get_config()
         if "thresholds" in config:
             config["thresholds"] = self._given_thresholds

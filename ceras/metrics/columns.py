@@ -1,25 +1,25 @@
 """Metrics that keep sums for each column of a matrix, whose width the first batch gives."""
 
-from typing import Any
-
 from ceras import ops
 from ceras.losses.targets import equal_pair, mismatch
 from ceras.losses.weighting import align_weights
 from ceras.metrics.metric import Metric
-from ceras.session import Tensor
+from ceras.session import Tensor, TensorLike
 
 
 class ColumnMetric(Metric):
     _direction = "up"
     _width: int | None = None
 
-    def _batch(self, y_true: Any, y_pred: Any, weights: Any) -> tuple[Tensor, Tensor, Tensor]:
+    def _batch(
+        self, y_true: TensorLike, y_pred: TensorLike, weights: TensorLike | None
+    ) -> tuple[Tensor, Tensor, Tensor]:
         """Three matrices of one shape."""
-        user = type(self).__name__
-        y_true, y_pred = equal_pair(user, y_true, ops.convert_to_tensor(y_pred, self.dtype))
+        caller = type(self).__name__
+        y_true, y_pred = equal_pair(caller, y_true, ops.convert_to_tensor(y_pred, self.dtype))
         if y_pred.ndim != 2 or self._width not in (None, y_pred.shape[1]):
-            cure = f"Reshape both to (batch, {self._width or 'outputs'})."
-            raise mismatch(user, y_true, y_pred, cure)
+            advice = f"Reshape both to (batch, {self._width or 'outputs'})."
+            raise mismatch(caller, y_true, y_pred, advice)
         if weights is None:
             return y_true, y_pred, ops.ones_like(y_pred)
         return y_true, y_pred, ops.broadcast_to(align_weights(y_pred, weights)[1], y_pred.shape)

@@ -1,11 +1,13 @@
 """Counts of right and wrong yes-or-no predictions, and their ratios."""
 
 import math
-from typing import Any
+from collections.abc import Sequence
 
 import numpy as np
 
 from ceras import ops
+from ceras.common.policy import DTypePolicyLike
+from ceras.common.types import Config
 from ceras.losses.targets import positions
 from ceras.metrics.thresholds import (
     ThresholdedMetric,
@@ -30,7 +32,12 @@ def _in_top_k(scores: Tensor, k: int) -> Tensor:
 
 
 class _AtThresholds(ThresholdedMetric):
-    def __init__(self, thresholds: Any = None, name: str | None = None, dtype: Any = None) -> None:
+    def __init__(
+        self,
+        thresholds: float | Sequence[float] | np.ndarray | None = None,
+        name: str | None = None,
+        dtype: DTypePolicyLike | None = None,
+    ) -> None:
         super().__init__(dtype, name)
         self.init_thresholds = thresholds
         self.thresholds = np.ravel(0.5 if thresholds is None else thresholds).tolist()
@@ -41,10 +48,10 @@ class _AtThresholds(ThresholdedMetric):
     def _predicted(self, scores: Tensor) -> Tensor:
         return above_thresholds(scores, self.thresholds)
 
-    def _per_threshold(self, values: Any) -> Tensor:
+    def _per_threshold(self, values: Tensor | Variable) -> Tensor:
         return values[0] if len(self.thresholds) == 1 else ops.convert_to_tensor(values)
 
-    def get_config(self) -> dict[str, Any]:
+    def get_config(self) -> Config:
         config = super().get_config()
         if "thresholds" in config:
             config["thresholds"] = np.asarray(self.init_thresholds).tolist()
@@ -89,11 +96,11 @@ class _Ratio(_AtThresholds):
 
     def __init__(
         self,
-        thresholds: Any = None,
+        thresholds: float | Sequence[float] | np.ndarray | None = None,
         top_k: int | None = None,
         class_id: int | None = None,
         name: str | None = None,
-        dtype: Any = None,
+        dtype: DTypePolicyLike | None = None,
     ) -> None:
         super().__init__(thresholds, name, dtype)
         if top_k is not None and top_k < 1:
@@ -138,7 +145,12 @@ class _BestUnderConstraint(ThresholdedMetric):
     _direction = "up"
 
     def __init__(
-        self, floor: float, num_thresholds: int, class_id: int | None, name: str | None, dtype: Any
+        self,
+        floor: float,
+        num_thresholds: int,
+        class_id: int | None,
+        name: str | None,
+        dtype: DTypePolicyLike | None,
     ) -> None:
         super().__init__(dtype, name)
         if not 0 <= floor <= 1 or num_thresholds < 1:
@@ -169,7 +181,7 @@ class SensitivityAtSpecificity(_BestUnderConstraint):
         num_thresholds: int = 200,
         class_id: int | None = None,
         name: str | None = None,
-        dtype: Any = None,
+        dtype: DTypePolicyLike | None = None,
     ) -> None:
         super().__init__(specificity, num_thresholds, class_id, name, dtype)
         self.specificity = specificity
@@ -187,7 +199,7 @@ class SpecificityAtSensitivity(_BestUnderConstraint):
         num_thresholds: int = 200,
         class_id: int | None = None,
         name: str | None = None,
-        dtype: Any = None,
+        dtype: DTypePolicyLike | None = None,
     ) -> None:
         super().__init__(sensitivity, num_thresholds, class_id, name, dtype)
         self.sensitivity = sensitivity
@@ -205,7 +217,7 @@ class PrecisionAtRecall(_BestUnderConstraint):
         num_thresholds: int = 200,
         class_id: int | None = None,
         name: str | None = None,
-        dtype: Any = None,
+        dtype: DTypePolicyLike | None = None,
     ) -> None:
         super().__init__(recall, num_thresholds, class_id, name, dtype)
         self.recall = recall
@@ -223,7 +235,7 @@ class RecallAtPrecision(_BestUnderConstraint):
         num_thresholds: int = 200,
         class_id: int | None = None,
         name: str | None = None,
-        dtype: Any = None,
+        dtype: DTypePolicyLike | None = None,
     ) -> None:
         super().__init__(precision, num_thresholds, class_id, name, dtype)
         self.precision = precision

@@ -1,13 +1,12 @@
 """How closely two vectors move together."""
 
-from typing import Any
-
 from ceras import ops
+from ceras.common.policy import DTypePolicyLike
 from ceras.common.settings import settings
 from ceras.losses.similarity import cosine
 from ceras.losses.targets import equal_pair
 from ceras.metrics.reduction import MeanMetricWrapper
-from ceras.session import Tensor, operation
+from ceras.session import Tensor, TensorLike, operation
 
 
 def _second_moments(y_true: Tensor, y_pred: Tensor, axis: int) -> list[Tensor]:
@@ -17,7 +16,7 @@ def _second_moments(y_true: Tensor, y_pred: Tensor, axis: int) -> list[Tensor]:
 
 
 @operation
-def pearson_correlation(y_true: Any, y_pred: Any, axis: int = -1) -> Tensor:
+def pearson_correlation(y_true: TensorLike, y_pred: TensorLike, axis: int = -1) -> Tensor:
     """The linear correlation of vectors along `axis`, from -1 to 1."""
     y_true, y_pred = equal_pair("pearson_correlation", y_true, y_pred)
     true_variance, pred_variance, covariance = _second_moments(y_true, y_pred, axis)
@@ -25,7 +24,7 @@ def pearson_correlation(y_true: Any, y_pred: Any, axis: int = -1) -> Tensor:
 
 
 @operation
-def concordance_correlation(y_true: Any, y_pred: Any, axis: int = -1) -> Tensor:
+def concordance_correlation(y_true: TensorLike, y_pred: TensorLike, axis: int = -1) -> Tensor:
     """Lin's coefficient along `axis`: a correlation that also falls with a shift or a scale."""
     y_true, y_pred = equal_pair("concordance_correlation", y_true, y_pred)
     true_variance, pred_variance, covariance = _second_moments(y_true, y_pred, axis)
@@ -39,7 +38,10 @@ class CosineSimilarity(MeanMetricWrapper):
     _direction = "up"
 
     def __init__(
-        self, name: str | None = "cosine_similarity", dtype: Any = None, axis: int = -1
+        self,
+        name: str | None = "cosine_similarity",
+        dtype: DTypePolicyLike | None = None,
+        axis: int = -1,
     ) -> None:
         super().__init__(cosine, name, dtype, axis=axis)
 
@@ -50,7 +52,10 @@ class PearsonCorrelation(MeanMetricWrapper):
     _direction = "up"
 
     def __init__(
-        self, name: str | None = "pearson_correlation", dtype: Any = None, axis: int = -1
+        self,
+        name: str | None = "pearson_correlation",
+        dtype: DTypePolicyLike | None = None,
+        axis: int = -1,
     ) -> None:
         super().__init__(pearson_correlation, name, dtype, axis=axis)
 
@@ -61,6 +66,9 @@ class ConcordanceCorrelation(MeanMetricWrapper):
     _direction = "up"
 
     def __init__(
-        self, name: str | None = "concordance_correlation", dtype: Any = None, axis: int = -1
+        self,
+        name: str | None = "concordance_correlation",
+        dtype: DTypePolicyLike | None = None,
+        axis: int = -1,
     ) -> None:
         super().__init__(concordance_correlation, name, dtype, axis=axis)

@@ -1,11 +1,11 @@
 """Harmonic means of precision and recall."""
 
 import warnings
-from typing import Any
 
 from ceras import ops
+from ceras.common.policy import DTypePolicyLike
 from ceras.metrics.columns import ColumnMetric
-from ceras.session import Tensor, Variable
+from ceras.session import Tensor, TensorLike, Variable
 
 _AVERAGES = (None, "micro", "macro", "weighted")
 
@@ -34,7 +34,7 @@ class FBetaScore(ColumnMetric):
         beta: float = 1.0,
         threshold: float | None = None,
         name: str | None = "fbeta_score",
-        dtype: Any = None,
+        dtype: DTypePolicyLike | None = None,
     ) -> None:
         super().__init__(dtype, name)
         if average not in _AVERAGES:
@@ -46,7 +46,9 @@ class FBetaScore(ColumnMetric):
         self.average, self.beta = average, float(beta)
         self.threshold = None if threshold is None else float(threshold)
 
-    def update_state(self, y_true: Any, y_pred: Any, sample_weight: Any = None) -> None:
+    def update_state(
+        self, y_true: TensorLike, y_pred: TensorLike, sample_weight: TensorLike | None = None
+    ) -> None:
         y_true, y_pred, weights = self._batch(y_true, y_pred, sample_weight)
         if self.threshold is None:
             if y_pred.shape[1] == 1:
@@ -88,6 +90,6 @@ class F1Score(FBetaScore):
         average: str | None = None,
         threshold: float | None = None,
         name: str | None = "f1_score",
-        dtype: Any = None,
+        dtype: DTypePolicyLike | None = None,
     ) -> None:
         super().__init__(average, 1.0, threshold, name, dtype)

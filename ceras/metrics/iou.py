@@ -2,16 +2,16 @@
 
 import warnings
 from collections.abc import Sequence
-from typing import Any
 
 from ceras import ops
 from ceras.common import dtypes
+from ceras.common.policy import DTypePolicyLike
 from ceras.graph.shapes import sizes_differ
 from ceras.losses.targets import mismatch, positions
 from ceras.losses.weighting import align_weights
 from ceras.metrics.metric import Metric
 from ceras.metrics.thresholds import weighted_count
-from ceras.session import Tensor, convert_to_tensor
+from ceras.session import Tensor, TensorLike, convert_to_tensor
 
 # Comparing each pixel with each cell of the matrix needs no scatter, but grows with their number.
 _MOST_CELLS_TO_COMPARE = 256
@@ -47,7 +47,7 @@ class IoU(Metric):
         num_classes: int,
         target_class_ids: Sequence[int],
         name: str | None = None,
-        dtype: Any = None,
+        dtype: DTypePolicyLike | None = None,
         ignore_class: int | None = None,
         sparse_y_true: bool = True,
         sparse_y_pred: bool = True,
@@ -66,10 +66,10 @@ class IoU(Metric):
             (num_classes, num_classes), dtype=self.dtype, name="total_confusion_matrix"
         )
 
-    def _classes(self, y: Any, is_sparse: bool) -> Tensor:
+    def _classes(self, y: TensorLike, is_sparse: bool) -> Tensor:
         return convert_to_tensor(y, "int32") if is_sparse else ops.argmax(y, axis=self.axis)
 
-    def _flat_weights(self, weights: Any, actual: Tensor) -> Tensor:
+    def _flat_weights(self, weights: TensorLike, actual: Tensor) -> Tensor:
         weights = convert_to_tensor(weights)
         if dtypes.is_float(weights.dtype) and not dtypes.is_float(self.dtype):
             warnings.warn(
@@ -82,16 +82,18 @@ class IoU(Metric):
             weights = ops.broadcast_to(weights, shaped.shape)
         return weights.astype(self.dtype).reshape(-1)
 
-    def update_state(self, y_true: Any, y_pred: Any, sample_weight: Any = None) -> None:
+    def update_state(
+        self, y_true: TensorLike, y_pred: TensorLike, sample_weight: TensorLike | None = None
+    ) -> None:
         y_true, y_pred = convert_to_tensor(y_true), convert_to_tensor(y_pred)
         actual = self._classes(y_true, self.sparse_y_true)
         predicted = self._classes(y_pred, self.sparse_y_pred)
         if sizes_differ(actual.size, predicted.size):
-            cure = (
+            advice = (
                 "It needs one prediction for each target. Set `sparse_y_pred=False` for scores, "
                 "and `sparse_y_true=False` for one-hot targets."
             )
-            raise mismatch(type(self).__name__, y_true, y_pred, cure)
+            raise mismatch(type(self).__name__, y_true, y_pred, advice)
         weights = None if sample_weight is None else self._flat_weights(sample_weight, actual)
         row, column, count = actual.reshape(-1), predicted.reshape(-1), self.num_classes
         is_counted = (ops.minimum(row, column) >= 0) & (ops.maximum(row, column) < count)
@@ -116,7 +118,7 @@ class MeanIoU(IoU):
         self,
         num_classes: int,
         name: str | None = None,
-        dtype: Any = None,
+        dtype: DTypePolicyLike | None = None,
         ignore_class: int | None = None,
         sparse_y_true: bool = True,
         sparse_y_pred: bool = True,
@@ -134,7 +136,7 @@ class OneHotIoU(IoU):
         num_classes: int,
         target_class_ids: Sequence[int],
         name: str | None = None,
-        dtype: Any = None,
+        dtype: DTypePolicyLike | None = None,
         ignore_class: int | None = None,
         sparse_y_pred: bool = False,
         axis: int = -1,
@@ -150,7 +152,7 @@ class OneHotMeanIoU(MeanIoU):
         self,
         num_classes: int,
         name: str | None = None,
-        dtype: Any = None,
+        dtype: DTypePolicyLike | None = None,
         ignore_class: int | None = None,
         sparse_y_pred: bool = False,
         axis: int = -1,
@@ -166,11 +168,13 @@ class BinaryIoU(IoU):
         target_class_ids: Sequence[int] = (0, 1),
         threshold: float = 0.5,
         name: str | None = None,
-        dtype: Any = None,
+        dtype: DTypePolicyLike | None = None,
     ) -> None:
         super().__init__(2, target_class_ids, name, dtype)
         self.threshold = threshold
 
-    def update_state(self, y_true: Any, y_pred: Any, sample_weight: Any = None) -> None:
+    def update_state(
+        self, y_true: TensorLike, y_pred: TensorLike, sample_weight: TensorLike | None = None
+    ) -> None:
         predicted = convert_to_tensor(y_pred, "float32") >= self.threshold
         super().update_state(y_true, predicted, sample_weight)

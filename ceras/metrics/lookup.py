@@ -30,18 +30,18 @@ def register(public: Mapping[str, Any]) -> None:
     registry.register("metrics", _classes | objects)
 
 
-def get(identifier: Any) -> Any:
+def get(identifier: MetricLike | None) -> Any:
     """The metric, or function, for a name such as `"mae"`, a config, a class or a callable."""
     named = _classes.get(identifier) if isinstance(identifier, str) else None
     return configs.resolve_callable(named or identifier, "metrics", "a metric")
 
 
-def serialize(metric: Any) -> Any:
+def serialize(metric: object) -> Any:
     """A description of a metric in JSON's types."""
     return configs.serialize(metric)
 
 
-def deserialize(config: Any, custom_objects: Mapping[str, Any] | None = None) -> Any:
+def deserialize(config: MetricLike | None, custom_objects: Mapping[str, Any] | None = None) -> Any:
     """The metric that `serialize` described, or that has this name."""
     with registry.CustomObjectScope(custom_objects):
         return get(config)

@@ -1,17 +1,18 @@
 """Losses, averaged over batches as metrics."""
 
-from typing import Any
-
 from ceras import losses, ops
+from ceras.common.policy import DTypePolicyLike
 from ceras.losses.targets import broadcast_pair
 from ceras.metrics.reduction import Mean, MeanMetricWrapper
-from ceras.session import Tensor, convert_to_tensor
+from ceras.session import Tensor, TensorLike, convert_to_tensor
 
 
 class MeanSquaredError(MeanMetricWrapper):
     """The mean of `losses.mean_squared_error`."""
 
-    def __init__(self, name: str | None = "mean_squared_error", dtype: Any = None) -> None:
+    def __init__(
+        self, name: str | None = "mean_squared_error", dtype: DTypePolicyLike | None = None
+    ) -> None:
         super().__init__(losses.mean_squared_error, name, dtype)
 
 
@@ -20,10 +21,14 @@ class RootMeanSquaredError(Mean):
 
     _direction = "down"
 
-    def __init__(self, name: str | None = "root_mean_squared_error", dtype: Any = None) -> None:
+    def __init__(
+        self, name: str | None = "root_mean_squared_error", dtype: DTypePolicyLike | None = None
+    ) -> None:
         super().__init__(name, dtype)
 
-    def update_state(self, y_true: Any, y_pred: Any, sample_weight: Any = None) -> None:  # type: ignore[override]
+    def update_state(  # type: ignore[override]
+        self, y_true: TensorLike, y_pred: TensorLike, sample_weight: TensorLike | None = None
+    ) -> None:
         y_true, y_pred = broadcast_pair(self.name, y_true, convert_to_tensor(y_pred, self.dtype))
         super().update_state((y_pred - y_true) ** 2, sample_weight)
 
@@ -34,7 +39,9 @@ class RootMeanSquaredError(Mean):
 class MeanAbsoluteError(MeanMetricWrapper):
     """The mean of `losses.mean_absolute_error`."""
 
-    def __init__(self, name: str | None = "mean_absolute_error", dtype: Any = None) -> None:
+    def __init__(
+        self, name: str | None = "mean_absolute_error", dtype: DTypePolicyLike | None = None
+    ) -> None:
         super().__init__(losses.mean_absolute_error, name, dtype)
 
 
@@ -42,7 +49,9 @@ class MeanAbsolutePercentageError(MeanMetricWrapper):
     """The mean of `losses.mean_absolute_percentage_error`."""
 
     def __init__(
-        self, name: str | None = "mean_absolute_percentage_error", dtype: Any = None
+        self,
+        name: str | None = "mean_absolute_percentage_error",
+        dtype: DTypePolicyLike | None = None,
     ) -> None:
         super().__init__(losses.mean_absolute_percentage_error, name, dtype)
 
@@ -51,7 +60,9 @@ class MeanSquaredLogarithmicError(MeanMetricWrapper):
     """The mean of `losses.mean_squared_logarithmic_error`."""
 
     def __init__(
-        self, name: str | None = "mean_squared_logarithmic_error", dtype: Any = None
+        self,
+        name: str | None = "mean_squared_logarithmic_error",
+        dtype: DTypePolicyLike | None = None,
     ) -> None:
         super().__init__(losses.mean_squared_logarithmic_error, name, dtype)
 
@@ -59,42 +70,48 @@ class MeanSquaredLogarithmicError(MeanMetricWrapper):
 class LogCoshError(MeanMetricWrapper):
     """The mean of `losses.log_cosh`."""
 
-    def __init__(self, name: str | None = "logcosh", dtype: Any = None) -> None:
+    def __init__(self, name: str | None = "logcosh", dtype: DTypePolicyLike | None = None) -> None:
         super().__init__(losses.log_cosh, name, dtype)
 
 
 class Poisson(MeanMetricWrapper):
     """The mean of `losses.poisson`."""
 
-    def __init__(self, name: str | None = "poisson", dtype: Any = None) -> None:
+    def __init__(self, name: str | None = "poisson", dtype: DTypePolicyLike | None = None) -> None:
         super().__init__(losses.poisson, name, dtype)
 
 
 class KLDivergence(MeanMetricWrapper):
     """The mean of `losses.kl_divergence`."""
 
-    def __init__(self, name: str | None = "kl_divergence", dtype: Any = None) -> None:
+    def __init__(
+        self, name: str | None = "kl_divergence", dtype: DTypePolicyLike | None = None
+    ) -> None:
         super().__init__(losses.kl_divergence, name, dtype)
 
 
 class Hinge(MeanMetricWrapper):
     """The mean of `losses.hinge`."""
 
-    def __init__(self, name: str | None = "hinge", dtype: Any = None) -> None:
+    def __init__(self, name: str | None = "hinge", dtype: DTypePolicyLike | None = None) -> None:
         super().__init__(losses.hinge, name, dtype)
 
 
 class SquaredHinge(MeanMetricWrapper):
     """The mean of `losses.squared_hinge`."""
 
-    def __init__(self, name: str | None = "squared_hinge", dtype: Any = None) -> None:
+    def __init__(
+        self, name: str | None = "squared_hinge", dtype: DTypePolicyLike | None = None
+    ) -> None:
         super().__init__(losses.squared_hinge, name, dtype)
 
 
 class CategoricalHinge(MeanMetricWrapper):
     """The mean of `losses.categorical_hinge`."""
 
-    def __init__(self, name: str | None = "categorical_hinge", dtype: Any = None) -> None:
+    def __init__(
+        self, name: str | None = "categorical_hinge", dtype: DTypePolicyLike | None = None
+    ) -> None:
         super().__init__(losses.categorical_hinge, name, dtype)
 
 
@@ -104,7 +121,7 @@ class BinaryCrossentropy(MeanMetricWrapper):
     def __init__(
         self,
         name: str | None = "binary_crossentropy",
-        dtype: Any = None,
+        dtype: DTypePolicyLike | None = None,
         from_logits: bool = False,
         label_smoothing: float = 0,
     ) -> None:
@@ -123,7 +140,7 @@ class CategoricalCrossentropy(MeanMetricWrapper):
     def __init__(
         self,
         name: str | None = "categorical_crossentropy",
-        dtype: Any = None,
+        dtype: DTypePolicyLike | None = None,
         from_logits: bool = False,
         label_smoothing: float = 0,
         axis: int = -1,
@@ -144,7 +161,7 @@ class SparseCategoricalCrossentropy(MeanMetricWrapper):
     def __init__(
         self,
         name: str | None = "sparse_categorical_crossentropy",
-        dtype: Any = None,
+        dtype: DTypePolicyLike | None = None,
         from_logits: bool = False,
         ignore_class: int | None = None,
         axis: int = -1,

@@ -9,9 +9,11 @@ import numpy as np
 from ceras import initializers
 from ceras.common import dtypes, tree
 from ceras.common.naming import auto_name, path_to
-from ceras.common.policy import get_policy
+from ceras.common.policy import DTypePolicyLike, get_policy
 from ceras.common.settings import settings
 from ceras.common.tracking import Tracker, unique
+from ceras.common.types import DTypeLike, ShapeLike
+from ceras.initializers import InitializerLike
 from ceras.losses.wrapping import Named
 from ceras.session import Tensor, Variable, convert_to_tensor
 
@@ -29,9 +31,9 @@ class Metric(Tracker, Named):
 
     _direction: str
     """Whether `"up"` or `"down"` is better. It is absent where that is not known."""
-    _untracked = (*Tracker._untracked, "_fn_kwargs")
+    _untracked = ("_fn_kwargs",)
 
-    def __init__(self, dtype: Any = None, name: str | None = None) -> None:
+    def __init__(self, dtype: DTypePolicyLike | None = None, name: str | None = None) -> None:
         self.name = name or auto_name(type(self).__name__)
         self._dtype = get_policy(dtype or settings.floatx).compute_dtype
         self._added_variables: list[Variable] = []
@@ -56,9 +58,9 @@ class Metric(Tracker, Named):
 
     def add_variable(
         self,
-        shape: Any,
-        initializer: Any,
-        dtype: Any = None,
+        shape: ShapeLike,
+        initializer: InitializerLike | None,
+        dtype: DTypeLike | None = None,
         aggregation: str = "sum",
         name: str | None = None,
     ) -> Variable:
@@ -82,7 +84,11 @@ class Metric(Tracker, Named):
         return variable
 
     def add_weight(
-        self, shape: Any = (), initializer: Any = None, dtype: Any = None, name: str | None = None
+        self,
+        shape: ShapeLike = (),
+        initializer: InitializerLike | None = None,
+        dtype: DTypeLike | None = None,
+        name: str | None = None,
     ) -> Variable:
         """Like `add_variable`, and by default a scalar that starts at 0."""
         return self.add_variable(shape, initializer, dtype, name=name)

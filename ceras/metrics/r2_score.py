@@ -1,10 +1,9 @@
 """The coefficient of determination."""
 
-from typing import Any
-
 from ceras import ops
+from ceras.common.policy import DTypePolicyLike
 from ceras.metrics.columns import ColumnMetric
-from ceras.session import Tensor, Variable
+from ceras.session import Tensor, TensorLike, Variable
 
 _AGGREGATIONS = (None, "uniform_average", "variance_weighted_average")
 
@@ -31,7 +30,7 @@ class R2Score(ColumnMetric):
         class_aggregation: str | None = "uniform_average",
         num_regressors: int = 0,
         name: str | None = "r2_score",
-        dtype: Any = None,
+        dtype: DTypePolicyLike | None = None,
     ) -> None:
         super().__init__(dtype, name)
         if class_aggregation not in _AGGREGATIONS:
@@ -43,7 +42,9 @@ class R2Score(ColumnMetric):
         self.class_aggregation, self.num_regressors = class_aggregation, num_regressors
         self.num_samples = self.add_weight(name="num_samples")
 
-    def update_state(self, y_true: Any, y_pred: Any, sample_weight: Any = None) -> None:
+    def update_state(
+        self, y_true: TensorLike, y_pred: TensorLike, sample_weight: TensorLike | None = None
+    ) -> None:
         y_true, y_pred, weights = self._batch(y_true, y_pred, sample_weight)
         self._accumulate(
             0,

@@ -5,23 +5,27 @@ from collections.abc import Callable
 from typing import Any
 
 from ceras import ops
+from ceras.common.policy import DTypePolicyLike
 from ceras.losses.loss import Loss, is_built_in_loss
 from ceras.losses.targets import mask_of
 from ceras.losses.weighting import align_weights, masked_weights
 from ceras.losses.wrapping import WrapsFunction
 from ceras.metrics.metric import Metric
 from ceras.ops.collectives import share_of_step
-from ceras.session import Tensor, convert_to_tensor
+from ceras.session import Tensor, TensorLike, convert_to_tensor
 from ceras.session.scopes import keeping_digits
 
 
-def _weighted(values: Any, weights: Any, dtype: str) -> tuple[Tensor, Tensor | None]:
+def _weighted(
+    values: TensorLike, weights: TensorLike | None, dtype: str
+) -> tuple[Tensor, Tensor | None]:
     """The weighted values, and their aligned weights."""
     mask = mask_of(values)
     values = convert_to_tensor(values, dtype)
+    weights = None if weights is None else masked_weights(weights, mask, dtype)
     if weights is None:
         return values, None
-    values, weights = align_weights(values, masked_weights(weights, mask, dtype))
+    values, weights = align_weights(values, weights)
     return values * weights, weights
 
 
@@ -32,11 +36,11 @@ def _sum_over(x: Tensor, divisor: float) -> Tensor:
 class Sum(Metric):
     """The weighted sum of all the values it is given."""
 
-    def __init__(self, name: str | None = "sum", dtype: Any = None) -> None:
+    def __init__(self, name: str | None = "sum", dtype: DTypePolicyLike | None = None) -> None:
         super().__init__(dtype, name)
         self.total = self.add_weight(dtype=self.dtype, name="total")
 
-    def update_state(self, values: Any, sample_weight: Any = None) -> None:
+    def update_state(self, values: TensorLike, sample_weight: TensorLike | None = None) -> None:
         self.total.assign_add(ops.sum(_weighted(values, sample_weight, self.dtype)[0]))
 
     def result(self) -> Tensor:
@@ -49,12 +53,12 @@ class Mean(Metric):
     Each row of a batch counts once, whatever its size. Under a scalar weight, each batch does.
     """
 
-    def __init__(self, name: str | None = "mean", dtype: Any = None) -> None:
+    def __init__(self, name: str | None = "mean", dtype: DTypePolicyLike | None = None) -> None:
         super().__init__(dtype, name)
         self.total = self.add_weight(dtype=self.dtype, name="total")
         self.count = self.add_weight(dtype=self.dtype, name="count")
 
-    def update_state(self, values: Any, sample_weight: Any = None) -> None:
+    def update_state(self, values: TensorLike, sample_weight: TensorLike | None = None) -> None:
         if sample_weight is None and (share := share_of_step()) and not ops.ndim(values):
             sample_weight = share.fraction  # The ranks' values make up one batch.
         values, weights = _weighted(values, sample_weight, self.dtype)
@@ -74,14 +78,20 @@ class MeanMetricWrapper(WrapsFunction, Mean):
     """The mean of `fn(y_true, y_pred, **kwargs)`, leaving out what the mask of `y_pred` hides."""
 
     def __init__(
-        self, fn: Callable[..., Any], name: str | None = None, dtype: Any = None, **kwargs: Any
+        self,
+        fn: Callable[..., Any],
+        name: str | None = None,
+        dtype: DTypePolicyLike | None = None,
+        **kwargs: Any,
     ) -> None:
         super().__init__(name, dtype)
         self._wrap(fn, kwargs)
         if not hasattr(self, "_direction") and (isinstance(fn, Loss) or is_built_in_loss(fn)):
             self._direction = "down"
 
-    def update_state(self, y_true: Any, y_pred: Any, sample_weight: Any = None) -> None:  # type: ignore[override]
+    def update_state(  # type: ignore[override]
+        self, y_true: TensorLike, y_pred: TensorLike, sample_weight: TensorLike | None = None
+    ) -> None:
         with keeping_digits(self.dtype):
             values = self.fn(y_true, y_pred, **self._fn_kwargs)
         super().update_state(values, masked_weights(sample_weight, mask_of(y_pred), self.dtype))

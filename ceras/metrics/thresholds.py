@@ -4,10 +4,11 @@ from collections.abc import Sequence
 from typing import Any
 
 from ceras import ops
+from ceras.common.types import Axes
 from ceras.losses.targets import equal_pair
 from ceras.losses.weighting import align_weights
 from ceras.metrics.metric import Metric
-from ceras.session import Tensor, Variable
+from ceras.session import Tensor, TensorLike, Variable
 
 # Whether the target, and the prediction, is positive.
 OUTCOMES = {
@@ -40,7 +41,7 @@ def above_thresholds(scores: Tensor, thresholds: Sequence[float]) -> Tensor:
     return scores > levels.reshape((len(thresholds), *(1,) * scores.ndim))
 
 
-def weighted_count(hits: Tensor, weights: Tensor | None, axes: Any) -> Tensor:
+def weighted_count(hits: Tensor, weights: Tensor | None, axes: Axes | None) -> Tensor:
     """Without weights the count is made in integers, and so is exact."""
     return ops.sum(hits if weights is None else ops.where(hits, weights, 0), axes)
 
@@ -63,7 +64,9 @@ class ThresholdedMetric(Metric):
         """Which scores are positive, with thresholds along a new first axis."""
         raise NotImplementedError
 
-    def _batch(self, y_true: Any, y_pred: Any, weights: Any) -> tuple[Tensor, Tensor, Any]:
+    def _batch(
+        self, y_true: TensorLike, y_pred: TensorLike, weights: TensorLike | None
+    ) -> tuple[Tensor, Tensor, Any]:
         y_true, scores = equal_pair(type(self).__name__, y_true, y_pred)
         scores = scores.astype(float)
         return y_true != 0, scores, None if weights is None else align_weights(scores, weights)[1]
@@ -78,7 +81,9 @@ class ThresholdedMetric(Metric):
             )
         return x[..., self.class_id if x.shape[-1] > 1 else 0, None]
 
-    def update_state(self, y_true: Any, y_pred: Any, sample_weight: Any = None) -> None:
+    def update_state(
+        self, y_true: TensorLike, y_pred: TensorLike, sample_weight: TensorLike | None = None
+    ) -> None:
         """Counts a batch. Targets other than 0 are positive, as are scores above a threshold."""
         actual, scores, weights = self._batch(y_true, y_pred, sample_weight)
         predicted = self._of_class(self._predicted(scores), scores)

@@ -3,18 +3,23 @@
 from typing import Any
 
 from ceras import activations, constraints, initializers, ops, regularizers
+from ceras.activations import ActivationLike
+from ceras.common.types import Axes
+from ceras.constraints import ConstraintLike
 from ceras.graph.shapes import Shape, normalize_axes
+from ceras.initializers import InitializerLike
 from ceras.layers.base.input_spec import InputSpec
 from ceras.layers.base.layer import Layer
 from ceras.layers.core.arguments import as_axes, as_number
 from ceras.layers.core.families import MaskPreserving, known_sizes
+from ceras.regularizers import RegularizerLike
 from ceras.session import Tensor
 
 
 class Activation(MaskPreserving):
     """Applies `activation`, which is a function or the name of one."""
 
-    def __init__(self, activation: Any, **kwargs: Any) -> None:
+    def __init__(self, activation: ActivationLike | None, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.activation = activations.get(activation)
 
@@ -83,10 +88,10 @@ class PReLU(Layer):
 
     def __init__(
         self,
-        alpha_initializer: Any = "Zeros",
-        alpha_regularizer: Any = None,
-        alpha_constraint: Any = None,
-        shared_axes: Any = None,
+        alpha_initializer: InitializerLike | None = "Zeros",
+        alpha_regularizer: RegularizerLike | None = None,
+        alpha_constraint: ConstraintLike | None = None,
+        shared_axes: Axes | None = None,
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
@@ -116,14 +121,16 @@ class Softmax(MaskPreserving):
     A `mask` that broadcasts to the inputs leaves scores out: their probability is 0.
     """
 
-    def __init__(self, axis: Any = -1, **kwargs: Any) -> None:
+    def __init__(self, axis: Axes = -1, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.axis = as_axes("axis", axis)
 
-    def call(self, inputs: Tensor, mask: Any = None) -> Tensor:
+    def call(self, inputs: Tensor, mask: Tensor | None = None) -> Tensor:
         if mask is None:
-            is_one_listed = isinstance(self.axis, (list, tuple)) and len(self.axis) == 1
-            return ops.softmax(inputs, self.axis[0] if is_one_listed else self.axis)
+            axis = self.axis
+            if isinstance(axis, (list, tuple)) and len(axis) == 1:
+                axis = axis[0]
+            return ops.softmax(inputs, axis)
         kept = ops.broadcast_to(mask if mask.dtype == "bool" else mask > 0.5, inputs.shape)
         # Not -inf, which would make NaNs in a row that is wholly masked.
         scores = ops.where(kept, inputs, -3e4 if inputs.dtype == "float16" else -1e9)

@@ -1,16 +1,18 @@
 """Attention with one head and no projections."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from ceras import ops, random
 from ceras.common import tree
+from ceras.common.types import Config, Nested
 from ceras.layers.attention.masks import causal_mask, combine_masks
 from ceras.layers.base.layer import Layer
 from ceras.layers.core.arguments import as_choice, as_number
-from ceras.session import Tensor
+from ceras.session import Tensor, TensorLike
 
 
-def _query_value_key(inputs: Any, what: str) -> list[Any]:
+def _query_value_key(inputs: object, what: str) -> list[Any]:
     if (
         not isinstance(inputs, (list, tuple))
         or len(inputs) not in (2, 3)
@@ -57,7 +59,7 @@ class Attention(Layer):
         self.dropout = as_number("dropout", dropout, most=1)
         self.seed_generator = random.SeedGenerator(seed) if dropout else None
 
-    def build(self, input_shape: Any) -> None:
+    def build(self, input_shape: Nested) -> None:
         _query_value_key(input_shape, "inputs")
         self.scale = self.concat_score_weight = None
         if self.use_scale:
@@ -76,8 +78,8 @@ class Attention(Layer):
 
     def call(
         self,
-        inputs: Any,
-        mask: Any = None,
+        inputs: Sequence[TensorLike],
+        mask: Sequence[Tensor | None] | None = None,
         training: bool = False,
         return_attention_scores: bool = False,
         use_causal_mask: bool = False,
@@ -101,7 +103,9 @@ class Attention(Layer):
             outputs = ops.where(ops.expand_dims(query_mask, -1), outputs, 0)
         return (outputs, weights) if return_attention_scores else outputs
 
-    def compute_mask(self, inputs: Any, previous_mask: Any = None) -> Any:
+    def compute_mask(
+        self, inputs: Sequence[TensorLike], previous_mask: Sequence[Tensor | None] | None = None
+    ) -> Tensor | None:
         return tree.flatten(previous_mask)[0]
 
 
@@ -116,13 +120,13 @@ class AdditiveAttention(Attention):
     def __init__(self, use_scale: bool = True, dropout: float = 0.0, **kwargs: Any) -> None:
         super().__init__(use_scale, "dot", dropout, **kwargs)
 
-    def build(self, input_shape: Any) -> None:
+    def build(self, input_shape: Nested) -> None:
         features = _query_value_key(input_shape, "inputs")[0][-1:]
         self.scale = self.add_weight(features, name="scale") if self.use_scale else None
 
     def _calculate_scores(self, query: Tensor, key: Tensor) -> Tensor:
         return ops.sum(self._scaled(ops.tanh(_pair_sums(query, key))), axis=-1)
 
-    def get_config(self) -> dict[str, Any]:
+    def get_config(self) -> Config:
         config = super().get_config()
         return config if self._is_configured_by_call() else config | {"seed": self.seed}

@@ -2,9 +2,12 @@
 
 from typing import Any
 
+from ceras.constraints import ConstraintLike
 from ceras.graph.shapes import Shape
+from ceras.initializers import InitializerLike
 from ceras.layers.attention.heads import HeadedAttention
 from ceras.layers.core.arguments import as_integer
+from ceras.regularizers import RegularizerLike
 
 
 class GroupedQueryAttention(HeadedAttention):
@@ -27,13 +30,13 @@ class GroupedQueryAttention(HeadedAttention):
         use_bias: bool = True,
         sliding_window: int | None = None,
         flash_attention: bool | None = None,
-        kernel_initializer: Any = "glorot_uniform",
-        bias_initializer: Any = "zeros",
-        kernel_regularizer: Any = None,
-        bias_regularizer: Any = None,
-        activity_regularizer: Any = None,
-        kernel_constraint: Any = None,
-        bias_constraint: Any = None,
+        kernel_initializer: InitializerLike | None = "glorot_uniform",
+        bias_initializer: InitializerLike | None = "zeros",
+        kernel_regularizer: RegularizerLike | None = None,
+        bias_regularizer: RegularizerLike | None = None,
+        activity_regularizer: RegularizerLike | None = None,
+        kernel_constraint: ConstraintLike | None = None,
+        bias_constraint: ConstraintLike | None = None,
         use_gate: bool = False,
         seed: int | None = None,
         **kwargs: Any,
@@ -59,7 +62,9 @@ class GroupedQueryAttention(HeadedAttention):
                 "heads equally. Make `num_query_heads` a multiple of `num_key_value_heads`."
             )
 
-    def build(self, query_shape: Shape, value_shape: Any = None, key_shape: Any = None) -> None:
+    def build(
+        self, query_shape: Shape, value_shape: Shape | None = None, key_shape: Shape | None = None
+    ) -> None:
         self._build_heads(
             (query_shape, value_shape, key_shape),
             (self.num_query_heads, self.num_key_value_heads),

@@ -5,6 +5,7 @@ from string import ascii_lowercase
 from typing import Any
 
 from ceras import ops
+from ceras.activations import ActivationLike
 from ceras.graph.attention import attention
 from ceras.graph.shapes import Shape, as_shape, shapes_differ
 from ceras.layers.activation import Softmax
@@ -49,8 +50,13 @@ class HeadedAttention(WithKernel, WithBias):
         )
 
     def _projection(
-        self, name: str, shape: Shape, summed: int, sizes: Shape, activation: Any = None
-    ) -> Any:
+        self,
+        name: str,
+        shape: Shape,
+        summed: int,
+        sizes: Shape,
+        activation: ActivationLike | None = None,
+    ) -> EinsumDense:
         """A built layer that replaces the last `summed` axes of `shape` with `sizes`."""
         kept, old = ascii_lowercase[: len(shape) - summed], ascii_lowercase[: len(shape)][-summed:]
         new = ascii_lowercase[len(shape) :][: len(sizes)]
@@ -75,16 +81,17 @@ class HeadedAttention(WithKernel, WithBias):
 
     def _build_heads(
         self,
-        shapes: tuple[Shape, Shape, Shape | None],
+        shapes: tuple[Shape, Shape | None, Shape | None],
         heads: tuple[int, int],
         sizes: tuple[int, int],
         output_shape: Shape | None,
         axes: tuple[int, ...],
     ) -> None:
         """`heads` counts those of queries and of values. `sizes` are those of keys and values."""
-        query, value, key = shapes[0], shapes[1], shapes[2] or shapes[1]
+        query, value, key = shapes
         if value is None:
             raise ValueError("Pass a query and a value. For self-attention, call `layer(x, x)`.")
+        key = key or value
         if not 3 <= len(query) == len(value) or shapes_differ(
             *(as_shape(s[1:-1]) for s in (value, key))
         ):
@@ -120,7 +127,9 @@ class HeadedAttention(WithKernel, WithBias):
             mask = ops.expand_dims(mask, max(mask.ndim - 2 * len(self._attention_axes), 0))
         return mask
 
-    def _masked_softmax(self, attention_scores: Tensor, attention_mask: Any = None) -> Tensor:
+    def _masked_softmax(
+        self, attention_scores: Tensor, attention_mask: Tensor | None = None
+    ) -> Tensor:
         mask = self._with_head_axes(attention_mask, attention_scores.ndim)
         return self._softmax(attention_scores, mask=mask)
 
@@ -149,7 +158,12 @@ class HeadedAttention(WithKernel, WithBias):
         return Tensor(attention(operands, in_blocks=self.flash_attention, **options)), None
 
     def _weigh(
-        self, query: Tensor, key: Tensor, value: Tensor, attention_mask: Any, training: bool | None
+        self,
+        query: Tensor,
+        key: Tensor,
+        value: Tensor,
+        attention_mask: Tensor | None,
+        training: bool | None,
     ) -> tuple[Tensor, Tensor]:
         if (group := query.shape[-2] // key.shape[-2]) > 1:
             key, value = (ops.repeat(x, group, axis=-2) for x in (key, value))
@@ -165,10 +179,10 @@ class HeadedAttention(WithKernel, WithBias):
         query: Tensor,
         value: Tensor,
         key: Tensor | None = None,
-        query_mask: Any = None,
-        value_mask: Any = None,
-        key_mask: Any = None,
-        attention_mask: Any = None,
+        query_mask: Tensor | None = None,
+        value_mask: Tensor | None = None,
+        key_mask: Tensor | None = None,
+        attention_mask: Tensor | None = None,
         return_attention_scores: bool = False,
         training: bool | None = None,
         use_causal_mask: bool = False,

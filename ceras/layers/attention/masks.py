@@ -2,11 +2,10 @@
 
 import operator
 from functools import reduce
-from typing import Any
 
 from ceras import ops
 from ceras.graph.views import iota
-from ceras.session import Tensor
+from ceras.session import Tensor, TensorLike
 
 
 def _steps_back(queries: int, keys: int) -> Tensor:
@@ -21,7 +20,7 @@ def window_mask(queries: int, keys: int, window: int) -> Tensor:
     return abs(_steps_back(queries, keys)) < window
 
 
-def combine_masks(*masks: Any) -> Tensor | None:
+def combine_masks(*masks: TensorLike | None) -> Tensor | None:
     """What all the masks allow, or None if there are none."""
     given = [ops.cast(mask, "bool") for mask in masks if mask is not None]
     return reduce(operator.and_, given) if given else None

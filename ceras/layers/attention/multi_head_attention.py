@@ -3,9 +3,13 @@
 from operator import attrgetter
 from typing import Any
 
+from ceras.common.types import Axes, Nested, ShapeLike
+from ceras.constraints import ConstraintLike
 from ceras.graph.shapes import Shape, as_shape, normalize_axes
+from ceras.initializers import InitializerLike
 from ceras.layers.attention.heads import HeadedAttention
 from ceras.layers.core.arguments import as_integer
+from ceras.regularizers import RegularizerLike
 
 
 class MultiHeadAttention(HeadedAttention):
@@ -52,17 +56,17 @@ class MultiHeadAttention(HeadedAttention):
         value_dim: int | None = None,
         dropout: float = 0.0,
         use_bias: bool = True,
-        output_shape: Any = None,
-        attention_axes: Any = None,
+        output_shape: ShapeLike | None = None,
+        attention_axes: Axes | None = None,
         sliding_window: int | None = None,
         flash_attention: bool | None = None,
-        kernel_initializer: Any = "glorot_uniform",
-        bias_initializer: Any = "zeros",
-        kernel_regularizer: Any = None,
-        bias_regularizer: Any = None,
-        activity_regularizer: Any = None,
-        kernel_constraint: Any = None,
-        bias_constraint: Any = None,
+        kernel_initializer: InitializerLike | None = "glorot_uniform",
+        bias_initializer: InitializerLike | None = "zeros",
+        kernel_regularizer: RegularizerLike | None = None,
+        bias_regularizer: RegularizerLike | None = None,
+        activity_regularizer: RegularizerLike | None = None,
+        kernel_constraint: ConstraintLike | None = None,
+        bias_constraint: ConstraintLike | None = None,
         use_gate: bool = False,
         seed: int | None = None,
         **kwargs: Any,
@@ -85,7 +89,9 @@ class MultiHeadAttention(HeadedAttention):
         self.output_shape = None if output_shape is None else as_shape(output_shape)
         self.attention_axes = None if attention_axes is None else as_shape(attention_axes)
 
-    def build(self, query_shape: Shape, value_shape: Any = None, key_shape: Any = None) -> None:
+    def build(
+        self, query_shape: Shape, value_shape: Shape | None = None, key_shape: Shape | None = None
+    ) -> None:
         inner_axes = range(1, len(query_shape) - 1)
         self.attention_axes = normalize_axes(self.attention_axes or inner_axes, len(query_shape))
         if not set(self.attention_axes) <= set(inner_axes):
@@ -101,5 +107,5 @@ class MultiHeadAttention(HeadedAttention):
             self.attention_axes,
         )
 
-    def _regularize_activity(self, outputs: Any) -> None:
+    def _regularize_activity(self, outputs: Nested) -> None:
         """The projections do it."""

@@ -3,9 +3,10 @@
 from collections.abc import Callable
 from typing import Any
 
+from ceras.common.types import Sizes
 from ceras.graph.shapes import Shape
 from ceras.layers.base.input_spec import InputSpec
-from ceras.layers.core.arguments import Sizes, as_choice, as_integers
+from ceras.layers.core.arguments import as_choice, as_integers
 from ceras.layers.core.families import Spatial, along_axes, known_sizes
 from ceras.layers.core.weight_options import WithBias
 from ceras.session import Tensor

@@ -3,10 +3,15 @@
 from typing import Any
 
 from ceras import activations, ops
+from ceras.activations import ActivationLike
+from ceras.common.types import Sizes
+from ceras.constraints import ConstraintLike
+from ceras.initializers import InitializerLike
 from ceras.layers.convolution.base import BaseConv
-from ceras.layers.core.arguments import Sizes, as_integer, with_defaults
+from ceras.layers.core.arguments import as_integer, with_defaults
 from ceras.layers.core.weight_options import WithKernel
-from ceras.session import Tensor
+from ceras.regularizers import RegularizerLike
+from ceras.session import Tensor, TensorLike
 
 
 class _Conv(BaseConv, WithKernel):
@@ -19,15 +24,15 @@ class _Conv(BaseConv, WithKernel):
         data_format: str | None = None,
         dilation_rate: Sizes = 1,
         groups: int = 1,
-        activation: Any = None,
+        activation: ActivationLike | None = None,
         use_bias: bool = True,
-        kernel_initializer: Any = "glorot_uniform",
-        bias_initializer: Any = "zeros",
-        kernel_regularizer: Any = None,
-        bias_regularizer: Any = None,
-        activity_regularizer: Any = None,
-        kernel_constraint: Any = None,
-        bias_constraint: Any = None,
+        kernel_initializer: InitializerLike | None = "glorot_uniform",
+        bias_initializer: InitializerLike | None = "zeros",
+        kernel_regularizer: RegularizerLike | None = None,
+        bias_regularizer: RegularizerLike | None = None,
+        activity_regularizer: RegularizerLike | None = None,
+        kernel_constraint: ConstraintLike | None = None,
+        bias_constraint: ConstraintLike | None = None,
         **kwargs: Any,
     ) -> None:
         super().__init__(activity_regularizer=activity_regularizer, **kwargs)
@@ -52,7 +57,7 @@ class _Conv(BaseConv, WithKernel):
         self.kernel = self._add_configured_weight("kernel", shape)
         return self.filters
 
-    def convolution_op(self, inputs: Any, kernel: Any) -> Tensor:
+    def convolution_op(self, inputs: TensorLike, kernel: TensorLike) -> Tensor:
         """The convolution alone. A subclass may override it, say to standardise the kernel."""
         window = self._window
         if self.padding == "causal":

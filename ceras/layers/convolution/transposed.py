@@ -3,14 +3,18 @@
 from typing import Any
 
 from ceras import activations, ops
+from ceras.activations import ActivationLike
+from ceras.common.types import Sizes
+from ceras.constraints import ConstraintLike
+from ceras.initializers import InitializerLike
 from ceras.layers.convolution.base import BaseConv
 from ceras.layers.core.arguments import (
-    Sizes,
     as_integer,
     as_integers,
     with_defaults,
 )
 from ceras.layers.core.weight_options import WithKernel
+from ceras.regularizers import RegularizerLike
 from ceras.session import Tensor
 
 
@@ -24,15 +28,15 @@ class _ConvTranspose(BaseConv, WithKernel):
         output_padding: Sizes | None = None,
         data_format: str | None = None,
         dilation_rate: Sizes = 1,
-        activation: Any = None,
+        activation: ActivationLike | None = None,
         use_bias: bool = True,
-        kernel_initializer: Any = "glorot_uniform",
-        bias_initializer: Any = "zeros",
-        kernel_regularizer: Any = None,
-        bias_regularizer: Any = None,
-        activity_regularizer: Any = None,
-        kernel_constraint: Any = None,
-        bias_constraint: Any = None,
+        kernel_initializer: InitializerLike | None = "glorot_uniform",
+        bias_initializer: InitializerLike | None = "zeros",
+        kernel_regularizer: RegularizerLike | None = None,
+        bias_regularizer: RegularizerLike | None = None,
+        activity_regularizer: RegularizerLike | None = None,
+        kernel_constraint: ConstraintLike | None = None,
+        bias_constraint: ConstraintLike | None = None,
         **kwargs: Any,
     ) -> None:
         super().__init__(activity_regularizer=activity_regularizer, **kwargs)
@@ -99,15 +103,15 @@ class Conv3DTranspose(_ConvTranspose):
         data_format: str | None = None,
         output_padding: Sizes | None = None,
         dilation_rate: Sizes = (1, 1, 1),
-        activation: Any = None,
+        activation: ActivationLike | None = None,
         use_bias: bool = True,
-        kernel_initializer: Any = "glorot_uniform",
-        bias_initializer: Any = "zeros",
-        kernel_regularizer: Any = None,
-        bias_regularizer: Any = None,
-        activity_regularizer: Any = None,
-        kernel_constraint: Any = None,
-        bias_constraint: Any = None,
+        kernel_initializer: InitializerLike | None = "glorot_uniform",
+        bias_initializer: InitializerLike | None = "zeros",
+        kernel_regularizer: RegularizerLike | None = None,
+        bias_regularizer: RegularizerLike | None = None,
+        activity_regularizer: RegularizerLike | None = None,
+        kernel_constraint: ConstraintLike | None = None,
+        bias_constraint: ConstraintLike | None = None,
         **kwargs: Any,
     ) -> None:
         window = (kernel_size, strides, padding, output_padding, data_format, dilation_rate)

@@ -5,22 +5,20 @@ import math
 from collections.abc import Callable, Iterable
 from numbers import Integral, Real
 from types import FunctionType
-from typing import Any, TypeVar
+from typing import TypeVar
 
-Sizes = int | Iterable[int]
-"""One size for every axis, or one for each."""
 Class = TypeVar("Class", bound=type)
 
 
-def as_integer(name: str, value: Any, least: int | None = 1) -> int:
-    is_integer = isinstance(value, Integral) and not isinstance(value, bool)
-    if not is_integer or (least is not None and value < least):
-        bound = "" if least is None else f" of at least {least}"
-        raise ValueError(f"`{name}` must be an integer{bound}, but got {value!r}.")
-    return int(value)
+def as_integer(name: str, value: object, least: int | None = 1) -> int:
+    number = int(value) if isinstance(value, Integral) and not isinstance(value, bool) else None
+    if number is not None and (least is None or number >= least):
+        return number
+    bound = "" if least is None else f" of at least {least}"
+    raise ValueError(f"`{name}` must be an integer{bound}, but got {value!r}.")
 
 
-def as_integers(name: str, value: Any, count: int, least: int | None = 1) -> tuple[int, ...]:
+def as_integers(name: str, value: object, count: int, least: int | None = 1) -> tuple[int, ...]:
     """`count` integers, from as many or from one that is repeated."""
     items = tuple(value) if isinstance(value, Iterable) else (value,) * count
     if len(items) != count:
@@ -28,21 +26,21 @@ def as_integers(name: str, value: Any, count: int, least: int | None = 1) -> tup
     return tuple(as_integer(name, item, least) for item in items)
 
 
-def as_axes(name: str, value: Any) -> Any:
+def as_axes(name: str, value: object) -> int | list[int]:
     """An axis, or a list of them."""
     if isinstance(value, Iterable):
         return [as_integer(name, axis, None) for axis in value]
     return as_integer(name, value, None)
 
 
-def as_number(name: str, value: Any, least: float = 0, most: float = math.inf) -> float:
+def as_number(name: str, value: object, least: float = 0, most: float = math.inf) -> float:
     if not isinstance(value, Real) or not least <= float(value) <= most:
         bound = f"of at least {least}" if most == math.inf else f"from {least} to {most}"
         raise ValueError(f"`{name}` must be a number {bound}, but got {value!r}.")
     return float(value)
 
 
-def as_choice(name: str, value: Any, choices: tuple[str, ...]) -> str:
+def as_choice(name: str, value: object, choices: tuple[str, ...]) -> str:
     """One of `choices`, given in any case."""
     if not isinstance(value, str) or value.lower() not in choices:
         raise ValueError(f"`{name}` must be one of {choices}, but got {value!r}.")

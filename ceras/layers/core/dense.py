@@ -3,8 +3,11 @@
 from typing import Any
 
 from ceras import activations, ops
+from ceras.activations import ActivationLike
 from ceras.common import dtypes
+from ceras.constraints import ConstraintLike
 from ceras.graph.shapes import Shape
+from ceras.initializers import InitializerLike
 from ceras.layers.base.input_spec import InputSpec
 from ceras.layers.core.arguments import (
     as_integer,
@@ -13,6 +16,7 @@ from ceras.layers.core.arguments import (
 )
 from ceras.layers.core.families import known_sizes
 from ceras.layers.core.weight_options import WithBias, WithKernel
+from ceras.regularizers import RegularizerLike
 from ceras.session import Tensor
 from ceras.session.scopes import changed_context
 
@@ -39,18 +43,18 @@ class Dense(WithKernel, WithBias):
     def __init__(
         self,
         units: int,
-        activation: Any = None,
+        activation: ActivationLike | None = None,
         use_bias: bool = True,
-        kernel_initializer: Any = "glorot_uniform",
-        bias_initializer: Any = "zeros",
-        kernel_regularizer: Any = None,
-        bias_regularizer: Any = None,
-        activity_regularizer: Any = None,
-        kernel_constraint: Any = None,
-        bias_constraint: Any = None,
+        kernel_initializer: InitializerLike | None = "glorot_uniform",
+        bias_initializer: InitializerLike | None = "zeros",
+        kernel_regularizer: RegularizerLike | None = None,
+        bias_regularizer: RegularizerLike | None = None,
+        activity_regularizer: RegularizerLike | None = None,
+        kernel_constraint: ConstraintLike | None = None,
+        bias_constraint: ConstraintLike | None = None,
         lora_rank: int | None = None,
         lora_alpha: float | None = None,
-        quantization_config: Any = None,
+        quantization_config: object = None,
         **kwargs: Any,
     ) -> None:
         super().__init__(activity_regularizer=activity_regularizer, **kwargs)
@@ -93,15 +97,15 @@ class TernaryDense(Dense):
         self,
         units: int,
         threshold: float | None = None,
-        activation: Any = None,
+        activation: ActivationLike | None = None,
         use_bias: bool = True,
-        kernel_initializer: Any = "glorot_uniform",
-        bias_initializer: Any = "zeros",
-        kernel_regularizer: Any = None,
-        bias_regularizer: Any = None,
-        activity_regularizer: Any = None,
-        kernel_constraint: Any = None,
-        bias_constraint: Any = None,
+        kernel_initializer: InitializerLike | None = "glorot_uniform",
+        bias_initializer: InitializerLike | None = "zeros",
+        kernel_regularizer: RegularizerLike | None = None,
+        bias_regularizer: RegularizerLike | None = None,
+        activity_regularizer: RegularizerLike | None = None,
+        kernel_constraint: ConstraintLike | None = None,
+        bias_constraint: ConstraintLike | None = None,
         **kwargs: Any,
     ) -> None:
         super().__init__(

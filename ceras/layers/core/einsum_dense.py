@@ -2,13 +2,19 @@
 
 import copy
 import re
+from collections.abc import Sized
 from typing import Any
 
 from ceras import activations, initializers, ops
+from ceras.activations import ActivationLike
+from ceras.common.types import ShapeLike
+from ceras.constraints import ConstraintLike
 from ceras.graph.shapes import Shape
+from ceras.initializers import InitializerLike
 from ceras.layers.base.input_spec import InputSpec
 from ceras.layers.core.arguments import refuse_compression
 from ceras.layers.core.weight_options import WithBias, WithKernel
+from ceras.regularizers import RegularizerLike
 from ceras.session import Tensor
 
 _EQUATION = re.compile(
@@ -34,18 +40,18 @@ class EinsumDense(WithKernel, WithBias):
     def __init__(
         self,
         equation: str,
-        output_shape: Any,
-        activation: Any = None,
+        output_shape: ShapeLike,
+        activation: ActivationLike | None = None,
         bias_axes: str | None = None,
-        kernel_initializer: Any = "glorot_uniform",
-        bias_initializer: Any = "zeros",
-        kernel_regularizer: Any = None,
-        bias_regularizer: Any = None,
-        kernel_constraint: Any = None,
-        bias_constraint: Any = None,
+        kernel_initializer: InitializerLike | None = "glorot_uniform",
+        bias_initializer: InitializerLike | None = "zeros",
+        kernel_regularizer: RegularizerLike | None = None,
+        bias_regularizer: RegularizerLike | None = None,
+        kernel_constraint: ConstraintLike | None = None,
+        bias_constraint: ConstraintLike | None = None,
         lora_rank: int | None = None,
         lora_alpha: float | None = None,
-        quantization_config: Any = None,
+        quantization_config: object = None,
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
@@ -54,8 +60,9 @@ class EinsumDense(WithKernel, WithBias):
         refuse_compression(self, lora_rank, lora_alpha, quantization_config)
         self.lora_rank = self.lora_alpha = self.quantization_config = None
         self.equation, self.bias_axes = equation, bias_axes
-        is_sequence = hasattr(output_shape, "__len__")
-        self.output_shape = tuple(output_shape) if is_sequence else (output_shape,)
+        self.output_shape = (
+            tuple(output_shape) if isinstance(output_shape, Sized) else (output_shape,)
+        )
         self.activation = activations.get(activation)
         self._letters = self._parse_equation()
 

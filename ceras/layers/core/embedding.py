@@ -4,11 +4,15 @@ from typing import Any
 
 from ceras import constraints, initializers, ops, regularizers
 from ceras.common.dtypes import standardize_dtype
+from ceras.common.types import DTypeLike
+from ceras.constraints import ConstraintLike
 from ceras.graph import indexing
 from ceras.graph.shapes import Shape
+from ceras.initializers import InitializerLike
 from ceras.layers.base.layer import Layer
 from ceras.layers.core.arguments import as_integer, refuse_compression
-from ceras.session import Tensor, as_ids, as_node
+from ceras.regularizers import RegularizerLike
+from ceras.session import Tensor, TensorLike, as_ids, as_node
 from ceras.session.engine import check_ids
 from ceras.session.scopes import changed_context
 
@@ -36,14 +40,14 @@ class Embedding(Layer):
         self,
         input_dim: int,
         output_dim: int,
-        embeddings_initializer: Any = "uniform",
-        embeddings_regularizer: Any = None,
-        embeddings_constraint: Any = None,
+        embeddings_initializer: InitializerLike | None = "uniform",
+        embeddings_regularizer: RegularizerLike | None = None,
+        embeddings_constraint: ConstraintLike | None = None,
         mask_zero: bool = False,
-        weights: Any = None,
+        weights: TensorLike | None = None,
         lora_rank: int | None = None,
         lora_alpha: float | None = None,
-        quantization_config: Any = None,
+        quantization_config: object = None,
         **kwargs: Any,
     ) -> None:
         if (length := kwargs.pop("input_length", None)) is not None:
@@ -60,8 +64,9 @@ class Embedding(Layer):
         self.autocast = False  # Half precision would round float ids.
         if weights is not None:
             self.build(None)
-            is_wrapped = isinstance(weights, (list, tuple)) and len(weights) == 1
-            self.set_weights(weights if is_wrapped else [weights])
+            if isinstance(weights, (list, tuple)) and len(weights) == 1:
+                weights = weights[0]
+            self.set_weights([weights])
 
     def build(self, input_shape: Shape | None = None) -> None:
         if not self.built:
@@ -80,7 +85,7 @@ class Embedding(Layer):
             rows = indexing.take(as_node(self.embeddings), ids, 0)
         return ops.cast(Tensor(rows), self.compute_dtype)
 
-    def compute_mask(self, inputs: Any, mask: Any = None) -> Any:
+    def compute_mask(self, inputs: Tensor, mask: Tensor | None = None) -> Tensor | None:
         return ops.not_equal(inputs, 0) if self.mask_zero else None
 
 
@@ -100,11 +105,11 @@ class ReversibleEmbedding(Embedding):
         input_dim: int,
         output_dim: int,
         tie_weights: bool = True,
-        embeddings_initializer: Any = "uniform",
-        embeddings_regularizer: Any = None,
-        embeddings_constraint: Any = None,
+        embeddings_initializer: InitializerLike | None = "uniform",
+        embeddings_regularizer: RegularizerLike | None = None,
+        embeddings_constraint: ConstraintLike | None = None,
         mask_zero: bool = False,
-        reverse_dtype: Any = None,
+        reverse_dtype: DTypeLike | None = None,
         logit_soft_cap: float | None = None,
         **kwargs: Any,
     ) -> None:
@@ -135,5 +140,5 @@ class ReversibleEmbedding(Embedding):
         cap = self.logit_soft_cap
         return logits if cap is None else cap * ops.tanh(logits / cap)
 
-    def compute_mask(self, inputs: Any, mask: Any = None) -> None:
+    def compute_mask(self, inputs: Tensor, mask: Tensor | None = None) -> None:
         """The logits have no mask. `call` gives the vectors theirs."""

@@ -1,12 +1,15 @@
 """What several families of built-in layers have in common."""
 
+from collections.abc import Iterable
 from typing import Any, ClassVar
 
 from ceras import ops
 from ceras.common.settings import standardize_data_format
+from ceras.common.types import Axes
 from ceras.graph.shapes import Shape, normalize_axes
 from ceras.layers.base.input_spec import InputSpec
 from ceras.layers.base.layer import Layer
+from ceras.session import Tensor, Variable
 
 
 class Weightless(Layer):
@@ -43,14 +46,14 @@ class Spatial(Layer):
         first = 2 if self.data_format == "channels_first" else 1
         return tuple(range(first, first + self.rank))
 
-    def _for_all_axes(self, spatial: Any, other: Any) -> tuple[Any, ...]:
+    def _for_all_axes(self, spatial: Iterable[object], other: object) -> tuple[Any, ...]:
         """The `spatial` values, with `other` for the batch and the channels."""
         if self.data_format == "channels_first":
             return (other, other, *spatial)
         return (other, *spatial, other)
 
 
-def known_sizes(shape: Shape, axes: Any) -> Shape:
+def known_sizes(shape: Shape, axes: Axes) -> Shape:
     """The sizes along `axes`, on which the shape of a weight depends."""
     chosen = normalize_axes(axes, len(shape))
     for axis in chosen:
@@ -62,7 +65,7 @@ def known_sizes(shape: Shape, axes: Any) -> Shape:
     return tuple(shape[axis] for axis in chosen)
 
 
-def along_axes(weight: Any, axes: Any, rank: int) -> Any:
+def along_axes(weight: Tensor | Variable, axes: Axes, rank: int) -> Tensor:
     """`weight`, reshaped to broadcast against `axes` of a tensor that has `rank` of them."""
     sizes = dict(zip(normalize_axes(axes, rank), weight.shape))
     return ops.reshape(weight, [sizes.get(axis, 1) for axis in range(rank)])

@@ -1,15 +1,21 @@
 """Where a model's data comes in."""
 
+from collections.abc import Iterable
 from typing import Any
 
 from ceras.common import dtypes
+from ceras.common.types import Config, DTypeLike
 from ceras.graph.shapes import as_shape, public_shape
 from ceras.layers.base.layer import Layer
 from ceras.session import SymbolicTensor
 from ceras.session.symbolic import Call, call_of
 
 
-def _batch_shape(shape: Any, batch_size: int | None, batch_shape: Any) -> Any:
+def _batch_shape(
+    shape: Iterable[int | None] | None,
+    batch_size: int | None,
+    batch_shape: Iterable[int | None] | None,
+) -> Any:
     if batch_shape is not None and (shape is not None or batch_size is not None):
         raise ValueError("Pass either `batch_shape`, or `shape` and `batch_size`, but not both.")
     given = shape if batch_shape is None else batch_shape
@@ -35,12 +41,12 @@ class InputLayer(Layer):
 
     def __init__(
         self,
-        shape: Any = None,
+        shape: Iterable[int | None] | None = None,
         batch_size: int | None = None,
-        dtype: Any = None,
+        dtype: DTypeLike | None = None,
         sparse: bool | None = None,
         ragged: bool | None = None,
-        batch_shape: Any = None,
+        batch_shape: Iterable[int | None] | None = None,
         input_tensor: SymbolicTensor | None = None,
         optional: bool = False,
         name: str | None = None,
@@ -70,18 +76,18 @@ class InputLayer(Layer):
         self._calls.append(call)
         self.built = True
 
-    def get_config(self) -> dict[str, Any]:
+    def get_config(self) -> Config:
         names = ("batch_shape", "dtype", "sparse", "ragged", "name", "optional")
         return {name: getattr(self, name) for name in names} | {"dtype": self.dtype_policy.name}
 
 
 def Input(
-    shape: Any = None,
+    shape: Iterable[int | None] | None = None,
     batch_size: int | None = None,
-    dtype: Any = None,
+    dtype: DTypeLike | None = None,
     sparse: bool | None = None,
     ragged: bool | None = None,
-    batch_shape: Any = None,
+    batch_shape: Iterable[int | None] | None = None,
     name: str | None = None,
     tensor: SymbolicTensor | None = None,
     optional: bool = False,

@@ -3,11 +3,12 @@
 import base64
 import inspect
 import marshal
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any, Self
 
 from ceras.common import bytecode, configs, registry, tree
 from ceras.common.settings import settings
+from ceras.common.types import Config, Nested
 from ceras.layers.base.layer import Layer
 
 
@@ -28,7 +29,7 @@ def _describe(value: Any) -> Any:
     return {"class_name": "__lambda__", "config": parts}
 
 
-def _restore(value: Any, custom_objects: Any, safe_mode: bool) -> Any:
+def _restore(value: object, custom_objects: Mapping[str, object] | None, safe_mode: bool) -> Any:
     if not isinstance(value, dict) or value.get("class_name") != "__lambda__":
         return configs.deserialize(value, custom_objects)
     code = value["config"]["code"]
@@ -58,8 +59,8 @@ class Lambda(Layer):
     def __init__(
         self,
         function: Callable[..., Any],
-        output_shape: Any = None,
-        mask: Any = None,
+        output_shape: object = None,
+        mask: object = None,
         arguments: dict[str, Any] | None = None,
         **kwargs: Any,
     ) -> None:
@@ -71,12 +72,12 @@ class Lambda(Layer):
         self._parameter_names = tuple(inspect.signature(function).parameters)
         self.supports_masking = mask is not None
 
-    def call(self, inputs: Any, mask: Any = None, training: bool | None = None) -> Any:
+    def call(self, inputs: Nested, mask: Nested = None, training: bool | None = None) -> Nested:
         offered = {"mask": mask, "training": training}
         taken = {name: value for name, value in offered.items() if name in self._parameter_names}
         return self.function(inputs, **{**self.arguments, **taken})
 
-    def compute_mask(self, inputs: Any, mask: Any = None) -> Any:
+    def compute_mask(self, inputs: Nested, mask: Nested = None) -> Nested:
         return self.mask(inputs, mask) if callable(self.mask) else self.mask
 
     def _overrides(self, method: str) -> bool:
@@ -84,7 +85,7 @@ class Lambda(Layer):
             return type(self).compute_output_shape is not Lambda.compute_output_shape
         return super()._overrides(method)
 
-    def compute_output_shape(self, input_shape: Any) -> Any:
+    def compute_output_shape(self, input_shape: Nested) -> Nested:
         if self._output_shape is None:
             return super().compute_output_shape(input_shape)
         if callable(self._output_shape):
@@ -92,7 +93,7 @@ class Lambda(Layer):
         batch = tree.flatten(input_shape)[0]
         return tree.map_shape_structure(lambda shape: (batch, *shape), self._output_shape)
 
-    def get_config(self) -> dict[str, Any]:
+    def get_config(self) -> Config:
         if self._is_configured_by_call():
             return super().get_config()
         given = {"function": self.function, "output_shape": self._output_shape, "mask": self.mask}
@@ -101,7 +102,10 @@ class Lambda(Layer):
 
     @classmethod
     def from_config(
-        cls, config: dict[str, Any], custom_objects: Any = None, safe_mode: bool | None = None
+        cls,
+        config: Config,
+        custom_objects: Mapping[str, object] | None = None,
+        safe_mode: bool | None = None,
     ) -> Self:
         """Makes the layer. It loads bytecode only if `safe_mode` is False."""
         is_safe = (settings.safe_mode if safe_mode is None else safe_mode) is not False

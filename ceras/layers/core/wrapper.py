@@ -1,8 +1,10 @@
 """The base class of layers that modify one other layer."""
 
+from collections.abc import Mapping
 from typing import Any, Self
 
 from ceras.common.registry import CustomObjectScope
+from ceras.common.types import Config, Nested
 from ceras.layers.base.layer import Layer
 
 
@@ -17,12 +19,14 @@ class Wrapper(Layer):
         super().__init__(**kwargs)
         self.layer = layer
 
-    def build(self, input_shape: Any = None) -> None:
+    def build(self, input_shape: Nested = None) -> None:
         if not self.layer.built:
             self.layer.build(input_shape)
 
     @classmethod
-    def from_config(cls, config: dict[str, Any], custom_objects: Any = None) -> Self:
+    def from_config(
+        cls, config: Config, custom_objects: Mapping[str, object] | None = None
+    ) -> Self:
         """Makes the wrapper and the layer inside it from what `get_config` returned."""
         with CustomObjectScope(custom_objects):
             return super().from_config(config)

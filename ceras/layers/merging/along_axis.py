@@ -1,17 +1,19 @@
 """Merging along an axis: joining and dot products."""
 
 import math
+from collections.abc import Sequence
 from functools import reduce
 from typing import Any
 
 from ceras import ops
+from ceras.common.types import Axes
 from ceras.graph.shapes import normalize_axis, sizes_differ
 from ceras.layers.core.arguments import as_integer, as_integers
 from ceras.layers.merging.base import Merge
-from ceras.session import Tensor
+from ceras.session import Tensor, TensorLike
 
 
-def _mask_of_steps(x: Any, mask: Any) -> Any:
+def _mask_of_steps(x: Tensor, mask: Tensor | None) -> Tensor:
     """A mask with the shape of `x` without its last axis."""
     if mask is None:
         return ops.ones(x.shape[:-1], "bool")
@@ -28,7 +30,9 @@ class Concatenate(Merge):
     def _merge(self, inputs: list[Tensor]) -> Tensor:
         return ops.concatenate(inputs, self.axis)
 
-    def compute_mask(self, inputs: Any, mask: Any = None) -> Any:
+    def compute_mask(
+        self, inputs: Sequence[Tensor], mask: Sequence[Tensor | None] | None = None
+    ) -> Tensor | None:
         if mask is None or all(part is None for part in mask):
             return None
         masks, rank = list(map(_mask_of_steps, inputs, mask)), inputs[0].ndim
@@ -49,7 +53,7 @@ class Dot(Merge):
 
     _input_count = 2
 
-    def __init__(self, axes: Any, normalize: bool = False, **kwargs: Any) -> None:
+    def __init__(self, axes: Axes, normalize: bool = False, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         pair = as_integers("axes", axes, 2, least=None)
         self.axes = list(pair) if isinstance(axes, (list, tuple)) else pair[0]
@@ -75,15 +79,17 @@ class Dot(Merge):
         product = ops.matmul(rows, ops.transpose(columns, (0, 2, 1)))
         return ops.reshape(product, (product.shape[0], *first.shape[1:-1], *second.shape[1:-1]))
 
-    def compute_mask(self, inputs: Any, mask: Any = None) -> None:
+    def compute_mask(
+        self, inputs: Sequence[Tensor], mask: Sequence[Tensor | None] | None = None
+    ) -> None:
         """The result has no mask."""
 
 
-def concatenate(inputs: Any, axis: int = -1, **kwargs: Any) -> Any:
+def concatenate(inputs: Sequence[TensorLike], axis: int = -1, **kwargs: Any) -> Any:
     """`Concatenate(axis, **kwargs)(inputs)`."""
     return Concatenate(axis, **kwargs)(inputs)
 
 
-def dot(inputs: Any, axes: Any = -1, **kwargs: Any) -> Any:
+def dot(inputs: Sequence[TensorLike], axes: Axes = -1, **kwargs: Any) -> Any:
     """`Dot(axes, **kwargs)(inputs)`."""
     return Dot(axes, **kwargs)(inputs)

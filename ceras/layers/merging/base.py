@@ -1,11 +1,11 @@
 """What the layers that take a list of tensors share."""
 
+from collections.abc import Sequence
 from functools import reduce
-from typing import Any
 
 from ceras import ops
 from ceras.layers.core.families import Weightless
-from ceras.session import Tensor
+from ceras.session import Tensor, TensorLike
 
 
 class Merge(Weightless):
@@ -16,7 +16,7 @@ class Merge(Weightless):
     def _merge(self, inputs: list[Tensor]) -> Tensor:
         raise NotImplementedError
 
-    def call(self, inputs: Any) -> Tensor:
+    def call(self, inputs: Sequence[TensorLike]) -> Tensor:
         name = type(self).__name__
         if not isinstance(inputs, (list, tuple)) or not inputs:
             raise ValueError(
@@ -26,7 +26,10 @@ class Merge(Weightless):
             raise ValueError(f"{name} takes {self._input_count} tensors, but got {len(inputs)}.")
         return self._merge([ops.convert_to_tensor(x) for x in inputs])
 
-    def compute_mask(self, inputs: Any, mask: Any = None) -> Any:
-        if mask is None or any(part is None for part in mask):
+    def compute_mask(
+        self, inputs: Sequence[Tensor], mask: Sequence[Tensor | None] | None = None
+    ) -> Tensor | None:
+        masks = [] if mask is None else [part for part in mask if part is not None]
+        if mask is None or len(masks) < len(mask):
             return None
-        return reduce(ops.logical_or, mask)
+        return reduce(ops.logical_or, masks)

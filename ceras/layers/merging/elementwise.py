@@ -1,13 +1,14 @@
 """Merging element by element."""
 
 import operator
+from collections.abc import Callable, Sequence
 from functools import reduce
 from typing import Any
 
 from ceras import ops
 from ceras.graph.reductions import neutral_element
 from ceras.layers.merging.base import Merge
-from ceras.session import Tensor
+from ceras.session import Tensor, TensorLike
 
 
 def _aligned(inputs: list[Tensor]) -> list[Tensor]:
@@ -19,7 +20,12 @@ def _aligned(inputs: list[Tensor]) -> list[Tensor]:
     ]
 
 
-def _fold_unmasked(inputs: list[Tensor], combine: Any, kind: str, fallback: Any) -> Tensor:
+def _fold_unmasked(
+    inputs: list[Tensor],
+    combine: Callable[[Tensor, Tensor], Tensor],
+    kind: str,
+    fallback: TensorLike,
+) -> Tensor:
     """Combines the values that are not masked. Where all are, the result is `fallback`."""
     values, masks = [], []
     for x in _aligned(inputs):
@@ -77,31 +83,31 @@ class Minimum(Merge):
         return _fold_unmasked(inputs, ops.minimum, "min", inputs[0])
 
 
-def add(inputs: Any, **kwargs: Any) -> Any:
+def add(inputs: Sequence[TensorLike], **kwargs: Any) -> Any:
     """`Add(**kwargs)(inputs)`."""
     return Add(**kwargs)(inputs)
 
 
-def average(inputs: Any, **kwargs: Any) -> Any:
+def average(inputs: Sequence[TensorLike], **kwargs: Any) -> Any:
     """`Average(**kwargs)(inputs)`."""
     return Average(**kwargs)(inputs)
 
 
-def subtract(inputs: Any, **kwargs: Any) -> Any:
+def subtract(inputs: Sequence[TensorLike], **kwargs: Any) -> Any:
     """`Subtract(**kwargs)(inputs)`."""
     return Subtract(**kwargs)(inputs)
 
 
-def multiply(inputs: Any, **kwargs: Any) -> Any:
+def multiply(inputs: Sequence[TensorLike], **kwargs: Any) -> Any:
     """`Multiply(**kwargs)(inputs)`."""
     return Multiply(**kwargs)(inputs)
 
 
-def maximum(inputs: Any, **kwargs: Any) -> Any:
+def maximum(inputs: Sequence[TensorLike], **kwargs: Any) -> Any:
     """`Maximum(**kwargs)(inputs)`."""
     return Maximum(**kwargs)(inputs)
 
 
-def minimum(inputs: Any, **kwargs: Any) -> Any:
+def minimum(inputs: Sequence[TensorLike], **kwargs: Any) -> Any:
     """`Minimum(**kwargs)(inputs)`."""
     return Minimum(**kwargs)(inputs)

@@ -3,6 +3,7 @@
 from typing import Any
 
 from ceras import constraints, initializers, ops, regularizers
+from ceras.common.types import Axes
 from ceras.constraints import ConstraintLike
 from ceras.graph import composites
 from ceras.graph.shapes import Shape
@@ -53,7 +54,7 @@ class BaseNormalization(Layer):
         if center:
             self.beta = self._add_configured_weight("beta", shape, autocast=False)
 
-    def _standardize(self, x: Any, axes: Any) -> tuple[Tensor, ...]:
+    def _standardize(self, x: Tensor, axes: Axes) -> tuple[Tensor, ...]:
         """The standardised values, the mean and the variance."""
         return tuple(map(Tensor, composites.standardize(as_node(x), axes, self.epsilon)))
 

@@ -6,12 +6,16 @@ from typing import Any
 
 from ceras import initializers, ops
 from ceras.common import dtypes
+from ceras.common.types import DTypeLike
+from ceras.constraints import ConstraintLike
 from ceras.graph.shapes import Shape, normalize_axis
+from ceras.initializers import InitializerLike
 from ceras.layers.base.input_spec import InputSpec
 from ceras.layers.core.arguments import as_integer, as_number
 from ceras.layers.core.families import along_axes, known_sizes
 from ceras.layers.normalization.base import BaseNormalization
 from ceras.ops.collectives import current_share, pooled_moments
+from ceras.regularizers import RegularizerLike
 from ceras.session import Tensor, Variable, as_node
 
 
@@ -57,14 +61,14 @@ class BatchNormalization(BaseNormalization):
         epsilon: float = 1e-3,
         center: bool = True,
         scale: bool = True,
-        beta_initializer: Any = "zeros",
-        gamma_initializer: Any = "ones",
-        moving_mean_initializer: Any = "zeros",
-        moving_variance_initializer: Any = "ones",
-        beta_regularizer: Any = None,
-        gamma_regularizer: Any = None,
-        beta_constraint: Any = None,
-        gamma_constraint: Any = None,
+        beta_initializer: InitializerLike | None = "zeros",
+        gamma_initializer: InitializerLike | None = "ones",
+        moving_mean_initializer: InitializerLike | None = "zeros",
+        moving_variance_initializer: InitializerLike | None = "ones",
+        beta_regularizer: RegularizerLike | None = None,
+        gamma_regularizer: RegularizerLike | None = None,
+        beta_constraint: ConstraintLike | None = None,
+        gamma_constraint: ConstraintLike | None = None,
         renorm: bool = False,
         renorm_clipping: dict[str, float] | None = None,
         renorm_momentum: float = 0.99,
@@ -101,10 +105,12 @@ class BatchNormalization(BaseNormalization):
             self.renorm_stddev = statistic("renorm_stddev", initializer=self._first_stddev)
         self.input_spec = InputSpec(ndim=len(input_shape), axes={self.axis: shape[0]})
 
-    def _first_stddev(self, shape: Shape, dtype: Any = None) -> Tensor:
+    def _first_stddev(self, shape: Shape, dtype: DTypeLike | None = None) -> Tensor:
         return ops.sqrt(self.moving_variance)
 
-    def call(self, inputs: Tensor, training: bool | None = None, mask: Any = None) -> Tensor:
+    def call(
+        self, inputs: Tensor, training: bool | None = None, mask: Tensor | None = None
+    ) -> Tensor:
         x = ops.cast(inputs, dtypes.promote(inputs.dtype, "float32"))
         finish = partial(self._scale_and_shift, scale=self.scale, center=self.center)
         if not (training and self.trainable):
@@ -127,7 +133,7 @@ class BatchNormalization(BaseNormalization):
         return finish(standardized)
 
     def _moments(
-        self, x: Tensor, axes: list[int], mask: Any, is_shared: bool
+        self, x: Tensor, axes: list[int], mask: Tensor | None, is_shared: bool
     ) -> tuple[Tensor, ...]:
         if mask is None:
             return ops.moments(x, axes, keepdims=True, synchronized=is_shared)

@@ -3,12 +3,16 @@
 from typing import Any
 
 from ceras import ops
+from ceras.common.types import Axes
+from ceras.constraints import ConstraintLike
 from ceras.graph.shapes import Shape, normalize_axes, normalize_axis
+from ceras.initializers import InitializerLike
 from ceras.layers.base.input_spec import InputSpec
 from ceras.layers.base.layer import Layer
 from ceras.layers.core.arguments import as_axes, as_integer, as_number
 from ceras.layers.core.families import MaskPreserving, known_sizes
 from ceras.layers.normalization.base import BaseNormalization
+from ceras.regularizers import RegularizerLike
 from ceras.session import Tensor
 
 
@@ -25,16 +29,16 @@ class LayerNormalization(BaseNormalization):
 
     def __init__(
         self,
-        axis: Any = -1,
+        axis: Axes = -1,
         epsilon: float = 1e-3,
         center: bool = True,
         scale: bool = True,
-        beta_initializer: Any = "zeros",
-        gamma_initializer: Any = "ones",
-        beta_regularizer: Any = None,
-        gamma_regularizer: Any = None,
-        beta_constraint: Any = None,
-        gamma_constraint: Any = None,
+        beta_initializer: InitializerLike | None = "zeros",
+        gamma_initializer: InitializerLike | None = "ones",
+        beta_regularizer: RegularizerLike | None = None,
+        gamma_regularizer: RegularizerLike | None = None,
+        beta_constraint: ConstraintLike | None = None,
+        gamma_constraint: ConstraintLike | None = None,
         *,
         rms_scaling: bool = False,
         **kwargs: Any,
@@ -76,12 +80,12 @@ class GroupNormalization(BaseNormalization):
         epsilon: float = 1e-3,
         center: bool = True,
         scale: bool = True,
-        beta_initializer: Any = "zeros",
-        gamma_initializer: Any = "ones",
-        beta_regularizer: Any = None,
-        gamma_regularizer: Any = None,
-        beta_constraint: Any = None,
-        gamma_constraint: Any = None,
+        beta_initializer: InitializerLike | None = "zeros",
+        gamma_initializer: InitializerLike | None = "ones",
+        beta_regularizer: RegularizerLike | None = None,
+        gamma_regularizer: RegularizerLike | None = None,
+        beta_constraint: ConstraintLike | None = None,
+        gamma_constraint: ConstraintLike | None = None,
         **kwargs: Any,
     ) -> None:
         super().__init__(epsilon, center, scale, **kwargs)
@@ -114,7 +118,7 @@ class GroupNormalization(BaseNormalization):
 class RMSNormalization(Layer):
     """`scale * x / sqrt(mean(x ** 2) + epsilon)` over `axis`, with a learned `scale`."""
 
-    def __init__(self, axis: Any = -1, epsilon: float = 1e-6, **kwargs: Any) -> None:
+    def __init__(self, axis: Axes = -1, epsilon: float = 1e-6, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.axis, self.epsilon = as_axes("axis", axis), as_number("epsilon", epsilon)
 
@@ -130,7 +134,7 @@ class RMSNormalization(Layer):
 class UnitNormalization(MaskPreserving):
     """Scales each sample to a Euclidean length of 1 over `axis`, which may be several."""
 
-    def __init__(self, axis: Any = -1, **kwargs: Any) -> None:
+    def __init__(self, axis: Axes = -1, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.axis = as_axes("axis", axis)
 

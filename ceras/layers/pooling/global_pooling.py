@@ -58,7 +58,7 @@ class GlobalAveragePooling1D(_GlobalAveragePooling):
 
     rank = 1
 
-    def call(self, inputs: Tensor, mask: Any = None) -> Tensor:
+    def call(self, inputs: Tensor, mask: Tensor | None = None) -> Tensor:
         if mask is None:
             return super().call(inputs)
         kept = ops.expand_dims(ops.cast(mask, "bool"), self._channel_axis)
@@ -66,7 +66,7 @@ class GlobalAveragePooling1D(_GlobalAveragePooling):
         total, count = (ops.sum(x, self._spatial_axes, self.keepdims) for x in (values, kept))
         return ops.cast(total / ops.maximum(count, 1), self.compute_dtype)
 
-    def compute_mask(self, inputs: Any, mask: Any = None) -> None:
+    def compute_mask(self, inputs: Tensor, mask: Tensor | None = None) -> None:
         """The mask ends here, with the time axis."""
 
 

@@ -3,7 +3,8 @@
 from typing import Any
 
 from ceras import ops
-from ceras.layers.core.arguments import Sizes, as_choice, as_integers, with_defaults
+from ceras.common.types import Sizes
+from ceras.layers.core.arguments import as_choice, as_integers, with_defaults
 from ceras.layers.core.families import Spatial, Weightless
 from ceras.session import Tensor
 

@@ -10,7 +10,7 @@ from ceras.common.dtypes import host_array
 from ceras.layers.core.arguments import as_integer
 
 
-def _is_one_array(data: Any) -> bool:
+def _is_one_array(data: object) -> bool:
     if isinstance(data, (list, tuple)):
         first = data[0] if data else None
         while isinstance(first, (list, tuple)) and first:

@@ -1,13 +1,15 @@
 """The base of the layers that change images at random, and those that change their colours."""
 
 import threading
+from collections.abc import Sequence
 from functools import partial
 from numbers import Real
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from ceras import ops
+from ceras.common.types import Nested
 from ceras.layers.core.arguments import as_number
 from ceras.layers.preprocessing.images import ImageLayer
 from ceras.random.bits import Stream
@@ -16,11 +18,13 @@ from ceras.random.seed_generator import SeedGenerator
 from ceras.session import Tensor
 from ceras.session.scopes import is_tracing
 
+Bounds: TypeAlias = float | Sequence[float]
+"""Two bounds, or one number that stands for both."""
 Interval = tuple[float, float]
 _seed_lock = threading.Lock()
 
 
-def as_interval(name: str, value: Any, least: float = -1, most: float = 1) -> Interval:
+def as_interval(name: str, value: object, least: float = -1, most: float = 1) -> Interval:
     """Two bounds in order. One number `x` stands for `-x` and `x`, as far as `least` allows."""
     if isinstance(value, Real):
         size = abs(as_number(name, value, least, most))
@@ -59,7 +63,7 @@ class Augmentation(ImageLayer):
             self.generator.state.assign(pair + np.array([0, 1], "uint32"))
         return Stream.from_seed(pair).of_this_rank()
 
-    def call(self, data: Any, training: bool | None = True) -> Any:
+    def call(self, data: Nested, training: bool | None = True) -> Nested:
         change = partial(self._augment, self._next_stream()) if training else self._change
         return self._applied(change, data)
 
@@ -68,7 +72,11 @@ class _ColorAugmentation(Augmentation):
     _least_factor: float
 
     def __init__(
-        self, factor: Any, value_range: Any = (0, 255), seed: int | None = None, **kwargs: Any
+        self,
+        factor: Bounds,
+        value_range: Sequence[float] = (0, 255),
+        seed: int | None = None,
+        **kwargs: Any,
     ) -> None:
         super().__init__(seed, **kwargs)
         self.factor = as_interval("factor", factor, self._least_factor)

@@ -1,17 +1,20 @@
 """Category numbers as vectors, and the layers that bin or encode numbers on the device."""
 
-from typing import Any
+from collections.abc import Iterable
+from typing import Any, Self
 
 import numpy as np
 
 from ceras import ops
 from ceras.common import dtypes
+from ceras.common.policy import DTypePolicyLike
 from ceras.common.settings import settings
+from ceras.common.types import Config
 from ceras.layers.base.layer import Layer
 from ceras.layers.core.arguments import as_choice, as_integer, as_number
 from ceras.layers.preprocessing.adapting import batches_of
 from ceras.ops.numpy.counting import totals_at
-from ceras.session import Tensor
+from ceras.session import Tensor, TensorLike
 from ceras.session.scopes import Revision, infers_shapes
 from ceras.session.tensor_base import TensorBase
 
@@ -32,7 +35,9 @@ def vector_dtype(layer: Layer) -> str:
     return layer.compute_dtype if dtypes.is_float(layer.compute_dtype) else settings.floatx
 
 
-def as_vectors(ids: Tensor, mode: str, depth: int, dtype: str, weights: Any = None) -> Tensor:
+def as_vectors(
+    ids: Tensor, mode: str, depth: int, dtype: str, weights: TensorLike | None = None
+) -> Tensor:
     """A vector for each id if `mode` is `"one_hot"`, else for each row. Other ids add nothing."""
     ids = ids if ids.ndim else ids[None]
     if mode == "one_hot":
@@ -69,7 +74,7 @@ class CategoryEncoding(Layer):
         self.output_mode, self.sparse = as_output_mode(output_mode, sparse, VECTOR_MODES), False
         self._converts_inputs = False  # Half precision cannot hold large ids that come as floats.
 
-    def call(self, inputs: Any, count_weights: Any = None) -> Tensor:
+    def call(self, inputs: TensorLike, count_weights: TensorLike | None = None) -> Tensor:
         if count_weights is not None and self.output_mode != "count":
             raise ValueError("`count_weights` needs `output_mode='count'`. Change either.")
         ids = ops.cast(inputs, "int32")
@@ -86,7 +91,7 @@ def _thinned(values: np.ndarray, weights: np.ndarray, share: float, dtype: str) 
     return np.array(kept, dtype)
 
 
-def _sketch(batches: Any, share: float, dtype: str) -> np.ndarray:
+def _sketch(batches: Iterable[np.ndarray], share: float, dtype: str) -> np.ndarray:
     """About `1 / share` values, with weights, that are distributed like all those of `batches`."""
     sketch = np.zeros((2, 0), dtype)
     for batch in batches:
@@ -114,12 +119,12 @@ class Discretization(Layer):
 
     def __init__(
         self,
-        bin_boundaries: Any = None,
+        bin_boundaries: TensorLike | None = None,
         num_bins: int | None = None,
         epsilon: float = 0.01,
         output_mode: str = "int",
         sparse: bool = False,
-        dtype: Any = None,
+        dtype: DTypePolicyLike | None = None,
         name: str | None = None,
         **kwargs: Any,
     ) -> None:
@@ -138,13 +143,14 @@ class Discretization(Layer):
         return self._boundaries
 
     @bin_boundaries.setter
-    def bin_boundaries(self, values: Any) -> None:
-        if values is not None and (np.ndim(values) != 1 or np.any(np.diff(values) < 0)):
+    def bin_boundaries(self, values: TensorLike | None) -> None:
+        array = np.asarray(values)
+        if values is not None and (array.ndim != 1 or np.any(np.diff(array) < 0)):
             raise ValueError(f"`bin_boundaries` must be a list in ascending order, not {values}.")
-        self._boundaries = np.asarray(values).tolist()
+        self._boundaries = array.tolist()
         self._revision = self._revision.next()
 
-    def adapt(self, data: Any, steps: int | None = None) -> None:
+    def adapt(self, data: object, steps: int | None = None) -> None:
         """Finds the boundaries from an array, or from the first `steps` batches of an iterable."""
         if self.num_bins is None:
             raise ValueError("This layer was given its boundaries. Pass `num_bins` to adapt.")
@@ -155,7 +161,7 @@ class Discretization(Layer):
     def _depth(self) -> Any:
         return self.num_bins if self.bin_boundaries is None else len(self.bin_boundaries) + 1
 
-    def call(self, inputs: Any) -> Tensor:
+    def call(self, inputs: TensorLike) -> Tensor:
         self._revision.read()
         if self.bin_boundaries is None and not infers_shapes():
             raise ValueError("The layer has no boundaries yet. Call its `adapt` first.")
@@ -174,13 +180,13 @@ class Discretization(Layer):
     def load_own_variables(self, store: Any) -> None:
         """Loads nothing: the boundaries are in the config, and old files add only a work area."""
 
-    def get_config(self) -> dict[str, Any]:
+    def get_config(self) -> Config:
         config = super().get_config() | {"dtype": self.dtype}
         # Keras's constructor takes no `trainable`, and there is nothing to train.
         return {key: value for key, value in config.items() if key != "trainable"}
 
     @classmethod
-    def from_config(cls, config: dict[str, Any]) -> Any:
+    def from_config(cls, config: Config) -> Self:
         if config.get("num_bins") is None:
             return super().from_config(config)
         layer = super().from_config(config | {"bin_boundaries": None})

@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from typing import Any
 
 from ceras import ops
+from ceras.graph.shapes import Shape
 from ceras.layers.core.arguments import as_choice, as_integer
-from ceras.layers.preprocessing.augmentation import Augmentation, as_interval, draw
+from ceras.layers.preprocessing.augmentation import Augmentation, Bounds, as_interval, draw
 from ceras.layers.preprocessing.images import fitted
 from ceras.ops.image.warping import warp
 from ceras.random.bits import Stream
@@ -82,7 +83,7 @@ class _Warp(Augmentation):
         self.fill_mode, self.fill_value = as_choice("fill_mode", fill_mode, modes), fill_value
         self.interpolation = as_choice("interpolation", interpolation, ("nearest", "bilinear"))
 
-    def _source(self, stream: Stream, shape: Any, y: Tensor, x: Tensor) -> Sequence[Tensor]:
+    def _source(self, stream: Stream, shape: Shape, y: Tensor, x: Tensor) -> Sequence[Tensor]:
         """Where the pixel at `(y, x)` is read from, both counted from the centre."""
         raise NotImplementedError
 
@@ -114,7 +115,7 @@ class RandomRotation(_Warp):
 
     def __init__(
         self,
-        factor: Any,
+        factor: Bounds,
         fill_mode: str = "reflect",
         interpolation: str = "bilinear",
         seed: int | None = None,
@@ -125,7 +126,7 @@ class RandomRotation(_Warp):
         super().__init__(fill_mode, interpolation, fill_value, seed, data_format, **kwargs)
         self.factor = as_interval("factor", factor)
 
-    def _source(self, stream: Stream, shape: Any, y: Tensor, x: Tensor) -> Sequence[Tensor]:
+    def _source(self, stream: Stream, shape: Shape, y: Tensor, x: Tensor) -> Sequence[Tensor]:
         angle = draw(stream, 0, shape[0], *self.factor) * math.tau
         sine, cosine = ops.sin(angle), ops.cos(angle)
         return sine * x + cosine * y, cosine * x - sine * y
@@ -142,8 +143,8 @@ class RandomZoom(_Warp):
 
     def __init__(
         self,
-        height_factor: Any,
-        width_factor: Any = None,
+        height_factor: Bounds,
+        width_factor: Bounds | None = None,
         fill_mode: str = "reflect",
         interpolation: str = "bilinear",
         seed: int | None = None,
@@ -157,7 +158,7 @@ class RandomZoom(_Warp):
         if width_factor is not None:
             self._bounds.append(as_interval("width_factor", width_factor))
 
-    def _source(self, stream: Stream, shape: Any, y: Tensor, x: Tensor) -> Sequence[Tensor]:
+    def _source(self, stream: Stream, shape: Shape, y: Tensor, x: Tensor) -> Sequence[Tensor]:
         zooms = [1 + draw(stream, n, shape[0], *bounds) for n, bounds in enumerate(self._bounds)]
         return y * zooms[0], x * zooms[-1]
 
@@ -173,8 +174,8 @@ class RandomTranslation(_Warp):
 
     def __init__(
         self,
-        height_factor: Any,
-        width_factor: Any,
+        height_factor: Bounds,
+        width_factor: Bounds,
         fill_mode: str = "reflect",
         interpolation: str = "bilinear",
         seed: int | None = None,
@@ -187,7 +188,7 @@ class RandomTranslation(_Warp):
         self._down = as_interval("height_factor", height_factor)
         self._right = as_interval("width_factor", width_factor)
 
-    def _source(self, stream: Stream, shape: Any, y: Tensor, x: Tensor) -> Sequence[Tensor]:
+    def _source(self, stream: Stream, shape: Shape, y: Tensor, x: Tensor) -> Sequence[Tensor]:
         count, height, width, _ = shape
         down, right = draw(stream, 0, count, *self._down), draw(stream, 1, count, *self._right)
         return y - down * height, x - right * width

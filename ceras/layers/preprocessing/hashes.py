@@ -3,10 +3,10 @@
 import struct
 from collections.abc import Sequence
 from functools import partial
-from typing import Any
 
 import numpy as np
 
+from ceras.common.types import Sizes
 from ceras.layers.core.arguments import as_integers
 
 _ALL = 2**64 - 1
@@ -116,7 +116,7 @@ def sip_hash(data: bytes, key: Sequence[int]) -> int:
     return a ^ b ^ c ^ d
 
 
-def as_salt(salt: Any) -> list[int] | None:
+def as_salt(salt: Sizes | None) -> list[int] | None:
     return None if salt is None else list(as_integers("salt", salt, 2, None))
 
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from ceras.common import dtypes
 from ceras.common.settings import settings
+from ceras.common.types import Sizes
 from ceras.layers.core.arguments import as_integer
 from ceras.layers.preprocessing.encoding import VECTOR_MODES, as_output_mode, as_vectors
 from ceras.layers.preprocessing.hashes import as_salt, buckets
@@ -27,8 +28,8 @@ class Hashing(HostLayer):
     def __init__(
         self,
         num_bins: int,
-        mask_value: Any = None,
-        salt: Any = None,
+        mask_value: str | bytes | int | None = None,
+        salt: Sizes | None = None,
         output_mode: str = "int",
         sparse: bool = False,
         **kwargs: Any,

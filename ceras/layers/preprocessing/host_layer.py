@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from ceras.common import dtypes
+from ceras.common.types import Config, Nested
 from ceras.graph.leaves import parameter
 from ceras.graph.shapes import Shape
 from ceras.layers.base.layer import Layer
@@ -15,7 +16,7 @@ from ceras.session.tensor import handle_of
 from ceras.session.tensor_base import TensorBase
 
 
-def has_values(inputs: Any) -> bool:
+def has_values(inputs: Nested) -> bool:
     """Even in a trace, such as that of a dataset's `map`, a tensor may come from real data."""
     if not isinstance(inputs, TensorBase) or not is_tracing():
         return True
@@ -48,7 +49,7 @@ class HostLayer(Layer):
     def _finish(self, encoded: Tensor) -> Tensor:
         return encoded
 
-    def _encoded(self, inputs: Any) -> Tensor:
+    def _encoded(self, inputs: Nested) -> Tensor:
         if isinstance(inputs, HostData):
             request = self._created, inputs.ndim
             if isinstance(inputs.values, np.ndarray):
@@ -69,13 +70,13 @@ class HostLayer(Layer):
             args = (dtypes.host_array(args[0]), *args[1:])
         return args, kwargs
 
-    def call(self, inputs: Any) -> Any:
+    def call(self, inputs: Nested) -> Any:
         return self._finish(self._encoded(inputs))
 
     def get_build_config(self) -> None:
         return None
 
-    def build_from_config(self, config: dict[str, Any]) -> None:
+    def build_from_config(self, config: Config) -> None:
         self.built = True
 
 
@@ -92,7 +93,7 @@ def encoded_shape(layer: HostLayer, shape: Shape) -> Shape:
 def as_utf8(array: np.ndarray, encoding: str | None) -> list[bytes]:
     """Each element as UTF-8. Bytes are in `encoding`, or with None are taken as they are."""
 
-    def convert(item: Any) -> bytes:
+    def convert(item: object) -> bytes:
         if isinstance(item, str):
             return item.encode()
         if isinstance(item, bytes):

@@ -5,10 +5,11 @@ from typing import Any
 
 from ceras import ops
 from ceras.common.settings import standardize_data_format
+from ceras.common.types import Config, Nested
 from ceras.layers.base.layer import Layer
 from ceras.layers.core.arguments import as_choice, as_integer
 from ceras.ops.image.batches import as_batch
-from ceras.session import Tensor
+from ceras.session import Tensor, TensorLike
 
 Change = Callable[[Tensor, bool], Tensor]
 """Takes `(batch, height, width, channels)`, and whether that holds class numbers."""
@@ -28,11 +29,11 @@ class ImageLayer(Layer):
     def _change(self, images: Tensor, is_mask: bool) -> Tensor:
         raise NotImplementedError
 
-    def _as_pixels(self, images: Any) -> Tensor:
+    def _as_pixels(self, images: Tensor) -> Tensor:
         return ops.cast(images, self.compute_dtype)
 
-    def _applied(self, change: Change, data: Any) -> Any:
-        def apply(images: Any, is_mask: bool) -> Tensor:
+    def _applied(self, change: Change, data: Nested) -> Nested:
+        def apply(images: TensorLike, is_mask: bool) -> Tensor:
             batch, restore = as_batch(images, self.data_format)
             return restore(change(batch if is_mask else self._as_pixels(batch), is_mask))
 
@@ -46,10 +47,10 @@ class ImageLayer(Layer):
         changed = [key for key in ("images", "segmentation_masks") if key in data]
         return data | {key: apply(data[key], key != "images") for key in changed}
 
-    def call(self, data: Any, training: bool | None = True) -> Any:
+    def call(self, data: Nested, training: bool | None = True) -> Nested:
         return self._applied(self._change, data)
 
-    def get_config(self) -> dict[str, Any]:
+    def get_config(self) -> Config:
         config = super().get_config()
         return (
             config if self._is_configured_by_call() else config | {"data_format": self.data_format}
@@ -95,7 +96,7 @@ class Resizing(ImageLayer):
         self.fill_mode = as_choice("fill_mode", fill_mode, ("constant",))
         self.fill_value, self.antialias = fill_value, bool(antialias)
 
-    def _as_pixels(self, images: Any) -> Tensor:
+    def _as_pixels(self, images: Tensor) -> Tensor:
         return images
 
     def _change(self, images: Tensor, is_mask: bool) -> Tensor:

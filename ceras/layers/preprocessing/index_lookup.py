@@ -7,26 +7,31 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import repeat
 from pathlib import Path
-from typing import Any
+from typing import Any, Self, TypeAlias
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ceras import ops
 from ceras.common import dtypes
 from ceras.common.settings import settings
+from ceras.common.types import Config, DTypeLike, PathLike, Sizes
 from ceras.layers.core.arguments import as_integer
 from ceras.layers.preprocessing import encoding
 from ceras.layers.preprocessing.adapting import batches_of
 from ceras.layers.preprocessing.hashes import as_salt, buckets
 from ceras.layers.preprocessing.host_layer import HostLayer
-from ceras.session import Tensor
+from ceras.session import Tensor, TensorLike
 from ceras.session.scopes import Revision
+
+Vocabulary: TypeAlias = PathLike | ArrayLike
+"""Tokens in a list, an array or a tensor; or the path of a text file with one a line."""
 
 _FILE_NAME = "vocabulary.txt"
 _UNKNOWN = -2
 
 
-def _lines_of(path: Any, text_encoding: str) -> list[str]:
+def _lines_of(path: PathLike, text_encoding: str) -> list[str]:
     is_utf8 = codecs.lookup(text_encoding).name == "utf-8"
     try:
         text = Path(path).read_text("utf-8-sig" if is_utf8 else text_encoding).rstrip("\n")
@@ -38,7 +43,7 @@ def _lines_of(path: Any, text_encoding: str) -> list[str]:
     return text.split("\n") if text else []
 
 
-def refuse_vocabulary_path(config: dict[str, Any]) -> None:
+def refuse_vocabulary_path(config: Config) -> None:
     if isinstance(config.get("vocabulary"), str) and settings.safe_mode:
         raise ValueError(
             f"The config asks to read the file {config['vocabulary']!r} as a vocabulary. If you "
@@ -52,7 +57,7 @@ class IndexLookup(HostLayer):
     Tokens are held as keys: UTF-8 bytes, or integers.
     """
 
-    _untracked = (*HostLayer._untracked, "_keys", "_indices", "_given")
+    _untracked = ("_keys", "_indices", "_given")
     _unsaved_arguments = ("vocabulary", "idf_weights")
     encoding = "utf-8"
 
@@ -63,13 +68,13 @@ class IndexLookup(HostLayer):
         num_oov_indices: int,
         mask_token: str | int | None,
         oov_token: str | int,
-        vocabulary: Any,
-        idf_weights: Any,
+        vocabulary: Vocabulary | None,
+        idf_weights: TensorLike | None,
         invert: bool,
         output_mode: str,
         pad_to_max_tokens: bool,
         sparse: bool,
-        salt: Any,
+        salt: Sizes | None,
         **kwargs: Any,
     ) -> None:
         self._saved_size = kwargs.pop("vocabulary_size", None)
@@ -105,10 +110,10 @@ class IndexLookup(HostLayer):
     def _tokens_of(self, keys: list[Any]) -> list[Any]:
         return list(keys)
 
-    def _parsed(self, lines: list[str], path: Any) -> list[Any]:
+    def _parsed(self, lines: list[str], path: PathLike) -> list[Any]:
         return lines
 
-    def _read_file(self, path: Any) -> list[Any]:
+    def _read_file(self, path: PathLike) -> list[Any]:
         tokens = self._parsed(_lines_of(path, self.encoding), path)
         if not tokens:
             raise ValueError(f"The vocabulary file {str(path)!r} is empty. List a token a line.")
@@ -120,7 +125,7 @@ class IndexLookup(HostLayer):
             )
         return tokens
 
-    def _key_of(self, token: Any) -> Any:
+    def _key_of(self, token: str | int | None) -> Any:
         return None if token is None else self._keys_of(dtypes.host_array([token]))[0]
 
     def _known_keys(self) -> list[Any]:
@@ -146,7 +151,7 @@ class IndexLookup(HostLayer):
             return self._saved_size
         return len(self._specials) + len(self._known_keys())
 
-    def _install(self, keys: list[Any], idf_weights: Any) -> None:
+    def _install(self, keys: list[Any], idf_weights: TensorLike | None) -> None:
         """`idf_weights` may lack the special tokens, which then get the mean."""
         first, mask = len(self._specials), self._key_of(self.mask_token)
         indices = dict(zip(keys, range(first, first + len(keys))))
@@ -173,7 +178,7 @@ class IndexLookup(HostLayer):
                 weights = np.pad(weights, (first, 0), constant_values=weights.mean())
             self.idf_weights = np.pad(weights, (0, self._depth() - len(weights)))
 
-    def set_vocabulary(self, vocabulary: Any, idf_weights: Any = None) -> None:
+    def set_vocabulary(self, vocabulary: Vocabulary, idf_weights: TensorLike | None = None) -> None:
         """Replaces the vocabulary with a list, or with a text file that has a token a line.
 
         A list may begin with the special tokens, as that of `get_vocabulary` does. For the mode
@@ -189,10 +194,10 @@ class IndexLookup(HostLayer):
         array = dtypes.host_array(vocabulary)
         if array.ndim != 1 or not array.size:
             raise ValueError(f"A vocabulary is a list of at least one token, not {vocabulary!r}.")
-        if idf_weights is not None and np.shape(idf_weights) != array.shape:
+        if idf_weights is not None and (shape := np.asarray(idf_weights).shape) != array.shape:
             raise ValueError(
                 f"The vocabulary has {len(array)} tokens, but `idf_weights` has shape "
-                f"{np.shape(idf_weights)}. Pass one number for each."
+                f"{shape}. Pass one number for each."
             )
         keys, specials = self._keys_of(array), [*map(self._key_of, self._specials)]
         has_specials = may_have_specials and keys[: len(specials)] == specials
@@ -216,7 +221,7 @@ class IndexLookup(HostLayer):
         rarity = np.log1p(total / (1 + np.array([document_counts[key] for key in keys])))
         self._install(keys, rarity if self.output_mode == "tf_idf" else None)
 
-    def adapt(self, data: Any, steps: int | None = None) -> None:
+    def adapt(self, data: object, steps: int | None = None) -> None:
         """Learns the vocabulary from an array, or from the first `steps` batches of an iterable.
 
         The most frequent token comes first; of equally frequent ones, the greater.
@@ -248,7 +253,7 @@ class IndexLookup(HostLayer):
             found[places] += self._unknown_buckets(unknown)
         return found
 
-    def _tokens_at(self, indices: np.ndarray, dtype: Any) -> np.ndarray:
+    def _tokens_at(self, indices: np.ndarray, dtype: DTypeLike) -> np.ndarray:
         self._known_keys()
         tokens = np.array([*self.get_vocabulary(), self.oov_token], dtype)
         return tokens[np.where((indices >= 0) & (indices < len(tokens)), indices, -1), ...]
@@ -280,7 +285,7 @@ class IndexLookup(HostLayer):
         skipped = len(self._specials) * (None in tokens)
         return {"vocabulary": tokens[skipped:], "idf_weights": weights and weights[skipped:]}
 
-    def get_config(self) -> dict[str, Any]:
+    def get_config(self) -> Config:
         config = super().get_config()
         if self._is_configured_by_call():
             return config
@@ -288,7 +293,7 @@ class IndexLookup(HostLayer):
         return config | self._saved_in_config() | {"vocabulary_size": size}
 
     @classmethod
-    def from_config(cls, config: dict[str, Any]) -> Any:
+    def from_config(cls, config: Config) -> Self:
         refuse_vocabulary_path(config)
         return super().from_config(config)
 
@@ -301,13 +306,13 @@ class IndexLookup(HostLayer):
             self.idf_weights = np.array(store["idf_weights"], settings.floatx)
             self._revision = self._revision.next()
 
-    def save_assets(self, dir_path: Any) -> None:
+    def save_assets(self, dir_path: PathLike) -> None:
         """Writes the vocabulary to a file in that folder, unless the config holds it."""
         if self._saved_in_config()["vocabulary"] is None:
             text = "\n".join(map(str, self.get_vocabulary()))
             Path(dir_path, _FILE_NAME).write_text(text, "utf-8", newline="\n")
 
-    def load_assets(self, dir_path: Any) -> None:
+    def load_assets(self, dir_path: PathLike) -> None:
         """The inverse of `save_assets`."""
         if self._given["vocabulary"] is not None:
             return

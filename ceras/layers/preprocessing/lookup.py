@@ -6,11 +6,12 @@ import numpy as np
 
 from ceras import ops
 from ceras.common import dtypes
+from ceras.common.types import Nested, PathLike, Sizes
 from ceras.graph.shapes import Shape
 from ceras.layers.core.arguments import as_choice
 from ceras.layers.preprocessing.host_layer import as_int64, as_utf8, has_values
-from ceras.layers.preprocessing.index_lookup import IndexLookup
-from ceras.session import Tensor, as_node
+from ceras.layers.preprocessing.index_lookup import IndexLookup, Vocabulary
+from ceras.session import Tensor, TensorLike, as_node
 from ceras.session.engine import check_ids
 from ceras.session.host_data import HostData
 from ceras.session.scopes import infers_shapes
@@ -54,15 +55,15 @@ class StringLookup(IndexLookup):
         num_oov_indices: int = 1,
         mask_token: str | None = None,
         oov_token: str = "[UNK]",
-        vocabulary: Any = None,
-        idf_weights: Any = None,
+        vocabulary: Vocabulary | None = None,
+        idf_weights: TensorLike | None = None,
         invert: bool = False,
         output_mode: str = "int",
         pad_to_max_tokens: bool = False,
         sparse: bool = False,
         encoding: str = "utf-8",
         name: str | None = None,
-        salt: Any = None,
+        salt: Sizes | None = None,
         **kwargs: Any,
     ) -> None:
         self.encoding = encoding
@@ -90,7 +91,7 @@ class StringLookup(IndexLookup):
     def _tokens_of(self, keys: list[bytes]) -> list[str]:
         return [key.decode() for key in keys]
 
-    def call(self, inputs: Any) -> Any:
+    def call(self, inputs: Nested) -> Any:
         if not self.invert:
             return super().call(inputs)
         if infers_shapes():
@@ -122,15 +123,15 @@ class IntegerLookup(IndexLookup):
         num_oov_indices: int = 1,
         mask_token: int | None = None,
         oov_token: int = -1,
-        vocabulary: Any = None,
+        vocabulary: Vocabulary | None = None,
         vocabulary_dtype: str = "int64",
-        idf_weights: Any = None,
+        idf_weights: TensorLike | None = None,
         invert: bool = False,
         output_mode: str = "int",
         sparse: bool = False,
         pad_to_max_tokens: bool = False,
         oov_method: str = "floormod",
-        salt: Any = None,
+        salt: Sizes | None = None,
         name: str | None = None,
         **kwargs: Any,
     ) -> None:
@@ -157,7 +158,7 @@ class IntegerLookup(IndexLookup):
     def _keys_of(self, array: np.ndarray) -> list[int]:
         return as_int64(array).ravel().tolist()
 
-    def _parsed(self, lines: list[str], path: Any) -> list[int]:
+    def _parsed(self, lines: list[str], path: PathLike) -> list[int]:
         try:
             return [int(line) for line in lines]
         except ValueError as error:

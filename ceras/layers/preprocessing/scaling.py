@@ -6,11 +6,12 @@ import numpy as np
 
 from ceras import ops
 from ceras.common.settings import settings
+from ceras.common.types import Axes, Config
 from ceras.graph.shapes import Shape, normalize_axes
 from ceras.layers.core.arguments import as_axes
 from ceras.layers.core.families import MaskPreserving
 from ceras.layers.preprocessing.adapting import batches_of
-from ceras.session import Tensor
+from ceras.session import Tensor, TensorLike
 
 _CHUNK = 2**22
 """How many numbers `adapt` holds as float64 at a time."""
@@ -24,11 +25,11 @@ class Rescaling(MaskPreserving):
         offset: A number, or one for each channel.
     """
 
-    def __init__(self, scale: Any, offset: Any = 0.0, **kwargs: Any) -> None:
+    def __init__(self, scale: TensorLike, offset: TensorLike = 0.0, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.scale, self.offset = scale, offset
 
-    def _operand(self, value: Any) -> Any:
+    def _operand(self, value: TensorLike) -> float | Tensor:
         if isinstance(value, (int, float, np.number)):
             return float(value)
         tensor = ops.cast(value, self.compute_dtype)
@@ -55,20 +56,21 @@ class Normalization(MaskPreserving):
 
     def __init__(
         self,
-        axis: Any = -1,
-        mean: Any = None,
-        variance: Any = None,
+        axis: Axes | None = -1,
+        mean: TensorLike | None = None,
+        variance: TensorLike | None = None,
         invert: bool = False,
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
         self.axis = () if axis is None else tuple(np.ravel(as_axes("axis", axis)).tolist())
-        if (mean is None) != (variance is None) or np.shape(mean) != np.shape(variance):
+        means, variances = np.asarray(mean), np.asarray(variance)
+        if (mean is None) != (variance is None) or means.shape != variances.shape:
             raise ValueError(
                 "Pass `mean` and `variance` together and with one shape, or pass neither and call "
                 f"`adapt`. Got {mean!r} and {variance!r}."
             )
-        self.input_mean, self.input_variance = (np.asarray(x).tolist() for x in (mean, variance))
+        self.input_mean, self.input_variance = means.tolist(), variances.tolist()
         self.invert = invert
 
     def build(self, input_shape: Shape) -> None:
@@ -132,7 +134,7 @@ class Normalization(MaskPreserving):
             )
         return samples if samples.ndim > len(kept) else samples[None]
 
-    def adapt(self, data: Any) -> None:
+    def adapt(self, data: object) -> None:
         """Finds the mean and variance of an array, or of an iterable of batches."""
         if self.input_mean is not None:
             raise ValueError("This layer was given its `mean` and `variance`. Omit them to adapt.")
@@ -157,5 +159,5 @@ class Normalization(MaskPreserving):
         outputs = inputs * deviation + mean if self.invert else (inputs - mean) / deviation
         return ops.cast(outputs, self.compute_dtype)
 
-    def get_config(self) -> dict[str, Any]:
+    def get_config(self) -> Config:
         return super().get_config() | {"mean": self.input_mean, "variance": self.input_variance}

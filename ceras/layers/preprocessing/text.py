@@ -4,18 +4,23 @@ import itertools
 import math
 import string
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 
 from ceras.common import dtypes
+from ceras.common.types import Config, PathLike, Sizes
 from ceras.graph.shapes import UNKNOWN, Shape, sizes_differ
 from ceras.layers.core.arguments import as_choice, as_integer
+from ceras.layers.preprocessing import internals
 from ceras.layers.preprocessing.adapting import batches_of
 from ceras.layers.preprocessing.host_layer import HostLayer, as_utf8
-from ceras.layers.preprocessing.index_lookup import refuse_vocabulary_path
+from ceras.layers.preprocessing.index_lookup import Vocabulary, refuse_vocabulary_path
 from ceras.layers.preprocessing.lookup import StringLookup
-from ceras.session import Tensor
+from ceras.session import Tensor, TensorLike
+
+TextFunction: TypeAlias = Callable[..., Any]
+"""From a NumPy array of strings to one result for each."""
 
 _PUNCTUATION = string.punctuation.encode()
 # Methods of bytes know only ASCII's letters and spaces, as Keras's vocabularies require.
@@ -32,7 +37,7 @@ _CHUNK = 256
 """How many texts a user's function gets at once. Their array is padded to the longest."""
 
 
-def _as_step(name: str, value: Any, known: dict[str, Any]) -> Any:
+def _as_step(name: str, value: object, known: dict[str, Any]) -> Any:
     return value if value is None or callable(value) else as_choice(name, value, tuple(known))
 
 
@@ -78,14 +83,14 @@ class TextVectorization(HostLayer):
     def __init__(
         self,
         max_tokens: int | None = None,
-        standardize: Any = "lower_and_strip_punctuation",
-        split: Any = "whitespace",
-        ngrams: Any = None,
+        standardize: str | TextFunction | None = "lower_and_strip_punctuation",
+        split: str | TextFunction | None = "whitespace",
+        ngrams: Sizes | None = None,
         output_mode: str = "int",
         output_sequence_length: int | None = None,
         pad_to_max_tokens: bool = False,
-        vocabulary: Any = None,
-        idf_weights: Any = None,
+        vocabulary: Vocabulary | None = None,
+        idf_weights: TensorLike | None = None,
         sparse: bool = False,
         ragged: bool = False,
         encoding: str = "utf-8",
@@ -163,7 +168,7 @@ class TextVectorization(HostLayer):
         rows = self._documents_shape(shape)
         if self._gives_bags:
             dtype = "uint8" if self.output_mode == "multi_hot" else "int32"
-            return (*rows, self._lookup_layer._depth()), dtype
+            return (*rows, internals.vector_size(self._lookup_layer)), dtype
         length = self.output_sequence_length or UNKNOWN
         if self.split is None and length is UNKNOWN:
             tokens = shape[-1] if shape else 1
@@ -172,8 +177,8 @@ class TextVectorization(HostLayer):
 
     def _encode(self, array: np.ndarray) -> np.ndarray:
         (*rows, width), dtype = self._encoded_form(array.shape)
-        longest = self.output_sequence_length
-        documents = [self._lookup_layer._indices_of(x[:longest]) for x in self._documents(array)]
+        lookup, longest = self._lookup_layer, self.output_sequence_length
+        documents = [internals.indices_of(lookup, x[:longest]) for x in self._documents(array)]
         width = max([1, *map(len, documents)]) if width is UNKNOWN else width
         encoded = np.full((len(documents), width), -(self.output_mode == "one_hot"), dtype)
         for row, indices in zip(encoded, documents):
@@ -186,10 +191,11 @@ class TextVectorization(HostLayer):
         return encoded.reshape(*rows, width)
 
     def _finish(self, encoded: Tensor) -> Tensor:
-        lookup = self._lookup_layer
-        return lookup._weighted(encoded) if self._gives_bags else lookup._finish(encoded)
+        if self._gives_bags:
+            return internals.outputs_for_counts(self._lookup_layer, encoded)
+        return internals.outputs_for_indices(self._lookup_layer, encoded)
 
-    def adapt(self, data: Any, batch_size: int | None = None, steps: int | None = None) -> None:
+    def adapt(self, data: object, batch_size: int | None = None, steps: int | None = None) -> None:
         """Learns the vocabulary from texts, or from the first `steps` batches of an iterable.
 
         `batch_size` cuts an array or a list into batches, for `steps` to count.
@@ -199,7 +205,7 @@ class TextVectorization(HostLayer):
             for batch in batches_of(data, steps, batch_size):
                 yield from self._documents(batch[:, None] if batch.ndim == 1 else batch)
 
-        self._lookup_layer._learn(documents())
+        internals.learn_vocabulary(self._lookup_layer, documents())
 
     def get_vocabulary(self, include_special_tokens: bool = True) -> list[str]:
         """The tokens in the order of their indices, with or without padding and `"[UNK]"`."""
@@ -209,19 +215,19 @@ class TextVectorization(HostLayer):
         """The number of indices, including those of padding and of unknown tokens."""
         return self._lookup_layer.vocabulary_size()
 
-    def set_vocabulary(self, vocabulary: Any, idf_weights: Any = None) -> None:
+    def set_vocabulary(self, vocabulary: Vocabulary, idf_weights: TensorLike | None = None) -> None:
         """Replaces the vocabulary, as `StringLookup.set_vocabulary` does."""
         self._lookup_layer.set_vocabulary(vocabulary, idf_weights)
 
-    def get_config(self) -> dict[str, Any]:
+    def get_config(self) -> Config:
         config = super().get_config()
         if self._is_configured_by_call():
             return config
         size = self._lookup_layer.get_config()["vocabulary_size"] or self.vocabulary_size()
-        return config | self._lookup_layer._saved_in_config() | {"vocabulary_size": size}
+        return config | internals.vocabulary_config(self._lookup_layer) | {"vocabulary_size": size}
 
     @classmethod
-    def from_config(cls, config: dict[str, Any]) -> Any:
+    def from_config(cls, config: Config) -> Self:
         refuse_vocabulary_path(config)
         return super().from_config(config)
 
@@ -231,10 +237,10 @@ class TextVectorization(HostLayer):
     def load_own_variables(self, store: Any) -> None:
         self._lookup_layer.load_own_variables(store)
 
-    def save_assets(self, dir_path: Any) -> None:
+    def save_assets(self, dir_path: PathLike) -> None:
         """Writes the vocabulary to a file in that folder, unless the config holds it."""
         self._lookup_layer.save_assets(dir_path)
 
-    def load_assets(self, dir_path: Any) -> None:
+    def load_assets(self, dir_path: PathLike) -> None:
         """The inverse of `save_assets`."""
         self._lookup_layer.load_assets(dir_path)

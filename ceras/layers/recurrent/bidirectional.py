@@ -1,16 +1,18 @@
 """A recurrent layer run in both directions."""
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from ceras import ops
 from ceras.common import configs, registry, tree
+from ceras.common.types import Config, Nested
 from ceras.graph.shapes import Shape, shapes_differ
+from ceras.layers.base import internals
 from ceras.layers.base.calling import parameters_of
 from ceras.layers.base.layer import Layer
 from ceras.layers.recurrent.cell import as_list
-from ceras.session import Tensor
+from ceras.session import Tensor, TensorLike
 
 _MERGES: dict[str | None, Callable[[Tensor, Tensor], Any]] = {
     "concat": lambda a, b: ops.concatenate([a, b], axis=-1),
@@ -25,7 +27,7 @@ _SHARED_FLAGS = ("stateful", "return_sequences", "return_state")
 def _users_objects(layer: Layer) -> dict[str, Any]:
     """The user's classes and functions that the layer's config may name."""
     found: dict[str, Any] = {}
-    for inner in layer._flatten_layers():
+    for inner in internals.flatten_layers(layer):
         for value in (inner, *vars(inner).values()):
             item = value if inspect.isfunction(value) else type(value)
             is_named = inspect.isfunction(value) or hasattr(value, "get_config")
@@ -39,7 +41,7 @@ def _users_objects(layer: Layer) -> dict[str, Any]:
     return found
 
 
-def _copy(layer: Layer, direction: str, **changes: Any) -> Any:
+def _copy(layer: Layer, direction: str, **changes: object) -> Any:
     """A layer with the same config, and weights of its own."""
     name = f"{direction}_{layer.name.removeprefix(f'{direction}_')}"
     with registry.CustomObjectScope(_users_objects(layer)):
@@ -60,13 +62,14 @@ class Bidirectional(Layer):
     """
 
     _unsaved_arguments = ("layer", "weights")
+    backward_layer: Any
 
     def __init__(
         self,
-        layer: Any,
+        layer: Layer,
         merge_mode: str | None = "concat",
-        weights: Any = None,
-        backward_layer: Any = None,
+        weights: Sequence[TensorLike] | None = None,
+        backward_layer: Layer | None = None,
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
@@ -78,9 +81,10 @@ class Bidirectional(Layer):
         if merge_mode not in _MERGES:
             raise ValueError(f"Unknown merge_mode {merge_mode!r}. Use one of {list(_MERGES)}.")
         self.merge_mode = merge_mode
+        original: Any = layer  # Any layer with the flags of an `RNN` will do.
         self.forward_layer = _copy(layer, "forward")
         self.backward_layer = backward_layer or _copy(layer, "backward", go_backwards=True)
-        if layer.go_backwards == self.backward_layer.go_backwards:
+        if original.go_backwards == self.backward_layer.go_backwards:
             raise ValueError(
                 "Both layers run in the same direction. Set `go_backwards=True` on "
                 "`backward_layer` alone."
@@ -88,8 +92,8 @@ class Bidirectional(Layer):
         for flag in _SHARED_FLAGS:
             if getattr(layer, flag) != getattr(self.backward_layer, flag):
                 raise ValueError(f"The two layers differ in `{flag}`. Give both the same value.")
-        self.stateful, self.return_state = layer.stateful, layer.return_state
-        self.return_sequences = layer.return_sequences
+        self.stateful, self.return_state = original.stateful, original.return_state
+        self.return_sequences = original.return_sequences
         for inner in (self.forward_layer, self.backward_layer):
             inner.zero_output_for_mask = self.return_sequences
         self.input_spec = layer.input_spec
@@ -97,7 +101,7 @@ class Bidirectional(Layer):
         if not self._trainable:
             self.trainable = False
 
-    def build(self, sequences_shape: Shape, initial_state_shape: Any = None) -> None:
+    def build(self, sequences_shape: Shape, initial_state_shape: Nested = None) -> None:
         for layer in (self.forward_layer, self.backward_layer):
             if not layer.built:
                 layer.build(sequences_shape)
@@ -108,10 +112,10 @@ class Bidirectional(Layer):
     def call(
         self,
         sequences: Tensor,
-        initial_state: Any = None,
-        mask: Any = None,
+        initial_state: Nested = None,
+        mask: Nested = None,
         training: bool | None = None,
-    ) -> Any:
+    ) -> Nested:
         given = [] if initial_state is None else as_list(initial_state)
         if len(given) % 2:
             raise ValueError(
@@ -137,7 +141,7 @@ class Bidirectional(Layer):
         merged = _MERGES[self.merge_mode](forward, backward)
         return (*as_list(merged), *states) if self.return_state else merged
 
-    def compute_mask(self, inputs: Any, previous_mask: Any) -> Any:
+    def compute_mask(self, inputs: Nested, previous_mask: Nested) -> Nested:
         mask = tree.flatten(previous_mask)[0] if self.return_sequences else None
         return mask if self.merge_mode else (mask, mask)
 
@@ -156,7 +160,7 @@ class Bidirectional(Layer):
         """Another name for `reset_state`."""
         self.reset_state()
 
-    def get_config(self) -> dict[str, Any]:
+    def get_config(self) -> Config:
         config = super().get_config()
         if self._is_configured_by_call():
             return config

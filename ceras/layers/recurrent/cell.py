@@ -1,29 +1,43 @@
 """What the built-in cells share, and how any cell is stepped."""
 
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any, Protocol
 
 from ceras import activations, constraints, initializers, ops, random, regularizers
+from ceras.activations import ActivationLike
 from ceras.common import configs, tree
+from ceras.common.types import Nested
 from ceras.constraints import ConstraintLike
 from ceras.graph.shapes import Shape
 from ceras.initializers import InitializerLike
+from ceras.layers.base import internals
 from ceras.layers.base.calling import parameters_of
 from ceras.layers.base.layer import Layer
 from ceras.layers.core.arguments import as_integer, as_number
 from ceras.layers.core.weight_options import WithBias, WithKernel
 from ceras.regularizers import RegularizerLike
-from ceras.session import Tensor
+from ceras.session import Tensor, Variable
 
-Step = Callable[[Any, Any], tuple[Any, Any]]
+Step = Callable[[Nested, Nested], tuple[Nested, Nested]]
 """From one step's inputs and the states, to the output and the next states."""
 
 
-def as_list(states: Any) -> list[Any]:
+class Cell(Protocol):
+    """What `RNN` needs of a cell. It need not be a layer."""
+
+    @property
+    def state_size(self) -> Nested: ...
+
+    @property
+    def call(self) -> Callable[..., Nested]: ...
+
+
+def as_list(states: Nested) -> list[Any]:
     return list(states) if isinstance(states, (list, tuple)) else [states]
 
 
-def check_cell(cell: Any) -> None:
+def check_cell(cell: object) -> None:
     sizes = tree.flatten(getattr(cell, "state_size", None))
     if not hasattr(cell, "call") or None in sizes:
         raise ValueError(
@@ -32,23 +46,23 @@ def check_cell(cell: Any) -> None:
         )
 
 
-def build_cell(cell: Any, step_shape: Shape) -> None:
-    if isinstance(cell, Layer) and not cell.built and cell._overrides("build"):
-        cell._build_for({"input_shape": step_shape})
+def build_cell(cell: Cell, step_shape: Shape) -> None:
+    if isinstance(cell, Layer) and not cell.built and internals.overrides(cell, "build"):
+        internals.build_for(cell, {"input_shape": step_shape})
 
 
-def output_size_of(cell: Any) -> Any:
+def output_size_of(cell: Cell) -> Any:
     return getattr(cell, "output_size", None) or as_list(cell.state_size)[0]
 
 
-def initial_state_of(cell: Any, batch_size: Any, dtype: str) -> Any:
+def initial_state_of(cell: Cell, batch_size: int | None, dtype: str) -> Nested:
     if hasattr(cell, "get_initial_state"):
         return cell.get_initial_state(batch_size=batch_size)
     dtype = getattr(cell, "compute_dtype", dtype)
     return tree.map_structure(lambda size: ops.zeros((batch_size, size), dtype), cell.state_size)
 
 
-def calling_step(cell: Any, training: bool | None, **kwargs: Any) -> Step:
+def calling_step(cell: Cell, training: bool | None, **kwargs: Any) -> Step:
     if "training" in parameters_of(cell.call):
         kwargs["training"] = training
     function = cell if callable(cell) else cell.call
@@ -56,18 +70,17 @@ def calling_step(cell: Any, training: bool | None, **kwargs: Any) -> Step:
 
 
 def plan_steps(
-    cell: Any, sequence: Tensor, states: list[Any], training: bool | None, dtype: str
+    cell: Cell, sequence: Tensor, states: list[Any], training: bool | None, dtype: str
 ) -> tuple[Tensor, Step]:
     """What to loop over and the loop's body, for a time-major sequence."""
-    is_plain = (
+    if (
         isinstance(cell, BuiltInCell)
         and getattr(cell.call, "__func__", None) is configs.nearest_built_in(cell).call
-        and not cell._overrides("__call__")
+        and not internals.overrides(cell, "__call__")
         and cell.compute_dtype == dtype
         and cell.activity_regularizer is None
-    )
-    if is_plain:
-        return cell._plan_steps(sequence, states, training)
+    ):
+        return cell._plan_steps(sequence, states, training)  # noqa: SLF001
     return sequence, calling_step(cell, training)
 
 
@@ -91,7 +104,7 @@ class GatedCell(BuiltInCell, WithKernel, WithBias):
     def __init__(
         self,
         units: int,
-        activation: Any,
+        activation: ActivationLike | None,
         use_bias: bool,
         dropout: float,
         recurrent_dropout: float,
@@ -134,10 +147,10 @@ class GatedCell(BuiltInCell, WithKernel, WithBias):
         )
         self.bias: Any = self._add_bias(width) if self.use_bias else None
 
-    def _add_bias(self, width: int) -> Any:
+    def _add_bias(self, width: int) -> Variable:
         return self._add_configured_weight("bias", (width,))
 
-    def get_initial_state(self, batch_size: Any = None) -> list[Tensor]:
+    def get_initial_state(self, batch_size: int | None = None) -> list[Tensor]:
         """The states before the first step, which are zeros."""
         shape = (batch_size, *self._state_shape())
         return [ops.zeros(shape, self.compute_dtype) for _ in range(self._states)]
@@ -151,7 +164,7 @@ class GatedCell(BuiltInCell, WithKernel, WithBias):
         count = self._gates if self._masks_each_gate else 1
         return random.dropout(ops.ones((count, *shape), self.compute_dtype), rate, seed=seed)
 
-    def _public_masks(self, like: Tensor, rate: float, which: int) -> Any:
+    def _public_masks(self, like: Tensor, rate: float, which: int) -> Tensor | list[Tensor] | None:
         if not rate:
             return None
         masks = self._draw_masks(like.shape, rate, which)
@@ -165,7 +178,7 @@ class GatedCell(BuiltInCell, WithKernel, WithBias):
         """Like `get_dropout_mask`, for the last output."""
         return self._public_masks(step_input, self.recurrent_dropout, 1)
 
-    def _project(self, x: Tensor, kernel: Any, masks: Tensor | None) -> Tensor:
+    def _project(self, x: Tensor, kernel: Tensor | Variable, masks: Tensor | None) -> Tensor:
         """`x @ kernel`. With several masks, each block of columns sees `x` through its own."""
         if masks is None or len(masks) == 1:
             return ops.matmul(x if masks is None else x * masks[0], kernel)
@@ -193,7 +206,24 @@ class GatedCell(BuiltInCell, WithKernel, WithBias):
         )
         return self._project_inputs(sequence, input_masks), self._recurrence(state_masks)
 
-    def call(self, inputs: Tensor, states: Any, training: bool = False) -> tuple[Tensor, Any]:
+    def call(self, inputs: Tensor, states: Nested, training: bool = False) -> tuple[Tensor, Any]:
         projected, step = self._plan_steps(ops.expand_dims(inputs, 0), as_list(states), training)
         output, new_states = step(ops.squeeze(projected, 0), as_list(states))
         return output, new_states if tree.is_nested(states) else new_states[0]
+
+
+@contextmanager
+def holding_dropout_seeds(owner: Layer, training: bool | None) -> Iterator[None]:
+    """Inside, each built-in cell of `owner` draws the same dropout masks at every step."""
+    cells = [
+        cell
+        for cell in internals.flatten_layers(owner)
+        if training and isinstance(cell, GatedCell) and (cell.dropout or cell.recurrent_dropout)
+    ]
+    for cell in cells:
+        cell._held_seeds = cell.seed_generator.next(), cell.seed_generator.next()  # noqa: SLF001
+    try:
+        yield
+    finally:
+        for cell in cells:
+            cell._held_seeds = None  # noqa: SLF001

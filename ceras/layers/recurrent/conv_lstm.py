@@ -4,14 +4,19 @@ from collections.abc import Callable
 from typing import Any
 
 from ceras import activations, ops
+from ceras.activations import ActivationLike
 from ceras.common.settings import standardize_data_format
+from ceras.common.types import Sizes
+from ceras.constraints import ConstraintLike
 from ceras.graph.shapes import Shape
 from ceras.graph.windows import Window
+from ceras.initializers import InitializerLike
 from ceras.layers.base.input_spec import InputSpec
 from ceras.layers.core.arguments import as_choice, as_integer, as_integers
 from ceras.layers.recurrent.lstm import LSTMGates
 from ceras.layers.recurrent.rnn import BuiltInRNN, take_cell_keywords
-from ceras.session import Tensor
+from ceras.regularizers import RegularizerLike
+from ceras.session import Tensor, Variable
 
 
 class ConvLSTMCell(LSTMGates):
@@ -21,24 +26,24 @@ class ConvLSTMCell(LSTMGates):
         self,
         rank: int,
         filters: int,
-        kernel_size: Any,
-        strides: Any = 1,
+        kernel_size: Sizes,
+        strides: Sizes = 1,
         padding: str = "valid",
         data_format: str | None = None,
-        dilation_rate: Any = 1,
-        activation: Any = "tanh",
-        recurrent_activation: Any = "sigmoid",
+        dilation_rate: Sizes = 1,
+        activation: ActivationLike | None = "tanh",
+        recurrent_activation: ActivationLike | None = "sigmoid",
         use_bias: bool = True,
-        kernel_initializer: Any = "glorot_uniform",
-        recurrent_initializer: Any = "orthogonal",
-        bias_initializer: Any = "zeros",
+        kernel_initializer: InitializerLike | None = "glorot_uniform",
+        recurrent_initializer: InitializerLike | None = "orthogonal",
+        bias_initializer: InitializerLike | None = "zeros",
         unit_forget_bias: bool = True,
-        kernel_regularizer: Any = None,
-        recurrent_regularizer: Any = None,
-        bias_regularizer: Any = None,
-        kernel_constraint: Any = None,
-        recurrent_constraint: Any = None,
-        bias_constraint: Any = None,
+        kernel_regularizer: RegularizerLike | None = None,
+        recurrent_regularizer: RegularizerLike | None = None,
+        bias_regularizer: RegularizerLike | None = None,
+        kernel_constraint: ConstraintLike | None = None,
+        recurrent_constraint: ConstraintLike | None = None,
+        bias_constraint: ConstraintLike | None = None,
         dropout: float = 0.0,
         recurrent_dropout: float = 0.0,
         seed: int | None = None,
@@ -87,7 +92,7 @@ class ConvLSTMCell(LSTMGates):
         axis = -self.rank - 1 if self._channel_axis == 1 else -1
         return ops.concatenate([x * mask for mask in masks], axis)
 
-    def _project(self, x: Tensor, kernel: Any, masks: Tensor | None) -> Tensor:
+    def _project(self, x: Tensor, kernel: Tensor | Variable, masks: Tensor | None) -> Tensor:
         x = self._copy_for_each_gate(x, masks)
         return ops.conv(x, kernel, padding="same", data_format=self.data_format)
 
@@ -134,25 +139,25 @@ class ConvLSTM(BuiltInRNN):
     def __init__(
         self,
         filters: int,
-        kernel_size: Any,
-        strides: Any = 1,
+        kernel_size: Sizes,
+        strides: Sizes = 1,
         padding: str = "valid",
         data_format: str | None = None,
-        dilation_rate: Any = 1,
-        activation: Any = "tanh",
-        recurrent_activation: Any = "sigmoid",
+        dilation_rate: Sizes = 1,
+        activation: ActivationLike | None = "tanh",
+        recurrent_activation: ActivationLike | None = "sigmoid",
         use_bias: bool = True,
-        kernel_initializer: Any = "glorot_uniform",
-        recurrent_initializer: Any = "orthogonal",
-        bias_initializer: Any = "zeros",
+        kernel_initializer: InitializerLike | None = "glorot_uniform",
+        recurrent_initializer: InitializerLike | None = "orthogonal",
+        bias_initializer: InitializerLike | None = "zeros",
         unit_forget_bias: bool = True,
-        kernel_regularizer: Any = None,
-        recurrent_regularizer: Any = None,
-        bias_regularizer: Any = None,
-        activity_regularizer: Any = None,
-        kernel_constraint: Any = None,
-        recurrent_constraint: Any = None,
-        bias_constraint: Any = None,
+        kernel_regularizer: RegularizerLike | None = None,
+        recurrent_regularizer: RegularizerLike | None = None,
+        bias_regularizer: RegularizerLike | None = None,
+        activity_regularizer: RegularizerLike | None = None,
+        kernel_constraint: ConstraintLike | None = None,
+        recurrent_constraint: ConstraintLike | None = None,
+        bias_constraint: ConstraintLike | None = None,
         dropout: float = 0.0,
         recurrent_dropout: float = 0.0,
         seed: int | None = None,

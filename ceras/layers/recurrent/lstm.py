@@ -4,10 +4,15 @@ from collections.abc import Callable
 from typing import Any
 
 from ceras import activations, ops
+from ceras.activations import ActivationLike
+from ceras.common.types import DTypeLike
+from ceras.constraints import ConstraintLike
 from ceras.graph.shapes import Shape
+from ceras.initializers import InitializerLike
 from ceras.layers.recurrent.cell import GatedCell, Step
 from ceras.layers.recurrent.rnn import BuiltInRNN, take_cell_keywords
-from ceras.session import Tensor
+from ceras.regularizers import RegularizerLike
+from ceras.session import Tensor, Variable
 
 
 class LSTMGates(GatedCell):
@@ -18,8 +23,8 @@ class LSTMGates(GatedCell):
     recurrent_activation: Callable[[Tensor], Tensor]
     unit_forget_bias: bool
 
-    def _add_bias(self, width: int) -> Any:
-        def with_open_forget_gate(shape: Shape, dtype: Any = None) -> Tensor:
+    def _add_bias(self, width: int) -> Variable:
+        def with_open_forget_gate(shape: Shape, dtype: DTypeLike | None = None) -> Tensor:
             before, after = (self.bias_initializer((n * self.units,), dtype=dtype) for n in (1, 2))
             return ops.concatenate([before, ops.ones((self.units,), dtype), after])
 
@@ -46,19 +51,19 @@ class LSTMCell(LSTMGates):
     def __init__(
         self,
         units: int,
-        activation: Any = "tanh",
-        recurrent_activation: Any = "sigmoid",
+        activation: ActivationLike | None = "tanh",
+        recurrent_activation: ActivationLike | None = "sigmoid",
         use_bias: bool = True,
-        kernel_initializer: Any = "glorot_uniform",
-        recurrent_initializer: Any = "orthogonal",
-        bias_initializer: Any = "zeros",
+        kernel_initializer: InitializerLike | None = "glorot_uniform",
+        recurrent_initializer: InitializerLike | None = "orthogonal",
+        bias_initializer: InitializerLike | None = "zeros",
         unit_forget_bias: bool = True,
-        kernel_regularizer: Any = None,
-        recurrent_regularizer: Any = None,
-        bias_regularizer: Any = None,
-        kernel_constraint: Any = None,
-        recurrent_constraint: Any = None,
-        bias_constraint: Any = None,
+        kernel_regularizer: RegularizerLike | None = None,
+        recurrent_regularizer: RegularizerLike | None = None,
+        bias_regularizer: RegularizerLike | None = None,
+        kernel_constraint: ConstraintLike | None = None,
+        recurrent_constraint: ConstraintLike | None = None,
+        bias_constraint: ConstraintLike | None = None,
         dropout: float = 0.0,
         recurrent_dropout: float = 0.0,
         seed: int | None = None,
@@ -105,20 +110,20 @@ class LSTM(BuiltInRNN):
     def __init__(
         self,
         units: int,
-        activation: Any = "tanh",
-        recurrent_activation: Any = "sigmoid",
+        activation: ActivationLike | None = "tanh",
+        recurrent_activation: ActivationLike | None = "sigmoid",
         use_bias: bool = True,
-        kernel_initializer: Any = "glorot_uniform",
-        recurrent_initializer: Any = "orthogonal",
-        bias_initializer: Any = "zeros",
+        kernel_initializer: InitializerLike | None = "glorot_uniform",
+        recurrent_initializer: InitializerLike | None = "orthogonal",
+        bias_initializer: InitializerLike | None = "zeros",
         unit_forget_bias: bool = True,
-        kernel_regularizer: Any = None,
-        recurrent_regularizer: Any = None,
-        bias_regularizer: Any = None,
-        activity_regularizer: Any = None,
-        kernel_constraint: Any = None,
-        recurrent_constraint: Any = None,
-        bias_constraint: Any = None,
+        kernel_regularizer: RegularizerLike | None = None,
+        recurrent_regularizer: RegularizerLike | None = None,
+        bias_regularizer: RegularizerLike | None = None,
+        activity_regularizer: RegularizerLike | None = None,
+        kernel_constraint: ConstraintLike | None = None,
+        recurrent_constraint: ConstraintLike | None = None,
+        bias_constraint: ConstraintLike | None = None,
         dropout: float = 0.0,
         recurrent_dropout: float = 0.0,
         seed: int | None = None,
@@ -127,7 +132,7 @@ class LSTM(BuiltInRNN):
         go_backwards: bool = False,
         stateful: bool = False,
         unroll: bool = False,
-        use_cudnn: Any = "auto",
+        use_cudnn: str | bool = "auto",
         **kwargs: Any,
     ) -> None:
         cell = LSTMCell(

@@ -1,13 +1,13 @@
 """The layer that runs a cell over sequences."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from operator import attrgetter
 from typing import Any
 
 from ceras import ops
 from ceras.common import dtypes, tree
 from ceras.common.configs import constructor_parameters, is_built_in
+from ceras.common.types import Config, Nested
 from ceras.graph.elementwise import where
 from ceras.graph.indexing import take_along_axis
 from ceras.graph.reductions import accumulate
@@ -17,10 +17,12 @@ from ceras.layers.base.derived import Derived
 from ceras.layers.base.input_spec import InputSpec
 from ceras.layers.base.layer import Layer
 from ceras.layers.recurrent.cell import (
+    Cell,
     GatedCell,
     as_list,
     build_cell,
     check_cell,
+    holding_dropout_seeds,
     initial_state_of,
     plan_steps,
 )
@@ -67,9 +69,11 @@ class RNN(Layer):
     `return_sequences`. A call takes `initial_state`, and a `mask` of shape `(batch, steps)`.
     """
 
+    cell: Any
+
     def __init__(
         self,
-        cell: Any,
+        cell: Cell | Sequence[Cell],
         return_sequences: bool = False,
         return_state: bool = False,
         go_backwards: bool = False,
@@ -86,13 +90,13 @@ class RNN(Layer):
         self.return_sequences, self.return_state = return_sequences, return_state
         self.go_backwards, self.stateful, self.unroll = go_backwards, stateful, unroll
         self.zero_output_for_mask = zero_output_for_mask
-        self.state_size = as_list(cell.state_size)
+        self.state_size = as_list(self.cell.state_size)
         self.states: Any = None
         self.input_spec = InputSpec(min_ndim=3)
         if not self._trainable:
             self.trainable = False
 
-    def build(self, sequences_shape: Shape, initial_state_shape: Any = None) -> None:
+    def build(self, sequences_shape: Shape, initial_state_shape: Nested = None) -> None:
         batch_size, _, *features = sequences_shape
         build_cell(self.cell, (batch_size, *features))
         if not self.stateful:
@@ -110,7 +114,7 @@ class RNN(Layer):
     def _untracked_now(self) -> tuple[str, ...]:
         return (*self._untracked, "states") if vars(self).get("stateful") else self._untracked
 
-    def get_initial_state(self, batch_size: Any) -> list[Any]:
+    def get_initial_state(self, batch_size: int | None) -> list[Any]:
         """The states before the first step, unless a call gives others."""
         return as_list(initial_state_of(self.cell, batch_size, self.compute_dtype))
 
@@ -123,11 +127,11 @@ class RNN(Layer):
         """Another name for `reset_state`."""
         self.reset_state()
 
-    def compute_mask(self, inputs: Any, previous_mask: Any) -> Any:
+    def compute_mask(self, inputs: Nested, previous_mask: Nested) -> Nested:
         mask = tree.flatten(previous_mask)[0] if self.return_sequences else None
         return [mask, *[None] * len(self.state_size)] if self.return_state else mask
 
-    def _first_states(self, batch_size: Any, given: Any) -> list[Any]:
+    def _first_states(self, batch_size: int | None, given: Nested) -> list[Any]:
         if self.stateful and sizes_differ(rows := len(tree.flatten(self.states)[0]), batch_size):
             raise ValueError(
                 f"This stateful layer keeps states for {rows} sequences, but got a batch of "
@@ -148,21 +152,6 @@ class RNN(Layer):
         is_given = given is not None or self.stateful
         return tree.map_structure(lambda x: ops.cast(x, dtype) if is_given else x, states)
 
-    @contextmanager
-    def _holding_dropout_seeds(self, training: bool | None) -> Iterator[None]:
-        cells = [
-            cell
-            for cell in self._flatten_layers()
-            if training and isinstance(cell, GatedCell) and (cell.dropout or cell.recurrent_dropout)
-        ]
-        for cell in cells:
-            cell._held_seeds = cell.seed_generator.next(), cell.seed_generator.next()
-        try:
-            yield
-        finally:
-            for cell in cells:
-                cell._held_seeds = None
-
     def _run_cell(
         self, sequence: Tensor, states: list[Any], mask: Tensor | None, training: bool | None
     ) -> tuple[Tensor, list[Any]]:
@@ -171,7 +160,7 @@ class RNN(Layer):
         # Most cells output one of their states, which then needs no masking or stacking of its own.
         output_place: int | None = None
 
-        def body(old: list[Any], row: Any) -> tuple[list[Any], Any]:
+        def body(old: list[Any], row: Nested) -> tuple[list[Any], Any]:
             nonlocal output_place
             x, is_kept = row
             output, new = step(x, old)
@@ -213,8 +202,12 @@ class RNN(Layer):
         return outputs, states
 
     def call(
-        self, sequences: Tensor, initial_state: Any = None, mask: Any = None, training: bool = False
-    ) -> Any:
+        self,
+        sequences: Tensor,
+        initial_state: Nested = None,
+        mask: Nested = None,
+        training: bool = False,
+    ) -> Nested:
         if sequences.shape[1] == 0:
             raise ValueError("The sequences have no steps. Pad them to a length of at least 1.")
         if (mask := tree.flatten(mask)[0]) is not None:
@@ -222,7 +215,7 @@ class RNN(Layer):
             mask = ops.any(ops.cast(mask, "bool"), axis=tuple(range(2, mask.ndim)))
         states = self._first_states(sequences.shape[0], initial_state)
         sequence, mask = swap_batch_and_time((ops.cast(sequences, self.compute_dtype), mask))
-        with self._holding_dropout_seeds(training):
+        with holding_dropout_seeds(self, training):
             outputs, states = self._run_cell(sequence, states, mask, training)
         if self.stateful:
             tree.map_structure(Variable.assign, self.states, states)
@@ -269,7 +262,7 @@ class BuiltInRNN(RNN):
                 setattr(cls, name, kind(attrgetter(f"cell.{name}")))
 
     def __init__(
-        self, cell: GatedCell, /, *flags: bool, use_cudnn: Any = "auto", **kwargs: Any
+        self, cell: GatedCell, /, *flags: bool, use_cudnn: str | bool = "auto", **kwargs: Any
     ) -> None:
         """`flags` are those of `RNN`, in its order."""
         if use_cudnn not in ("auto", False):
@@ -281,7 +274,7 @@ class BuiltInRNN(RNN):
         self.use_cudnn = use_cudnn
         self.input_spec = InputSpec(ndim=3)
 
-    def get_config(self) -> dict[str, Any]:
+    def get_config(self) -> Config:
         config = super().get_config()
         if self._is_configured_by_call():
             return config

@@ -1,12 +1,15 @@
 """Several cells as one."""
 
+from collections.abc import Iterable
 from functools import partial
 from typing import Any
 
 from ceras.common import tree
+from ceras.common.types import Nested
 from ceras.graph.shapes import Shape
 from ceras.layers.recurrent.cell import (
     BuiltInCell,
+    Cell,
     Step,
     as_list,
     build_cell,
@@ -19,7 +22,7 @@ from ceras.layers.recurrent.cell import (
 from ceras.session import Tensor
 
 
-def _chain(steps: list[Step], inputs: Any, states: Any) -> tuple[Any, list[Any]]:
+def _chain(steps: list[Step], inputs: Nested, states: Nested) -> tuple[Any, list[Any]]:
     new_states = []
     for step, state in zip(steps, states, strict=True):
         inputs, new_state = step(inputs, as_list(state))
@@ -34,7 +37,7 @@ class StackedRNNCells(BuiltInCell):
         cells: The cells, in the order in which they are applied.
     """
 
-    def __init__(self, cells: Any, **kwargs: Any) -> None:
+    def __init__(self, cells: Iterable[Cell], **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.cells = list(cells)
         if not self.cells:
@@ -50,7 +53,7 @@ class StackedRNNCells(BuiltInCell):
     def output_size(self) -> Any:
         return output_size_of(self.cells[-1])
 
-    def get_initial_state(self, batch_size: Any = None) -> list[Any]:
+    def get_initial_state(self, batch_size: int | None = None) -> list[Any]:
         """The states of each cell before the first step."""
         return [initial_state_of(cell, batch_size, self.compute_dtype) for cell in self.cells]
 
@@ -68,6 +71,6 @@ class StackedRNNCells(BuiltInCell):
         others = [calling_step(cell, training) for cell in self.cells[1:]]
         return sequence, partial(_chain, [first, *others])
 
-    def call(self, inputs: Any, states: Any, training: bool = False, **kwargs: Any) -> Any:
+    def call(self, inputs: Nested, states: Nested, training: bool = False, **kwargs: Any) -> Nested:
         steps = [calling_step(cell, training, **kwargs) for cell in self.cells]
         return _chain(steps, inputs, states)

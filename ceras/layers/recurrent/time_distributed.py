@@ -5,6 +5,8 @@ from typing import Any
 from ceras import ops
 from ceras.common import tree
 from ceras.common.configs import is_built_in
+from ceras.common.types import Nested
+from ceras.layers.base import internals
 from ceras.layers.base.calling import parameters_of
 from ceras.layers.base.input_spec import InputSpec
 from ceras.layers.base.layer import Layer
@@ -16,11 +18,13 @@ from ceras.session import Tensor
 
 def _keeps_samples_apart(layer: Layer, training: bool | None) -> bool:
     """Whether the layer itself is known to do the same for one large batch as for its parts."""
-    has_statistics = any(not weight._is_learnable for weight in layer._own_weights())
-    network = getattr(layer, "_call_network", None)
+    has_statistics = any(
+        not internals.is_learnable(weight) for weight in internals.own_weights(layer)
+    )
+    network = internals.network_of(layer)
     return (
         is_built_in(type(layer))
-        and (layer.built or not layer._overrides("build"))
+        and (layer.built or not internals.overrides(layer, "build"))
         and not isinstance(layer, Lambda)
         and (network is None or all(isinstance(x.operation, Layer) for x in network.calls))
         and 0 not in tree.flatten(getattr(layer, "axis", None))
@@ -59,20 +63,22 @@ class TimeDistributed(Wrapper):
         self.input_spec = InputSpec(min_ndim=3)
         self.supports_masking = True
 
-    def build(self, input_shape: Any = None) -> None:
+    def build(self, input_shape: Nested = None) -> None:
         super().build((input_shape[0], *input_shape[2:]))
 
-    def call(self, inputs: Tensor, training: bool | None = None, mask: Any = None) -> Any:
+    def call(
+        self, inputs: Tensor, training: bool | None = None, mask: Tensor | None = None
+    ) -> Nested:
         if mask is not None:
             check_mask(mask, inputs)
-        layers = self.layer._flatten_layers()
+        layers = internals.flatten_layers(self.layer)
         has_one_flag_a_step = mask is not None and mask.ndim == 2
         if "mask" not in parameters_of(self.layer.call) or (
             has_one_flag_a_step and any(_masks_inner_axes(x, inputs.ndim - 1) for x in layers)
         ):
             mask = None
 
-        def apply(x: Tensor, mask: Tensor | None) -> Any:
+        def apply(x: Tensor, mask: Tensor | None) -> Nested:
             return self.layer(x, training=training, **({} if mask is None else {"mask": mask}))
 
         if not all(_keeps_samples_apart(layer, training) for layer in layers):

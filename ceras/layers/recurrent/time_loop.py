@@ -5,15 +5,17 @@ from typing import Any
 
 from ceras import ops
 from ceras.common import tree
+from ceras.common.types import Nested
 from ceras.graph.shapes import UNKNOWN, shapes_differ
+from ceras.layers.base import internals
 from ceras.layers.base.layer import Layer
 from ceras.session import Tensor
 from ceras.session.control_flow import scan
 
-Body = Callable[[Any, Any], tuple[Any, Any]]
+Body = Callable[[Nested, Nested], tuple[Nested, Nested]]
 
 
-def swap_batch_and_time(structure: Any) -> Any:
+def swap_batch_and_time(structure: Nested) -> Nested:
     return tree.map_structure(lambda x: x if x is None else ops.swapaxes(x, 0, 1), structure)
 
 
@@ -26,19 +28,19 @@ def check_mask(mask: Tensor, sequences: Tensor) -> None:
 
 
 def scan_with_losses(
-    owner: Layer, body: Body, init: Any, xs: Any, reverse: bool = False
+    owner: Layer, body: Body, init: Nested, xs: Nested, reverse: bool = False
 ) -> tuple[Any, Any]:
     """`scan`, where the losses that layers inside `owner` add in a step are summed over steps."""
-    layers = owner._flatten_layers()
-    earlier = {id(layer): len(layer._added_losses) for layer in layers}
+    layers = internals.flatten_layers(owner)
+    earlier = {id(layer): len(internals.added_losses(layer)) for layer in layers}
 
-    def step(carry: Any, x: Any) -> tuple[Any, Any]:
+    def step(carry: Nested, x: Nested) -> tuple[Any, Any]:
         carry, y = body(carry, x)
         losses = []
-        for layer in owner._flatten_layers():
+        for layer in internals.flatten_layers(owner):
             first_new = earlier.get(id(layer), 0)
-            losses += [loss for _, loss in layer._added_losses[first_new:]]
-            del layer._added_losses[first_new:]
+            losses += [loss for _, loss in internals.added_losses(layer)[first_new:]]
+            del internals.added_losses(layer)[first_new:]
         return carry, (y, losses)
 
     carry, (ys, losses) = scan(step, init, xs, reverse=reverse)
@@ -46,7 +48,7 @@ def scan_with_losses(
     return carry, ys
 
 
-def unrolled(body: Body, carry: Any, xs: Any, reverse: bool = False) -> tuple[Any, Any]:
+def unrolled(body: Body, carry: Nested, xs: Nested, reverse: bool = False) -> tuple[Any, Any]:
     """What `scan` gives, with the body built once for each step."""
     length = tree.flatten(xs)[0].shape[0]
     if length is UNKNOWN:

@@ -3,6 +3,7 @@
 from typing import Any
 
 from ceras import regularizers
+from ceras.common.types import Config
 from ceras.layers.core.elementwise import Identity
 
 
@@ -13,7 +14,7 @@ class ActivityRegularization(Identity):
         super().__init__(activity_regularizer=regularizers.L1L2(l1, l2), **kwargs)
         self.l1, self.l2 = l1, l2
 
-    def get_config(self) -> dict[str, Any]:
+    def get_config(self) -> Config:
         config = super().get_config()
         config.pop("activity_regularizer", None)
         return config

@@ -1,8 +1,11 @@
 """Layers that add randomness in training, and pass their inputs on otherwise."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from ceras import ops, random
+from ceras.common.policy import DTypePolicyLike
+from ceras.common.types import Config
 from ceras.graph.shapes import Shape
 from ceras.layers.core.arguments import as_integer, as_number
 from ceras.layers.core.families import MaskPreserving, Spatial
@@ -42,7 +45,11 @@ class Dropout(_RateNoise):
     """
 
     def __init__(
-        self, rate: float, noise_shape: Any = None, seed: int | None = None, **kwargs: Any
+        self,
+        rate: float,
+        noise_shape: Sequence[int | None] | None = None,
+        seed: int | None = None,
+        **kwargs: Any,
     ) -> None:
         super().__init__(rate, seed, **kwargs)
         self.noise_shape: Shape | None = None
@@ -62,7 +69,11 @@ class AlphaDropout(Dropout):
     """
 
     def __init__(
-        self, rate: float, noise_shape: Any = None, seed: int | None = None, **kwargs: Any
+        self,
+        rate: float,
+        noise_shape: Sequence[int | None] | None = None,
+        seed: int | None = None,
+        **kwargs: Any,
     ) -> None:
         super().__init__(_below_one(rate), noise_shape, seed, **kwargs)
 
@@ -86,14 +97,14 @@ class _SpatialDropout(Dropout, Spatial):
         data_format: str | None = None,
         seed: int | None = None,
         name: str | None = None,
-        dtype: Any = None,
+        dtype: DTypePolicyLike | None = None,
         **kwargs: Any,
     ) -> None:
         super().__init__(rate, None, seed, name=name, dtype=dtype, **kwargs)
         self._set_data_format(data_format)
         self.noise_shape = self._for_all_axes((1,) * self.rank, None)
 
-    def get_config(self) -> dict[str, Any]:
+    def get_config(self) -> Config:
         # Keras's spatial dropouts take no `trainable`, and show their dtype as a name.
         config = super().get_config()
         config.pop("trainable", None)
@@ -110,7 +121,7 @@ class SpatialDropout1D(_SpatialDropout):
         rate: float,
         seed: int | None = None,
         name: str | None = None,
-        dtype: Any = None,
+        dtype: DTypePolicyLike | None = None,
         **kwargs: Any,
     ) -> None:
         super().__init__(rate, "channels_last", seed, name, dtype, **kwargs)

@@ -1,7 +1,7 @@
 """Layers that add or remove the borders of a sequence, an image or a volume."""
 
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Iterable, Sequence
+from typing import Any, TypeAlias
 
 from ceras.graph import views
 from ceras.graph.sizes import exceeds
@@ -9,9 +9,12 @@ from ceras.layers.core.arguments import as_integers, with_defaults
 from ceras.layers.core.families import Spatial, Weightless
 from ceras.session import Tensor, as_node
 
+Widths: TypeAlias = int | Sequence[int | Sequence[int]]
+"""One width for all borders, one for each axis, or a `(before, after)` pair for each."""
+
 
 class _Borders(Spatial, Weightless):
-    def _as_widths(self, name: str, value: Any) -> Any:
+    def _as_widths(self, name: str, value: object) -> Any:
         """A `(before, after)` pair for each axis. In one dimension, the pair alone."""
         if self.rank == 1:
             return as_integers(name, value, 2, least=0)
@@ -28,7 +31,7 @@ class _Borders(Spatial, Weightless):
 
 
 class _ZeroPadding(_Borders):
-    def __init__(self, padding: Any = 1, data_format: str | None = None, **kwargs: Any) -> None:
+    def __init__(self, padding: Widths = 1, data_format: str | None = None, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self._set_data_format(data_format)
         self.padding = self._as_widths("padding", padding)
@@ -64,7 +67,7 @@ class ZeroPadding3D(_ZeroPadding):
 
 class _Cropping(_Borders):
     def __init__(
-        self, cropping: Any = ((0, 0), (0, 0)), data_format: str | None = None, **kwargs: Any
+        self, cropping: Widths = ((0, 0), (0, 0)), data_format: str | None = None, **kwargs: Any
     ) -> None:
         super().__init__(**kwargs)
         self._set_data_format(data_format)
@@ -84,7 +87,7 @@ class Cropping1D(_Cropping):
 
     rank = 1
 
-    def __init__(self, cropping: Any = (1, 1), **kwargs: Any) -> None:
+    def __init__(self, cropping: Widths = (1, 1), **kwargs: Any) -> None:
         super().__init__(cropping, "channels_last", **kwargs)
 
 
