@@ -96,11 +96,6 @@ class CallbackList(Callback):
             hooks = [getattr(x, name) for x in self.callbacks if _overrides(x, name)]
             self._listeners[name] = [(x, hasattr(x, "takes_unread_logs")) for x in hooks]
 
-    def _has_own_batch_hooks(self, mode: str) -> bool:
-        """Whether there is any besides those that only report or save."""
-        names = f"on_{mode}_batch_begin", f"on_{mode}_batch_end"
-        return any(not is_lazy for name in names for _, is_lazy in self._listeners[name])
-
     def set_params(self, params: dict[str, Any]) -> None:
         self.params = params
         for callback in self.callbacks if params else ():
@@ -133,3 +128,10 @@ class CallbackList(Callback):
     on_test_batch_end = _batch_hook("on_test_batch_end")
     on_predict_batch_begin = _batch_hook("on_predict_batch_begin")
     on_predict_batch_end = _batch_hook("on_predict_batch_end")
+
+
+def has_own_batch_hooks(callbacks: CallbackList, mode: str) -> bool:
+    """Whether there is any besides those that only report or save."""
+    names = f"on_{mode}_batch_begin", f"on_{mode}_batch_end"
+    listeners = callbacks._listeners  # noqa: SLF001
+    return any(not is_lazy for name in names for _, is_lazy in listeners[name])

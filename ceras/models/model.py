@@ -154,9 +154,6 @@ class Model(Layer, Trainer):
             f"{[layer.name for layer in layers]}."
         )
 
-    def _known_network(self) -> Network:
-        return required_network(self)
-
     @Derived
     def inputs(self) -> list[Any]:
         return list(required_network(self).inputs)

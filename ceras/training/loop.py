@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import numpy as np
 
 from ceras.callbacks import Callback, CallbackList
+from ceras.callbacks.callback_list import has_own_batch_hooks
 from ceras.callbacks.logs import read_logs
 from ceras.common import dtypes, tree
 from ceras.common.interrupts import interrupts
@@ -50,7 +51,7 @@ def run_epoch(
     stop_flag, spacing = _STOP_FLAGS[mode], model.steps_per_execution
     logs, done = None, 0
     # Asking the other ranks costs time in every step, so it takes a hook that could set the flag.
-    may_stop = callbacks._has_own_batch_hooks(mode) or getattr(model, stop_flag)
+    may_stop = has_own_batch_hooks(callbacks, mode) or getattr(model, stop_flag)
     asks = any(job.ranks.gather(may_stop, "begin an epoch"))
     with closing(source.epoch()) as batches, interrupts.between_steps():
         for batch in batches:

@@ -18,6 +18,7 @@ from ceras.compat.keras2.patching import (
 )
 from ceras.layers import Layer
 from ceras.layers.base.calling import shapes_of
+from ceras.layers.base.internals import first_symbolic_call
 from ceras.saving.legacy.entries import current_name
 from ceras.session import outside_traces
 from ceras.session.tensor_base import TensorBase
@@ -202,7 +203,7 @@ def _side_of(call: Any, side: str) -> Any:
 
 def _install_side(side: str) -> None:
     def shape(layer: Layer) -> Any:
-        return shapes_of(_side_of(layer._first_call(), side))
+        return shapes_of(_side_of(first_symbolic_call(layer), side))
 
     def tensor_at(layer: Layer, node_index: int) -> Any:
         return _of_call(side, layer, node_index)

@@ -16,6 +16,7 @@ from ceras.compat.keras2.patching import (
 )
 from ceras.metrics import Metric
 from ceras.models import Model, Sequential
+from ceras.models.internals import required_network
 from ceras.session.symbolic import symbolic_leaves
 from ceras.training.internals import logs_in_order, training_state
 
@@ -86,7 +87,7 @@ def _make_predict_function(model: Model) -> None:
 
 
 def _input_names(model: Model) -> list[str]:
-    return [layer.name for layer in model._known_network().input_layers]
+    return [layer.name for layer in required_network(model).input_layers]
 
 
 def _compiled_loss(model: Model) -> Any:

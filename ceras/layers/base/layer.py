@@ -366,9 +366,6 @@ class Layer(LayerState, configs.Configurable):
             outputs = trace_shapes(self.call, *inputs, **named)
         return calling.shapes_of(outputs)
 
-    def _first_call(self) -> Call:
-        return first_symbolic_call(self)
-
     @property
     def input(self) -> Any:
         """The symbolic input, or inputs, of the layer's first call."""
