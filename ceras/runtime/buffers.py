@@ -1,16 +1,12 @@
 """A device's memory: a pool of buffers, and the scratch that all plans share."""
 
 import itertools
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Sequence
 
 import pyopencl as cl
 import pyopencl.tools
 
-from ceras.runtime.device import MemoryInfo, OutOfMemoryError
-
-if TYPE_CHECKING:
-    from ceras.runtime.opencl import OpenCLDevice
+from ceras.runtime.device import Device, MemoryInfo, OutOfMemoryError
 
 _serials = itertools.count()
 
@@ -18,13 +14,13 @@ _serials = itertools.count()
 class DeviceBuffer:
     __slots__ = ("memory", "serial", "size")
 
-    def __init__(self, memory: Any, size: int) -> None:
+    def __init__(self, memory: cl.MemoryObjectHolder, size: int) -> None:
         self.memory, self.size, self.serial = memory, size, next(_serials)
 
 
 class Buffers:
-    def __init__(self, device: "OpenCLDevice", queue: Any) -> None:
-        self._device = device
+    def __init__(self, device: Device, queue: cl.CommandQueue, finish: Callable[[], None]) -> None:
+        self._device, self._finish = device, finish
         # Six leading bits waste at most 2%. This allocator finds a lack of memory at once.
         self._pool = cl.tools.MemoryPool(cl.tools.ImmediateAllocator(queue), 6)
         self._scratch: list[DeviceBuffer] = []
@@ -62,7 +58,7 @@ class Buffers:
         held = [buffer.size for buffer in self._scratch]
         wanted = [*map(max, itertools.zip_longest(sizes, held, fillvalue=0))]
         if wanted != held:
-            self._device.finish()
+            self._finish()
             self.clear()
             if self._pool.active_bytes + sum(wanted) > self._device.memory // 2:
                 wanted = list(sizes)

@@ -14,6 +14,8 @@ from ceras.graph.graph import ClosedGraph
 from ceras.graph.shapes import Shape
 
 NO_NAMES: Values = MappingProxyType({})
+Timing = tuple[Launch, int, float]
+"""A launch, how often it ran, and the seconds that these runs took."""
 Download = Callable[[], np.ndarray]
 """Waits for a transfer that has begun."""
 
@@ -91,8 +93,8 @@ class Device(ABC):
     @abstractmethod
     def duplicate(self, buffer: Any) -> Any: ...
 
-    def profiling(self) -> AbstractContextManager[list[tuple[Launch, int, float]]]:
-        """A block whose plans update nothing, and list each launch, its count and its seconds."""
+    def profiling(self) -> AbstractContextManager[list[Timing]]:
+        """A block whose plans update nothing, and are timed."""
         raise RuntimeError(f"{self.name} has no kernels to time. Install an OpenCL driver.")
 
     @abstractmethod

@@ -5,7 +5,6 @@ from __future__ import annotations
 import warnings
 from collections.abc import Callable
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -24,9 +23,7 @@ from ceras.graph.windows import Window
 from ceras.kernels.target import Target
 from ceras.kernels.tensor_product import LEAST_WORK
 from ceras.runtime import disk_cache
-
-if TYPE_CHECKING:
-    from ceras.runtime.opencl import OpenCLDevice
+from ceras.runtime.queued import QueuedDevice
 
 Case = Callable[[Node], list[Node]]
 _SIDE = 72
@@ -72,7 +69,7 @@ _SIMPLER: list[tuple[str, Callable[[Target], Target]]] = [
 ]
 
 
-def fault(device: OpenCLDevice, target: Target, *cases: Case) -> str | None:
+def fault(device: QueuedDevice, target: Target, *cases: Case) -> str | None:
     """What is wrong with the device's answers, if anything."""
     x = parameter((_SIDE, _SIDE), "float32")
     values = np.sin(np.arange(x.size, dtype="float32")).reshape(x.shape)
@@ -89,7 +86,7 @@ def fault(device: OpenCLDevice, target: Target, *cases: Case) -> str | None:
     return None
 
 
-def make_trustworthy(device: OpenCLDevice) -> None:
+def make_trustworthy(device: QueuedDevice) -> None:
     """Gives the device the most capable target that passes. Raises if none does."""
     key = "known answers", __version__, repr(device.target), *device.programs.driver
     if disk_cache.read(*key):
@@ -120,7 +117,7 @@ def large_product(x: Node) -> list[Node]:
     return [matmul(signs, signs), matmul(halves, halves)]
 
 
-def tensor_cores_work(device: OpenCLDevice) -> bool:
+def tensor_cores_work(device: QueuedDevice) -> bool:
     key = "tensor cores", __version__, *device.programs.driver
     if disk_cache.read(*key):
         return True

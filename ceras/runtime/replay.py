@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyopencl as cl
@@ -21,9 +21,7 @@ from ceras.kernels.source import Argument, words_of
 from ceras.kernels.target import ceil_div
 from ceras.runtime.buffers import DeviceBuffer
 from ceras.runtime.device import NO_NAMES, Executable
-
-if TYPE_CHECKING:
-    from ceras.runtime.opencl import OpenCLDevice
+from ceras.runtime.queued import QueuedDevice
 
 Action = tuple[Callable[..., Any], tuple[Any, ...]]
 Counters = list[tuple[Any, int]]
@@ -56,7 +54,7 @@ def _words(arguments: Sequence[Argument], values: Values) -> np.ndarray:
 
 
 class Replay(Executable):
-    def __init__(self, device: OpenCLDevice, plan: Plan, programs: dict[str, Any]) -> None:
+    def __init__(self, device: QueuedDevice, plan: Plan, programs: dict[str, Any]) -> None:
         self.device, self.plan, self.programs = device, plan, programs
         self._takers: defaultdict[tuple[str, int], list[tuple[Any, int]]] = defaultdict(list)
         self._bound: dict[str, list[int]] = {}
@@ -190,8 +188,8 @@ class Replay(Executable):
     def __call__(
         self, buffers: Sequence[DeviceBuffer], values: Values = NO_NAMES
     ) -> list[DeviceBuffer]:
-        if self.device.timings is not None:
-            return self.device.timed(self, buffers, values)
+        if self.device.timer is not None:
+            return self.device.timer(self.plan, self.programs, buffers, values)
         return self._launch(buffers, values)
 
     def _take_scratch(self) -> None:

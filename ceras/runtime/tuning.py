@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import time
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -13,9 +13,7 @@ from ceras.graph.graph import ClosedGraph, close
 from ceras.graph.node import Kind, Node
 from ceras.kernels.target import Target
 from ceras.runtime import disk_cache
-
-if TYPE_CHECKING:
-    from ceras.runtime.opencl import OpenCLDevice
+from ceras.runtime.queued import QueuedDevice
 
 _BURST_SECONDS = 0.003
 _ROUNDS = 4
@@ -23,7 +21,7 @@ _LEAST_GAIN = 0.95
 """Noise must not overrule the cost model."""
 
 
-def _burst(device: OpenCLDevice, run: Callable[[], Any], count: int) -> float:
+def _burst(device: QueuedDevice, run: Callable[[], Any], count: int) -> float:
     """By the wall clock, since some drivers scale their timestamps."""
     start = time.perf_counter()
     for _ in range(count):
@@ -37,7 +35,7 @@ def _alone(way: Node, newest_operand: int) -> ClosedGraph:
     return close([], [way], lambda x: x.serial <= newest_operand and x.kind is not Kind.VIEW)[0]
 
 
-def fastest(device: OpenCLDevice, target: Target, operands: list[Node], ways: list[Node]) -> int:
+def fastest(device: QueuedDevice, target: Target, operands: list[Node], ways: list[Node]) -> int:
     graphs = [_alone(way, max(x.serial for x in operands)) for way in ways]
     key = "tuning", *(graph.digest for graph in graphs), repr(target), *device.programs.driver
     if stored := disk_cache.read(*key):

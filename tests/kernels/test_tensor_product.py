@@ -5,8 +5,14 @@ import pytest
 
 from ceras.common import dtypes
 from ceras.common.settings import settings
+from ceras.graph.casts import cast
+from ceras.graph.elementwise import mul
 from ceras.graph.gradients import gradients
+from ceras.graph.graph import ClosedGraph
+from ceras.graph.leaves import parameter
 from ceras.graph.products import conv, matmul
+from ceras.graph.sizes import named_size
+from ceras.graph.views import swap_last_axes
 from ceras.graph.windows import Window
 from ceras.kernels import tensor_product
 from ceras.kernels.primitives import Tiling
@@ -73,3 +79,36 @@ def test_precision_and_nan(tensor_cores, dtype, tolerance):
     a, b = random_input((70, 300), dtype), random_input((300, 64), dtype, 1)
     a[0][3, 5] = np.nan
     check(tensor_cores, lambda a, b: [matmul(a, b)], a, b, tolerance=tolerance)
+
+
+def _uses_tensor_cores(plan):
+    return any(launch.kernel.uses_tensor_cores for launch in plan.launches)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "bfloat16", "float16"])
+@pytest.mark.parametrize("columns", [256, 203])
+def test_a_quantised_operand_is_decoded_as_it_loads(tensor_cores, dtype, columns):
+    def build(x, w, scale):
+        wide = mul(cast(w, dtype), scale)
+        return [matmul(x, wide), matmul(swap_last_axes(wide), swap_last_axes(x))]
+
+    x, scale = _whole_numbers((70, 192), (columns,), dtype=dtype)
+    plan = check(tensor_cores, build, x, random_input((192, columns), "int8"), scale, tolerance=0)
+    stored = [x for launch in plan.launches for group in launch.work.groups for x in group.outputs]
+    assert _uses_tensor_cores(plan)
+    assert not [x for x in stored if x.size == 192 * columns]
+
+
+def test_sizes_may_have_names(tensor_cores):
+    rows = named_size("rows", 130)
+    parameters = [parameter(shape, "float32") for shape in ((rows, 72), (72, 64), (rows, 64))]
+    graph = ClosedGraph(parameters, _three_passes(matmul)(*parameters))
+    run = tensor_cores.compile(graph)
+    assert _uses_tensor_cores(run.plan)
+    for count in (63, 127, 128, 129, 257):
+        (a, _), (b, _), (up, _) = inputs = _whole_numbers((count, 72), (72, 64), (count, 64))
+        assert run.holds_for({"rows": count})
+        results = run([tensor_cores.upload(*pair) for pair in inputs], {"rows": count})
+        for result, expected in zip(results, (a @ b, up @ b.T, a.T @ up), strict=True):
+            found = tensor_cores.download(result, expected.shape, "float32")
+            np.testing.assert_array_equal(found, expected)

@@ -13,7 +13,8 @@ from ceras.graph.leaves import parameter
 from ceras.graph.products import matmul
 from ceras.kernels import formulas, local_product
 from ceras.runtime import disk_cache, known_answers, staging, tuning
-from ceras.runtime.opencl import OpenCLDevice, describe
+from ceras.runtime.description import describe
+from ceras.runtime.opencl import OpenCLDevice
 from ceras.runtime.programs import Programs
 from tests.support.kernels import GPU, check
 

@@ -1,0 +1,41 @@
+"""What the kernel generators are told of an OpenCL device."""
+
+import os
+
+import pyopencl as cl
+
+from ceras.kernels.target import PASSES, Target, floor_power_of_two
+
+
+def _skipped_passes() -> frozenset[str]:
+    names = frozenset(os.environ.get("CERAS_SKIP", "").replace(",", " ").split())
+    if unknown := sorted(names - PASSES):
+        raise ValueError(f"CERAS_SKIP names {unknown}. The passes are {sorted(PASSES)}.")
+    return names
+
+
+def is_a_cpu(device: cl.Device) -> bool:
+    return bool(device.type & cl.device_type.CPU) and not device.type & cl.device_type.GPU
+
+
+def describe(device: cl.Device) -> Target:
+    # Mesa's CPU driver imitates a GPU: its vectors run across work-items, and loops must be short.
+    is_cpu = is_a_cpu(device) and "llvmpipe" not in device.name
+    largest_group = min(device.max_work_group_size, device.max_work_item_sizes[0], 256)
+    # A reduction takes up to 64 bytes of local memory for each work-item.
+    largest_group = min(largest_group, device.local_mem_size // 64)
+    has_real_local = device.local_mem_type == cl.device_local_mem_type.LOCAL
+    return Target(
+        is_cpu=is_cpu,
+        compute_units=device.max_compute_units,
+        vector_width=min(max(device.native_vector_width_float, 4), 16) if is_cpu else 4,
+        group_size=1 if is_cpu else floor_power_of_two(largest_group),
+        has_local_memory=not is_cpu and has_real_local and device.local_mem_size >= 32768,
+        has_float64="cl_khr_fp64" in device.extensions,
+        has_int64=device.profile == "FULL_PROFILE" or "cles_khr_int64" in device.extensions,
+        has_tensor_cores="cl_nv_device_attribute_query" in device.extensions
+        and device.compute_capability_major_nv >= 8,
+        most_buffers=min(device.max_parameter_size // 8 - 4, 120),
+        declares_group_size="adreno" not in device.name.lower(),
+        skipped=_skipped_passes(),
+    )
