@@ -2,10 +2,10 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
 
 from ceras.common import dtypes
 from ceras.common.settings import settings
+from ceras.common.types import Axes
 from ceras.graph import views
 from ceras.graph.casts import Cast, cast
 from ceras.graph.composite import Composite
@@ -54,19 +54,19 @@ class LogSoftmax(OverAxes):
         return (sub(upstream, mul(apply("exp", node), total(upstream, self.axes))),)
 
 
-def _checked_axes(x: Node, axes: Any) -> tuple[int, ...]:
+def _checked_axes(x: Node, axes: Axes | None) -> tuple[int, ...]:
     axes = normalize_axes(axes, x.rank)
     if any(exceeds(1, x.shape[axis]) for axis in axes):
         raise ValueError(f"Cannot take a softmax over an empty axis of shape {x.shape}.")
     return axes
 
 
-def softmax(x: Node, axes: Any) -> Node:
+def softmax(x: Node, axes: Axes | None) -> Node:
     x, dtype = _in_full_precision(x)
     return cast(Softmax(_checked_axes(x, axes))(x), dtype)
 
 
-def log_softmax(x: Node, axes: Any) -> Node:
+def log_softmax(x: Node, axes: Axes | None) -> Node:
     x, dtype = _in_full_precision(x)
     return cast(LogSoftmax(_checked_axes(x, axes))(x), dtype)
 
@@ -84,7 +84,7 @@ def logits_of(probabilities: Node, activation: str, axis: int = -1) -> Node | No
     return None
 
 
-def moments(x: Node, axes: Any) -> tuple[Node, Node]:
+def moments(x: Node, axes: Axes | None) -> tuple[Node, Node]:
     """The mean and variance over `axes`, which are kept, from one pass over `x`."""
     axes = normalize_axes(axes, x.rank)
     x, _ = _in_full_precision(x)
@@ -133,7 +133,7 @@ class Standardize(OverAxes, WithSeveralResults):
         return (parts[0] if len(parts) == 1 else add(*parts),)
 
 
-def standardize(x: Node, axes: Any, epsilon: float) -> tuple[Node, Node, Node]:
+def standardize(x: Node, axes: Axes | None, epsilon: float) -> tuple[Node, Node, Node]:
     """`(x - mean) / sqrt(variance + epsilon)`, the mean and the variance, in full precision."""
     x, _ = _in_full_precision(x)
     y, centre, variance, _ = results_of(Standardize(normalize_axes(axes, x.rank), epsilon)(x))

@@ -9,6 +9,7 @@ import numpy as np
 
 from ceras.common import dtypes
 from ceras.common.settings import settings
+from ceras.common.types import Axes
 from ceras.graph import views
 from ceras.graph.casts import cast
 from ceras.graph.elementwise import MAPS, apply, div, mul, sub, where
@@ -81,7 +82,7 @@ class Reduce(Primitive):
         return constant(neutral_element(self.combiner, node.dtype), node.dtype, node.shape)
 
 
-def reduce(combiner: str, x: Node, axes: Any = None, keepdims: bool = False) -> Node:
+def reduce(combiner: str, x: Node, axes: Axes | None | None = None, keepdims: bool = False) -> Node:
     axes = tuple(sorted(normalize_axes(axes, x.rank)))
     x = _widened(combiner, x)
     if combiner in ("max", "min") and any(exceeds(1, x.shape[axis]) for axis in axes):
@@ -92,12 +93,12 @@ def reduce(combiner: str, x: Node, axes: Any = None, keepdims: bool = False) -> 
     return views.reshape(result, tuple(n for axis, n in enumerate(x.shape) if axis not in axes))
 
 
-def total(x: Node, axes: Any) -> Node:
+def total(x: Node, axes: Axes | None) -> Node:
     """The sum over `axes`, which are kept."""
     return reduce("add", x, axes, keepdims=True)
 
 
-def mean(x: Node, axes: Any = None, keepdims: bool = False) -> Node:
+def mean(x: Node, axes: Axes | None | None = None, keepdims: bool = False) -> Node:
     dtype = x.dtype if dtypes.is_float(x.dtype) else settings.floatx
     count = math.prod(x.shape[axis] for axis in normalize_axes(axes, x.rank))
     summed = reduce("add", cast(x, dtypes.promote(dtype, "float32")), axes, keepdims)

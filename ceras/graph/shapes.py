@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from itertools import zip_longest
 from typing import Any
 
+from ceras.common.types import Axes
 from ceras.graph.sizes import Size, differ, present_value, surely_equal
 
 Shape = tuple[Any, ...]
@@ -112,7 +113,7 @@ def normalize_axis(axis: Any, rank: int) -> int:
     return axis % rank
 
 
-def normalize_axes(axes: Any, rank: int) -> tuple[int, ...]:
+def normalize_axes(axes: int | Iterable[int] | None, rank: int) -> tuple[int, ...]:
     """One axis, several, or `None` for all, as non-negative axes in the order given."""
     if axes is None:
         return tuple(range(rank))

@@ -327,14 +327,14 @@ def fill_literal(value: Any, dtype: str) -> Literal:
 
 
 def embed(
-    x: Node, starts: Sequence[int], steps: Sequence[int], shape: Shape, fill: Any = 0
+    x: Node, starts: Sequence[int], steps: Sequence[int], shape: Shape, fill: float | np.generic = 0
 ) -> Node:
     if surely_equal(shape, x.shape) and all(step == 1 for step in steps):
         return x
     return Pad(tuple(starts), tuple(steps), tuple(shape), fill_literal(fill, x.dtype))(x)
 
 
-def pad(x: Node, widths: Sequence[tuple[int, int]], fill: Any = 0) -> Node:
+def pad(x: Node, widths: Sequence[tuple[int, int]], fill: float | np.generic = 0) -> Node:
     """Adds `(before, after)` elements along each axis. A negative width crops."""
     pairs = list(zip(x.shape, widths))
     kept = tuple(n + minimum(low, 0) + minimum(high, 0) for n, (low, high) in pairs)

@@ -63,7 +63,7 @@ class Window(NamedTuple):
             seen = views.region(starts, self.strides, positions)
             yield (..., *tap, slice(None)), (slice(None), *seen)
 
-    def slid_over(self, x: np.ndarray, fill: Any = 0) -> np.ndarray:
+    def slid_over(self, x: np.ndarray, fill: float = 0) -> np.ndarray:
         padded = np.pad(x, [(0, 0), *self.padding, (0, 0)], constant_values=fill)
         positions = self.positions(x.shape[1:-1])
         result = np.empty((len(x), *positions, *self.size, x.shape[-1]), x.dtype)
@@ -111,11 +111,11 @@ class Windows(View):
         return typical(node.size) > typical(node.inputs[0].size)
 
 
-def windows(x: Node, window: Window, fill: Any = 0) -> Node:
+def windows(x: Node, window: Window, fill: float = 0) -> Node:
     return Windows(window, views.fill_literal(fill, x.dtype))(x)
 
 
-def flat_windows(x: Node, window: Window, fill: Any) -> Node:
+def flat_windows(x: Node, window: Window, fill: float) -> Node:
     """Windows of shape `(batch, *positions, taps, channels)`."""
     patches = windows(x, window, fill)
     return views.reshape(

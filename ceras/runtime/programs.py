@@ -25,7 +25,7 @@ _log = logging.getLogger("ceras")
 
 
 class Programs:
-    def __init__(self, context: Any, device: Any) -> None:
+    def __init__(self, context: cl.Context, device: cl.Device) -> None:
         self._context, self._device = context, device
         self.driver = device.platform.version, device.name, device.driver_version
         """What a cached result holds for."""
@@ -35,7 +35,7 @@ class Programs:
     def __contains__(self, kernel: Kernel) -> bool:
         return self._by_kernel.find(kernel.name) is not None
 
-    def _built(self, program: Any) -> Any:
+    def _built(self, program: cl.Program) -> Any:
         with warnings.catch_warnings(record=True) as remarks:
             warnings.simplefilter("always")
             program.build(_OPTIONS)
@@ -94,7 +94,7 @@ class Programs:
                     found[kernel.name] = program
         return found
 
-    def _can_run(self, program: Any, kernel: Kernel) -> bool:
+    def _can_run(self, program: cl.Program, kernel: Kernel) -> bool:
         query, built = cl.kernel_work_group_info.WORK_GROUP_SIZE, cl.Kernel(program, kernel.name)
         return built.get_work_group_info(query, self._device) >= kernel.group_size
 

@@ -16,7 +16,7 @@ _THREADS = min(os.cpu_count() or 1, 8)
 
 
 class Staging:
-    def __init__(self, queue: Any) -> None:
+    def __init__(self, queue: cl.CommandQueue) -> None:
         self._queue, size = queue, 2 * _THREADS * PIECE
         self._pinned = cl.Buffer(queue.context, cl.mem_flags.ALLOC_HOST_PTR, size)
         shape = (_THREADS, 2, PIECE)
@@ -24,7 +24,7 @@ class Staging:
             queue, self._pinned, cl.map_flags.WRITE, 0, shape, "uint8"
         )
 
-    def _send_share(self, memory: Any, data: np.ndarray, thread: int) -> None:
+    def _send_share(self, memory: cl.MemoryObjectHolder, data: np.ndarray, thread: int) -> None:
         """Fills one of the thread's two slots while the other is sent."""
         sending: list[Any] = [None, None]
         for turn, start in enumerate(range(thread * PIECE, data.size, _THREADS * PIECE)):
@@ -40,7 +40,7 @@ class Staging:
         for event in filter(None, sending):
             event.wait()
 
-    def send(self, memory: Any, array: np.ndarray) -> None:
+    def send(self, memory: cl.MemoryObjectHolder, array: np.ndarray) -> None:
         data = array.reshape(-1).view("uint8")
         with ThreadPoolExecutor(_THREADS) as pool:
             for task in [pool.submit(self._send_share, memory, data, n) for n in range(_THREADS)]:

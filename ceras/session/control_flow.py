@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from ceras.common import dtypes, tree
+from ceras.common.types import Nested
 from ceras.graph import control
 from ceras.graph.casts import cast
 from ceras.graph.leaves import parameter, parameter_like
@@ -13,13 +14,14 @@ from ceras.session.engine import engine
 from ceras.session.scopes import Scope
 from ceras.session.storage import Cell
 from ceras.session.tensor import Tensor, as_node
+from ceras.session.tensor_base import TensorLike
 
 
-def _nodes(structure: Any) -> list[Node]:
+def _nodes(structure: Nested) -> list[Node]:
     return [as_node(leaf) for leaf in tree.flatten(structure) if leaf is not None]
 
 
-def _tensors(structure: Any, nodes: Sequence[Node]) -> Any:
+def _tensors(structure: Nested, nodes: Sequence[Node]) -> Any:
     """Tensors for the first nodes, in the places of `structure` that are not None."""
     remaining = iter(nodes)
     return tree.map_structure(lambda x: None if x is None else Tensor(next(remaining)), structure)
@@ -63,8 +65,8 @@ def _scan_length(sequences: Sequence[Node], length: Any) -> int:
 
 def scan(
     step: Callable[[Any, Any], tuple[Any, Any]],
-    init: Any,
-    xs: Any = None,
+    init: Nested,
+    xs: Nested = None,
     length: Any = None,
     reverse: bool = False,
 ) -> tuple[Any, Any]:
@@ -85,7 +87,7 @@ def scan(
     return _tensors(init, results), _tensors(y, results[len(carries) :])
 
 
-def cond(pred: Any, if_true: Callable[[], Any], if_false: Callable[[], Any]) -> Any:
+def cond(pred: TensorLike, if_true: Callable[[], Any], if_false: Callable[[], Any]) -> Any:
     """The result of one of two functions. Only the chosen one's assignments happen."""
     if isinstance(pred, (bool, int)):
         return if_true() if pred else if_false()
@@ -113,7 +115,7 @@ def cond(pred: Any, if_true: Callable[[], Any], if_false: Callable[[], Any]) -> 
     return _tensors(result, _assign(cells, results))
 
 
-def while_loop(keep_going: Callable[[Any], Any], step: Callable[[Any], Any], init: Any) -> Any:
+def while_loop(keep_going: Callable[[Any], Any], step: Callable[[Any], Any], init: Nested) -> Any:
     """Runs `state = step(state)` for as long as `keep_going(state)` holds."""
     carries = {parameter_like(node): node for node in _nodes(init)}
     with Scope() as scope:

@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
 
+from ceras.common.types import DTypeLike
 from ceras.runtime.device import MemoryInfo
 from ceras.runtime.selection import DeviceInfo, find_device, listed_devices
 from ceras.session.engine import engine
 from ceras.session.scopes import changed_context
 from ceras.session.tensor import Tensor, convert_to_tensor, handle_of
+from ceras.session.tensor_base import TensorLike
 
 
 def devices() -> list[DeviceInfo]:
@@ -44,7 +45,7 @@ def clear_memory() -> None:
         engine.device.clear_memory()
 
 
-def to_device(array: Any, dtype: Any = None) -> Tensor:
+def to_device(array: TensorLike, dtype: DTypeLike | None = None) -> Tensor:
     """A tensor with a copy of `array`. Its transfer to the device starts now, unawaited."""
     tensor = convert_to_tensor(array, dtype)
     with engine.exclusive():

@@ -12,6 +12,7 @@ import numpy as np
 from ceras.common import tree
 from ceras.common.cache import BoundedCache
 from ceras.common.settings import settings
+from ceras.common.types import Nested
 from ceras.compiler.plan import Plan
 from ceras.graph.graph import ClosedGraph
 from ceras.graph.leaves import parameter
@@ -29,7 +30,7 @@ from ceras.session.tracing import Trace, filled, trace
 _TRACE_CAPACITY = 64
 
 
-def trace_call(function: Callable[..., Any], structure: Any, leaves: list[Any]) -> Trace:
+def trace_call(function: Callable[..., Any], structure: Nested, leaves: list[Any]) -> Trace:
     """`structure` is the arguments and the keyword arguments, and `leaves` is what they hold."""
 
     def call(stand_ins: list[Tensor]) -> Any:
@@ -125,13 +126,13 @@ class Program:
         return filled(self._outline, tensors)
 
 
-def _as_argument(leaf: Any) -> Any:
+def _as_argument(leaf: object) -> Any:
     """Arrays and floats become inputs of the plan. Everything else is part of its key."""
     is_data = isinstance(leaf, (float, np.ndarray, np.generic)) and not isinstance(leaf, str)
     return convert_to_tensor(leaf) if is_data else leaf
 
 
-def _key(leaf: Any) -> tuple[Any, Any]:
+def _key(leaf: object) -> tuple[Any, Any]:
     if isinstance(leaf, Tensor):
         return leaf.shape, leaf.dtype
     by_value = isinstance(leaf, Hashable) and not isinstance(leaf, TensorBase)
@@ -145,7 +146,7 @@ class Function:
         self._traces: BoundedCache[tuple[list[Program], list[Any]]] = BoundedCache(_TRACE_CAPACITY)
         self._sizes = SizeHistory()
 
-    def __get__(self, instance: Any, owner: type | None = None) -> Any:
+    def __get__(self, instance: object, owner: type | None = None) -> Any:
         return self if instance is None else types.MethodType(self, instance)
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ceras.common import tree
+from ceras.common.types import Nested, PathLike
 from ceras.common.weak import WeakKeys, WeakValues
 from ceras.graph.shapes import as_shape, shapes_differ
 from ceras.runtime.device import Device
@@ -13,6 +14,7 @@ from ceras.session.engine import engine
 from ceras.session.recording import Recording, is_placeholder, recording_of
 from ceras.session.symbolic import SymbolicTensor
 from ceras.session.tensor import Tensor, convert_to_tensor, to_numpy
+from ceras.session.tensor_base import TensorLike
 from ceras.session.variable import Variable, cell_of
 
 bound_arrays: WeakKeys[SymbolicTensor, Tensor] = WeakKeys()
@@ -44,7 +46,7 @@ class Session:
         """Runs all pending assignments on the device, as one plan. In a trace, does nothing."""
         engine.flush()
 
-    def bind(self, placeholder: SymbolicTensor, array: Any) -> None:
+    def bind(self, placeholder: SymbolicTensor, array: TensorLike) -> None:
         """Gives a placeholder a copy of `array`, for every `run` until it is bound again."""
         if not is_placeholder(placeholder):
             raise TypeError(
@@ -59,7 +61,7 @@ class Session:
             )
         bound_arrays[placeholder] = tensor
 
-    def rebind(self, placeholder: SymbolicTensor, array: Any) -> None:
+    def rebind(self, placeholder: SymbolicTensor, array: TensorLike) -> None:
         """Replaces a placeholder's array, as `bind` does."""
         self.bind(placeholder, array)
 
@@ -71,7 +73,7 @@ class Session:
             )
         return tensor
 
-    def run(self, expressions: Any, training: bool | None = None) -> Any:
+    def run(self, expressions: Nested, training: bool | None = None) -> Any:
         """The NumPy values of one expression, or of several in a list, tuple or dict.
 
         They are one compiled plan, and their variables are remembered.
@@ -101,7 +103,7 @@ class Session:
                 )
             self._remembered[cell_of(variable).identity] = variable
 
-    def tap(self, expressions: Any) -> None:
+    def tap(self, expressions: Nested) -> None:
         """Remembers all variables of the expressions, without running them."""
         self.remember(*Recording(tree.flatten(expressions)).variables)
 
@@ -113,12 +115,12 @@ class Session:
             )
         return [variable for _, variable in sorted(self._remembered.items())]
 
-    def save(self, path: Any) -> None:
+    def save(self, path: PathLike) -> None:
         """Writes all remembered variables to a path or a binary file, compressed and atomically."""
         assert variable_files.save is not None
         variable_files.save(self._variables("save"), path)
 
-    def restore(self, path: Any) -> None:
+    def restore(self, path: PathLike) -> None:
         """Gives all remembered variables, or none, the values that `save` wrote.
 
         They are matched by name. If some names are not in the file, but the number of variables

@@ -9,7 +9,7 @@ from typing import Any, NoReturn, TypeVar, cast
 from ceras.common import dtypes, tree
 from ceras.common.cache import BoundedCache
 from ceras.common.naming import auto_name
-from ceras.common.types import Nested
+from ceras.common.types import DTypeLike, Nested, ShapeLike
 from ceras.graph.leaves import parameter
 from ceras.graph.node import next_serial
 from ceras.graph.origin import current_origin, scoped
@@ -35,7 +35,9 @@ class SymbolicTensor(TensorBase["SymbolicTensor"]):
     _paths: tuple[Path, ...] = ()
     """The names that `ceras.named` has given it."""
 
-    def __init__(self, shape: Any, dtype: Any = "float32", name: str | None = None) -> None:
+    def __init__(
+        self, shape: ShapeLike, dtype: DTypeLike = "float32", name: str | None = None
+    ) -> None:
         self._shape = public_shape(as_shape(shape))
         self._dtype = dtypes.standardize_input_dtype(dtype)
         self.name = auto_name("keras_tensor") if name is None else name
@@ -73,7 +75,7 @@ def call_of(x: SymbolicTensor) -> Call | None:
     return x._call
 
 
-def symbolic_leaves(structure: Any) -> list[SymbolicTensor]:
+def symbolic_leaves(structure: Nested) -> list[SymbolicTensor]:
     return [leaf for leaf in tree.flatten(structure) if isinstance(leaf, SymbolicTensor)]
 
 
@@ -95,7 +97,7 @@ class Call:
     """One call of a layer or an op on symbolic tensors. It makes its own `outputs`."""
 
     def __init__(
-        self, operation: Any, args: tuple[Any, ...], kwargs: dict[str, Any], results: Any
+        self, operation: Any, args: tuple[Any, ...], kwargs: dict[str, Any], results: Nested
     ) -> None:
         self.operation = operation
         self.name: str = getattr(operation, "name", None) or auto_name(operation.__name__)
@@ -126,7 +128,7 @@ class Call:
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "recordings"}
 
-    def _output(self, result: Any) -> Any:
+    def _output(self, result: object) -> Any:
         if not isinstance(result, TensorBase):
             return result
         return self.claim(SymbolicTensor(result.shape, result.dtype))
@@ -162,7 +164,7 @@ def replay_all(
     return values
 
 
-def _replace_symbolic(replace: Callable[[SymbolicTensor], Any], structure: Any) -> Any:
+def _replace_symbolic(replace: Callable[[SymbolicTensor], Any], structure: Nested) -> Any:
     return tree.map_structure(
         lambda leaf: replace(leaf) if isinstance(leaf, SymbolicTensor) else leaf, structure
     )

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from typing import Any
 
 from ceras.common import dtypes, tree
+from ceras.common.types import Nested
 from ceras.graph.gradients import gradients, passes_gradient
 from ceras.graph.node import Node, next_serial, topological
 from ceras.graph.views import broadcast, constant
@@ -15,10 +16,11 @@ from ceras.session.scopes import context
 from ceras.session.storage import is_trainable
 from ceras.session.symbolic import Call, holds_symbolic
 from ceras.session.tensor import Tensor, as_node, handle_of
+from ceras.session.tensor_base import TensorLike
 from ceras.session.variable import Variable, cell_of
 
 
-def _identity(source: Any) -> int:
+def _identity(source: object) -> int:
     if isinstance(source, Variable):
         return cell_of(source).identity
     if isinstance(source, Tensor):
@@ -30,7 +32,7 @@ def _identity(source: Any) -> int:
 
 
 def _differentiate(
-    target: Any, sources: Any, output_gradients: Any, recorded: Callable[[Node], bool]
+    target: Nested, sources: Nested, output_gradients: Nested, recorded: Callable[[Node], bool]
 ) -> list[Tensor | None]:
     outputs = [as_node(x) for x in tree.flatten(target)]
     for output in outputs:
@@ -47,7 +49,7 @@ def _differentiate(
     return [None if node is None else Tensor(node) for node in found]
 
 
-def _gradient_or_zeros(loss: Any, sources: Any) -> Any:
+def _gradient_or_zeros(loss: TensorLike, sources: Nested) -> Any:
     found = _differentiate(loss, sources, None, lambda node: True)
     zeros = (Tensor(constant(0, x.dtype, x.shape)) for x in tree.flatten(sources))
     return tree.pack_sequence_as(
@@ -55,7 +57,7 @@ def _gradient_or_zeros(loss: Any, sources: Any) -> Any:
     )
 
 
-def grad(loss: Any, sources: Any) -> Any:
+def grad(loss: TensorLike, sources: Nested) -> Any:
     """The gradient of the sum of `loss` for each source, nested as `sources` is.
 
     A source is a variable or any tensor that went into `loss`; an unconnected one gives `None`.
@@ -99,7 +101,7 @@ class GradientTape:
         self._recorded[-1][1] = next_serial()
         context.open_tapes -= 1
 
-    def watch(self, tensor: Any) -> None:
+    def watch(self, tensor: Nested) -> None:
         """Makes tensors, or variables that are not trainable, possible sources."""
         self._watched.update(map(_identity, tree.flatten(tensor)))
 
@@ -107,7 +109,7 @@ class GradientTape:
         is_weight = self._watches_variables and is_trainable(identity)
         return is_weight or identity in self._watched
 
-    def _derived_from_watched(self, target: Any) -> set[int]:
+    def _derived_from_watched(self, target: Nested) -> set[int]:
         def is_open(node: Node) -> bool:
             return passes_gradient(node) and self._recorded.records(node)
 
@@ -120,9 +122,9 @@ class GradientTape:
 
     def gradient(
         self,
-        target: Any,
-        sources: Any,
-        output_gradients: Any = None,
+        target: Nested,
+        sources: Nested,
+        output_gradients: Nested = None,
         unconnected_gradients: str = "none",
     ) -> Any:
         """The gradient of the sum of `target` for each source, nested as `sources` is.

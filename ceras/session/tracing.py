@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ceras.common import tree
+from ceras.common.types import Nested
 from ceras.graph.graph import built_before, close
 from ceras.graph.leaves import parameter
 from ceras.graph.node import Node, Type
@@ -32,11 +33,11 @@ class Trace:
     flags: Flags
     histories: list[frozenset[int]]
     """For each output, the identities that its gradient could reach."""
-    outline: Any
+    outline: Nested
     """What it returned, with the class `TensorBase` in the place of each output."""
 
 
-def filled(outline: Any, outputs: Sequence[Any]) -> Any:
+def filled(outline: Nested, outputs: Sequence[Any]) -> Any:
     remaining = iter(outputs)
     return tree.map_structure(lambda x: next(remaining) if x is TensorBase else x, outline)
 
