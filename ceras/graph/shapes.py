@@ -5,7 +5,6 @@ from collections.abc import Iterable
 from itertools import zip_longest
 from typing import Any
 
-from ceras.common.types import Axes
 from ceras.graph.sizes import Size, differ, present_value, surely_equal
 
 Shape = tuple[Any, ...]

@@ -142,6 +142,7 @@ def test_a_tensor_beyond_the_largest_buffer_is_refused(fresh):
 def test_the_target_keeps_to_what_a_gpu_reports(reported, expected):
     usual = {
         **{"type": 4, "name": "GPU", "extensions": "", "max_compute_units": 8},
+        "profile": "FULL_PROFILE",
         **{"max_work_group_size": 1024, "max_work_item_sizes": [1024], "max_parameter_size": 1024},
         **{"local_mem_type": 1, "local_mem_size": 32768, "native_vector_width_float": 1},
     }
@@ -174,4 +175,5 @@ def test_a_plan_made_while_profiling_later_runs_on_the_usual_queue(opencl):
     x = parameter((3,), "float32")
     with opencl.profiling():
         run = opencl.compile(ClosedGraph([x], _increment(x)))
-    assert {arguments[0] for _, arguments in run._actions} == {opencl.queue}
+    actions = run._binding_for({}).actions
+    assert {arguments[0] for _, arguments in actions} == {opencl.queue}
