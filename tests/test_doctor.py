@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 from ceras import doctor
 from ceras.runtime import drivers, known_answers
 
@@ -21,3 +24,8 @@ def test_a_missing_driver_is_explained(monkeypatch, capsys):
     monkeypatch.setattr(drivers, "installed_platforms", list)
     assert doctor.report() == 1
     assert f"No OpenCL device was found. {drivers.driver_advice()}" in capsys.readouterr().out
+
+
+def test_the_command_line_starts_without_pyopencl():
+    script = "import sys; sys.modules['pyopencl'] = None; import ceras.__main__"
+    assert subprocess.run([sys.executable, "-c", script]).returncode == 0

@@ -5,6 +5,7 @@ from __future__ import annotations
 import warnings
 from collections.abc import Callable
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -23,7 +24,9 @@ from ceras.graph.windows import Window
 from ceras.kernels.target import Target
 from ceras.kernels.tensor_product import LEAST_WORK
 from ceras.runtime import disk_cache
-from ceras.runtime.queued import QueuedDevice
+
+if TYPE_CHECKING:  # The doctor must run where pyopencl cannot be imported.
+    from ceras.runtime.queued import QueuedDevice
 
 Case = Callable[[Node], list[Node]]
 _SIDE = 72

@@ -11,6 +11,8 @@ import ceras
 from ceras.data import PyDataset, pack_x_y_sample_weight, unpack_x_y_sample_weight
 from ceras.data.arrays import Rows
 from ceras.data.opening import open_source
+from ceras.runtime.interpreter import NumpyDevice
+from ceras.session.engine import engine
 from tests.support.oracle import assert_close
 from tests.support.twins import LABELS, X, assert_same_logs, compiled_classifier
 
@@ -125,6 +127,7 @@ def test_a_memory_map_too_large_for_the_device_is_streamed(limit, tmp_path, monk
     np.save(tmp_path / "x.npy", X)
     mapped = np.load(tmp_path / "x.npy", mmap_mode="r")
     assert isinstance(next(open_source(mapped, batch_size=4).epoch()), Rows)
+    engine.use(NumpyDevice())  # It reports the limit, but has room for the model too.
     monkeypatch.setattr(ceras.get_default_session().device, limit, X.nbytes - 1)
     with open_source(mapped, LABELS, None, 4, None, True, lambda: 0) as source:
         batches = [(x.numpy(), y.numpy()) for x, y in source.epoch()]

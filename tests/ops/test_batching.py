@@ -24,7 +24,7 @@ def _loops(tensor):
         (lambda x: ops.take(SQUARE, ops.argmax(x, 1), 0) * ops.stop_gradient(x) + x, CUBE, False),
         (lambda x: ops.segment_sum(x, [1, 0, 1], 2), CUBE, False),
         (lambda x: ops.average_pool(ops.conv(x, KERNEL), 2), IMAGES, False),
-        (lambda x: ops.max_pool(x, 2), IMAGES, True),
+        (lambda x: ops.max_pool(x, 2), IMAGES, False),
         (lambda x: ops.fori_loop(0, 2, lambda i, y: y * x, x), CUBE, True),
     ],
 )

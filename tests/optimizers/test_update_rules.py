@@ -18,7 +18,7 @@ STEPS = 5
 RULES = {
     "SGD": {"momentum": 0.8, "nesterov": True},
     "Adam": {"beta_1": 0.7, "beta_2": 0.6, "epsilon": 0.1, "amsgrad": True},
-    "AdamW": {"weight_decay": 0.3, "beta_1": 0.5, "amsgrad": True},
+    "AdamW": {"weight_decay": 0.3, "beta_1": 0.5, "beta_2": 0.6, "amsgrad": True},
     "Adamax": {"beta_1": 0.7, "beta_2": 0.6, "epsilon": 0.1},
     "Nadam": {"beta_1": 0.7, "beta_2": 0.6, "epsilon": 0.1},
     "Lamb": {"beta_1": 0.7, "beta_2": 0.6, "epsilon": 0.1},

@@ -10,6 +10,7 @@ import ceras
 from ceras import layers, ops
 from ceras.data import Dataset, PyDataset
 from ceras.data.opening import open_source
+from ceras.session.engine import engine
 
 R, GREY = Dataset.range, np.full((1, 1, 1), 128, "float32")
 JITTER = random.SystemRandom()
@@ -192,7 +193,9 @@ class Drawn(PyDataset):
         lambda: (np.array([read_draw(x)]) for x in range(99)),
     ],
 )
-def test_loaders(make):
+def test_loaders(make, monkeypatch):
+    monkeypatch.setattr(engine, "interprets_small", True)  # A forked process has no OpenCL.
+
     def run():
         found = []
         with open_source(make(), steps=6) as source:

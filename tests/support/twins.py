@@ -14,6 +14,7 @@ LABELS = np.arange(10) % 3
 def twins(make):
     reset_names()
     keras.backend.clear_session(free_memory=False)
+    keras.utils.set_random_seed(0)
     ours, theirs = make(ceras), make(keras)
     assert [w.path for w in ours.weights] == [w.path for w in theirs.weights]
     ours.set_weights(theirs.get_weights())
