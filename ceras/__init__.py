@@ -1,5 +1,7 @@
 """Keras on any GPU, without CUDA."""
 
+import sys as _sys
+
 from ceras import (
     activations,
     applications,
@@ -27,6 +29,7 @@ from ceras import (
     tree,
     utils,
 )
+from ceras.common import open_modules as _open_modules
 from ceras.common.version import __version__
 from ceras.compat import missing as _missing
 from ceras.compat.aliases import alias_keras
@@ -117,4 +120,5 @@ def version() -> str:
     return __version__
 
 
+_open_modules.open_public_modules(_sys.modules[__name__])
 _missing.explain_missing_names()

@@ -16,6 +16,7 @@ from ceras.activations.functions import (
     tanh,
 )
 from ceras.common import configs, registry
+from ceras.common.hooks import adaptable
 from ceras.common.types import Config
 from ceras.ops import nn
 from ceras.session import Tensor
@@ -69,11 +70,13 @@ def get(identifier: ActivationLike | None) -> Any:
     return configs.resolve_callable(identifier, "activations", "an activation") or linear
 
 
+@adaptable
 def serialize(activation: ActivationLike | None) -> Any:
     """A built-in activation's name, or the config of another."""
     return configs.config_value(activation)
 
 
+@adaptable
 def deserialize(config: ActivationLike | None, custom_objects: dict[str, Any] | None = None) -> Any:
     """The activation for a config or a name."""
     with registry.CustomObjectScope(custom_objects):

@@ -6,6 +6,7 @@ from typing import TypeVar
 from ceras import ops
 from ceras.common.types import Axes
 from ceras.session import Tensor, TensorLike, convert_to_tensor, operation
+from ceras.session.symbolic import adaptable_operation
 
 Value = TypeVar("Value")
 
@@ -15,7 +16,7 @@ def linear(x: Value) -> Value:
     return x
 
 
-@operation
+@adaptable_operation
 def relu(
     x: TensorLike,
     negative_slope: float = 0.0,

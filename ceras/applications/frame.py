@@ -2,7 +2,6 @@
 
 import inspect
 import os
-import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeVar
@@ -13,6 +12,7 @@ from ceras import activations, config, layers
 from ceras.activations import ActivationLike
 from ceras.applications.imagenet_utils import CLASSES
 from ceras.common.types import Nested
+from ceras.layers.base.calling import warn_at_users_line
 from ceras.models import Model
 from ceras.session import SymbolicTensor
 from ceras.utils import get_file, get_source_inputs
@@ -61,9 +61,9 @@ class Frame:
         if self.pooling not in (None, *_POOLING):
             raise ValueError(f"`pooling` must be 'avg', 'max' or None, but got {self.pooling!r}.")
         if self.include_top and self.pooling:
-            warnings.warn("`pooling` has no effect unless `include_top=False`.", stacklevel=4)
+            warn_at_users_line("`pooling` has no effect unless `include_top=False`.")
         if not self.include_top and self.classes != CLASSES:
-            warnings.warn("`classes` has no effect with `include_top=False`.", stacklevel=4)
+            warn_at_users_line("`classes` has no effect with `include_top=False`.")
         if self.is_imagenet and self.include_top:
             fitting = activations.softmax, activations.linear
             if (
@@ -132,10 +132,9 @@ class Frame:
         """The images' side, or with ImageNet weights the side that those were trained on."""
         if not self.is_imagenet or self.height == self.width in trained_sizes:
             return self.height
-        warnings.warn(
+        warn_at_users_line(
             f"No ImageNet weights were trained on images of {self.height} by {self.width} pixels, "
-            f"so those for {trained_sizes[0]} are used.",
-            stacklevel=3,
+            f"so those for {trained_sizes[0]} are used."
         )
         return trained_sizes[0]
 

@@ -5,6 +5,7 @@ from ceras.activations import ActivationLike
 from ceras.applications.blocks import batch_norm, convolution
 from ceras.applications.frame import STORE, Frame, ImageShape, Weights, chain, documented
 from ceras.applications.imagenet_utils import decode_predictions, preprocessor
+from ceras.common.hooks import adaptable
 from ceras.models import Model
 from ceras.session import SymbolicTensor
 
@@ -30,6 +31,7 @@ def _block(x: SymbolicTensor, width: int, depth_multiplier: int, number: int) ->
     return chain(x, *_activated(spatial), *_activated(convolution(width, 1, f"conv_pw_{number}")))
 
 
+@adaptable
 @documented
 def MobileNet(
     input_shape: ImageShape = None,

@@ -7,6 +7,7 @@ from ceras.activations import ActivationLike
 from ceras.applications.blocks import batch_norm, channels, convolution, depthwise, rounded_width
 from ceras.applications.frame import STORE, Frame, ImageShape, Weights, chain, documented
 from ceras.applications.imagenet_utils import decode_predictions, preprocessor
+from ceras.common.hooks import adaptable
 from ceras.models import Model
 from ceras.session import SymbolicTensor
 
@@ -40,6 +41,7 @@ def _block(inputs: SymbolicTensor, width: int, stride: int, number: int) -> Symb
     return layers.Add(name=f"{name}_add")([inputs, x]) if keeps_shape else x
 
 
+@adaptable
 @documented
 def MobileNetV2(
     input_shape: ImageShape = None,

@@ -1,11 +1,18 @@
 """The hooks that `fit`, `evaluate` and `predict` call."""
 
-from typing import Any
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+from ceras.common.hooks import Extensible
+
+if TYPE_CHECKING:
+    from ceras.models import Model
 
 Logs = dict[str, Any] | None
 
 
-class Callback:
+class Callback(Extensible):
     """The base of callbacks. A subclass overrides the hooks that it needs.
 
     `logs` maps names to Python floats. A hook at the end of a batch makes the host wait for the
@@ -22,7 +29,7 @@ class Callback:
     def set_params(self, params: dict[str, Any]) -> None:
         self.params = params
 
-    def set_model(self, model: Any) -> None:
+    def set_model(self, model: Model) -> None:
         self.model = model
 
     def on_train_begin(self, logs: Logs = None) -> None:

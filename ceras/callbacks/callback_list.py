@@ -1,13 +1,21 @@
 """Calling many callbacks without making the device wait."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from ceras.callbacks.callback import Callback, Logs
 from ceras.callbacks.history import History
+from ceras.callbacks.internals import close_bar
 from ceras.callbacks.logs import read_logs, takes_unread_logs
 from ceras.callbacks.progbar_logger import ProgbarLogger
 from ceras.common import tree
+from ceras.common.hooks import supplied_members
+from ceras.common.types import Nested
+
+if TYPE_CHECKING:
+    from ceras.models import Model
 
 _BATCH_HOOKS = [name for name in vars(Callback) if "_batch_" in name]
 
@@ -19,14 +27,14 @@ def _overrides(callback: Callback, hook: str) -> bool:
 
 
 def _run_hook(name: str) -> Callable[..., None]:
-    def hook(self: "CallbackList", logs: Logs = None) -> None:
+    def hook(self: CallbackList, logs: Logs = None) -> None:
         self._tell_all(name, logs)
 
     return hook
 
 
 def _epoch_hook(name: str) -> Callable[..., None]:
-    def hook(self: "CallbackList", epoch: int, logs: Logs = None) -> None:
+    def hook(self: CallbackList, epoch: int, logs: Logs = None) -> None:
         self._tell_all(name, logs, epoch)
 
     return hook
@@ -34,7 +42,7 @@ def _epoch_hook(name: str) -> Callable[..., None]:
 
 def _batch_hook(name: str) -> Callable[..., None]:
     @takes_unread_logs
-    def hook(self: "CallbackList", batch: int, logs: Logs = None) -> None:
+    def hook(self: CallbackList, batch: int, logs: Logs = None) -> None:
         numbers = None
         for listener, is_lazy in self._listeners[name]:
             if not is_lazy and numbers is None:
@@ -44,6 +52,7 @@ def _batch_hook(name: str) -> Callable[..., None]:
     return hook
 
 
+@supplied_members("append")
 class CallbackList(Callback):
     """Calls several callbacks in order. Its hooks take tensors in `logs`, and pass on floats.
 
@@ -57,11 +66,11 @@ class CallbackList(Callback):
 
     def __init__(
         self,
-        callbacks: Any = None,
+        callbacks: Nested = None,
         add_history: bool = False,
         add_progbar: bool = False,
-        model: Any = None,
-        **params: Any,
+        model: Model | None = None,
+        **params: object,
     ) -> None:
         self.callbacks: list[Callback] = tree.flatten(callbacks) if callbacks else []
         for callback in self.callbacks:
@@ -79,10 +88,10 @@ class CallbackList(Callback):
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, *error: Any) -> None:
+    def __exit__(self, *error: object) -> None:
         """No hook follows an error or an interrupt, and a bar must not outlive its loop."""
-        if self._progress is not None:
-            self._progress._close()
+        if self._progress is not None and self._progress.progbar is not None:
+            close_bar(self._progress.progbar)
 
     def _find(self, kind: type[Callback], add: bool) -> Callback | None:
         found = next((x for x in self.callbacks if isinstance(x, kind)), None)
@@ -101,7 +110,7 @@ class CallbackList(Callback):
         for callback in self.callbacks if params else ():
             callback.set_params(params)
 
-    def set_model(self, model: Any) -> None:
+    def set_model(self, model: Model | None) -> None:
         if model is None:
             return
         self.model = model

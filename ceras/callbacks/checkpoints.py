@@ -15,7 +15,10 @@ from ceras.callbacks.callback import Callback, Logs
 from ceras.callbacks.logs import read_logs, takes_unread_logs
 from ceras.callbacks.monitor import MonitorCallback
 from ceras.callbacks.progbar import print_line
+from ceras.common.hooks import adaptable_method
 from ceras.common.ranks import on_first_rank
+from ceras.common.types import PathLike
+from ceras.training.internals import resume_at_epoch
 
 
 class _Periodic(Callback):
@@ -43,6 +46,7 @@ class _Periodic(Callback):
     def on_epoch_begin(self, epoch: int, logs: Logs = None) -> None:
         self._epoch, self._batches_done = epoch, 0
 
+    @adaptable_method
     def on_epoch_end(self, epoch: int, logs: Logs = None) -> None:
         if self.save_freq == "epoch":
             self._epoch = epoch
@@ -64,9 +68,10 @@ class ModelCheckpoint(_Periodic, MonitorCallback):
         initial_value_threshold: The value that the first save must beat.
     """
 
+    @adaptable_method
     def __init__(
         self,
-        filepath: Any,
+        filepath: PathLike,
         monitor: str = "val_loss",
         verbose: int = 0,
         save_best_only: bool = False,
@@ -136,9 +141,10 @@ class BackupAndRestore(_Periodic):
     # The epoch is in the name, so that one atomic rename records it with the weights.
     _NAME = re.compile(r"backup-(\d+)-epoch-(\d+)\.weights\.h5")
 
+    @adaptable_method
     def __init__(
         self,
-        backup_dir: Any,
+        backup_dir: PathLike,
         save_freq: int | str = "epoch",
         double_checkpoint: bool = False,
         delete_checkpoint: bool = True,
@@ -174,7 +180,7 @@ class BackupAndRestore(_Periodic):
                     raise
                 warnings.warn(f"Using the backup before {path.name}. {error}", stacklevel=2)
             else:
-                self.model._initial_epoch = epochs
+                resume_at_epoch(self.model, epochs)
                 return
 
     @on_first_rank

@@ -7,12 +7,13 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ceras.callbacks.callback import Callback, Logs
 from ceras.common.ranks import on_first_rank
 
 
-def _cell(value: Any) -> Any:
+def _cell(value: ArrayLike) -> Any:
     return np.asarray(value).tolist() if np.ndim(value) else value
 
 

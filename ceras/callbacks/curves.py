@@ -1,6 +1,7 @@
 """Drawing the logs of each epoch."""
 
 import os
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -15,7 +16,7 @@ FilePath = str | os.PathLike[str]
 _MOST_COLUMNS = 3
 
 
-def _chosen(series: Series, metrics: Any) -> list[str]:
+def _chosen(series: Series, metrics: str | Iterable[str] | None) -> list[str]:
     known = list(dict.fromkeys(name.removeprefix("val_") for name in series))
     if not known:
         raise ValueError("There is nothing to plot. Train for at least one epoch first.")
@@ -27,7 +28,7 @@ def _chosen(series: Series, metrics: Any) -> list[str]:
     return names
 
 
-def draw_curves(series: Series, metrics: Any, to_show: bool = False) -> Any:
+def draw_curves(series: Series, metrics: str | Iterable[str] | None, to_show: bool = False) -> Any:
     """A figure with a panel for each metric. Unless it is `to_show`, pyplot does not hold it."""
     names = _chosen(series, metrics)
     columns = min(len(names), _MOST_COLUMNS)

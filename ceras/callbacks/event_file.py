@@ -20,7 +20,7 @@ class EventFile:
         self.path = folder / f"events.out.tfevents.{time.time_ns()}.{os.getpid()}"
         self._append(file_version="brain.Event:2")
 
-    def _append(self, **fields: Any) -> None:
+    def _append(self, **fields: object) -> None:
         with self.path.open("ab") as file:
             RecordWriter(file).write(Event(wall_time=time.time(), **fields).SerializeToString())
 

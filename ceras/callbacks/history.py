@@ -1,11 +1,13 @@
 """The record that `fit` returns."""
 
+from collections.abc import Iterable
 from typing import Any
 
 from ceras.callbacks.callback import Callback, Logs
 from ceras.callbacks.curves import FilePath, Series, draw_curves
 from ceras.common.atomic import local_path, replacing
 from ceras.common.extras import import_extra
+from ceras.common.hooks import hooks
 
 
 class History(Callback):
@@ -17,7 +19,7 @@ class History(Callback):
     """
 
     def __init__(self) -> None:
-        self.history: dict[str, list[Any]] = {}
+        self.history: dict[str, list[Any]] = hooks.wrap_logs({}) if hooks.wrap_logs else {}
         self.epoch: list[int] = []
         self._epochs_by_name: dict[str, list[int]] = {}
 
@@ -41,7 +43,9 @@ class History(Callback):
             series[name] = epochs if is_intact else list(range(1, len(values) + 1)), values
         return series
 
-    def plot(self, metrics: Any = None, to_file: FilePath | None = None) -> None:
+    def plot(
+        self, metrics: str | Iterable[str] | None = None, to_file: FilePath | None = None
+    ) -> None:
         """Shows each metric by epoch, with its validation values. It needs `ceras[plots]`.
 
         Args:

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from ceras.callbacks.callback import Callback
+from ceras.common.hooks import Function, adaptable_method
 
 _Hook = Callable[..., Any] | None
 
@@ -14,6 +15,7 @@ class LambdaCallback(Callback):
     Any other hook of `Callback` can be given by name too.
     """
 
+    @adaptable_method
     def __init__(
         self,
         on_epoch_begin: _Hook = None,
@@ -22,7 +24,7 @@ class LambdaCallback(Callback):
         on_train_end: _Hook = None,
         on_train_batch_begin: _Hook = None,
         on_train_batch_end: _Hook = None,
-        **kwargs: Any,
+        **kwargs: Function,
     ) -> None:
         if unknown := [x for x in kwargs if x.startswith("on_") and not hasattr(Callback, x)]:
             hooks = ", ".join(name for name in vars(Callback) if name.startswith("on_"))

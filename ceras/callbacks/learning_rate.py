@@ -1,17 +1,23 @@
 """Callbacks that set the learning rate between epochs."""
 
+from __future__ import annotations
+
 import inspect
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from ceras.callbacks.callback import Callback, Logs
 from ceras.callbacks.monitor import MonitorCallback
 from ceras.callbacks.progbar import print_line
+from ceras.common.hooks import adaptable_method
+
+if TYPE_CHECKING:
+    from ceras.models import Model
 
 
-def _optimizers(model: Any) -> dict[str, Any]:
+def _optimizers(model: Model) -> dict[str, Any]:
     """The optimizers that have a learning rate, by the name of that rate in the logs."""
     optimizer = getattr(model.optimizer, "inner_optimizer", model.optimizer)
     if hasattr(optimizer, "optimizers"):
@@ -19,11 +25,13 @@ def _optimizers(model: Any) -> dict[str, Any]:
     return {} if optimizer is None else {"learning_rate": optimizer}
 
 
-def learning_rates(model: Any) -> dict[str, float]:
+def learning_rates(model: Model) -> dict[str, float]:
     return {name: float(x.learning_rate) for name, x in _optimizers(model).items()}
 
 
-def _set_rates(callback: Any, epoch: int, rates: dict[str, float]) -> None:
+def _set_rates(
+    callback: LearningRateScheduler | ReduceLROnPlateau, epoch: int, rates: dict[str, float]
+) -> None:
     for name, rate in rates.items():
         _optimizers(callback.model)[name].learning_rate = rate
         if callback.verbose:
@@ -75,6 +83,7 @@ class ReduceLROnPlateau(MonitorCallback):
         min_lr: The lowest rate.
     """
 
+    @adaptable_method
     def __init__(
         self,
         monitor: str = "val_loss",

@@ -4,11 +4,12 @@ import io
 import time
 import uuid
 from base64 import b64encode
-from typing import Any
+from collections.abc import Iterable
 
 from ceras.callbacks.callback import Callback, Logs
 from ceras.callbacks.curves import FilePath, draw_curves
 from ceras.callbacks.history import History
+from ceras.callbacks.internals import series_of
 from ceras.common.display import in_notebook, show_in_notebook
 from ceras.common.extras import import_extra
 from ceras.common.ranks import on_first_rank
@@ -24,7 +25,10 @@ class LivePlot(Callback):
     """
 
     def __init__(
-        self, metrics: Any = None, to_file: FilePath | None = None, interval: float = 2.0
+        self,
+        metrics: str | Iterable[str] | None = None,
+        to_file: FilePath | None = None,
+        interval: float = 2.0,
     ) -> None:
         import_extra("matplotlib", "plots")
         if to_file is None and not in_notebook():
@@ -46,7 +50,7 @@ class LivePlot(Callback):
 
     @on_first_rank
     def _draw(self) -> None:
-        figure = draw_curves(self._history._series(), self.metrics)
+        figure = draw_curves(series_of(self._history), self.metrics)
         if self.to_file is None:
             figure.savefig(picture := io.BytesIO(), format="png")
             forms = {"image/png": b64encode(picture.getvalue()).decode()}

@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from ceras.callbacks.callback import Logs
+from ceras.common.hooks import hooks
 from ceras.session.tensor import to_numpy
 
 Hook = TypeVar("Hook", bound=Callable[..., None])
@@ -19,10 +20,10 @@ def read_logs(logs: Logs) -> dict[str, Any]:
             plain |= read_logs(value)
         else:
             plain[name] = float(value) if _is_scalar(value) else value
-    return plain
+    return hooks.wrap_logs(plain) if hooks.wrap_logs else plain
 
 
-def _is_scalar(value: Any) -> bool:
+def _is_scalar(value: object) -> bool:
     return isinstance(value, (np.ndarray, np.number)) and value.ndim == 0
 
 

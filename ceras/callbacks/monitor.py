@@ -6,11 +6,13 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from ceras.callbacks.callback import Callback, Logs
+from ceras.common.hooks import adaptable_method
+from ceras.metrics.metric import better_direction
 
 _COMPARISONS = {"min": operator.lt, "down": operator.lt, "max": operator.gt, "up": operator.gt}
 
 
-def _metrics_in(owner: Any) -> Iterator[Any]:
+def _metrics_in(owner: object) -> Iterator[Any]:
     for metric in getattr(owner, "metrics", ()):
         yield metric
         yield from _metrics_in(metric)
@@ -41,10 +43,12 @@ class MonitorCallback(Callback):
 
     def _find_comparison(self, logs: dict[str, Any]) -> Callable[[Any, Any], bool]:
         name = self.monitor.removeprefix("val_")
-        metrics = [x for x in _metrics_in(self.model) if getattr(x, "_direction", None)]
+        directions = [
+            (x.name, way) for x in _metrics_in(self.model) if (way := better_direction(x))
+        ]
         # With several outputs, the output's name comes before the metric's.
-        if named := [x for x in metrics if f"_{name}".endswith(f"_{x.name}")]:
-            return _COMPARISONS[max(named, key=lambda x: len(x.name))._direction]
+        if named := [pair for pair in directions if f"_{name}".endswith(f"_{pair[0]}")]:
+            return _COMPARISONS[max(named, key=lambda pair: len(pair[0]))[1]]
         if name.endswith("loss"):
             return operator.lt
         raise ValueError(
@@ -52,6 +56,7 @@ class MonitorCallback(Callback):
             f"Monitor one of {list(logs)}, and pass `mode='max'` or `mode='min'` if it is your own."
         )
 
+    @adaptable_method
     def get_monitor_value(self, logs: Logs) -> Any:
         """The monitored value; or None, with a warning, if the logs lack it."""
         logs = logs or {}

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from ceras.common.display import in_notebook, printable
+from ceras.common.hooks import adaptable_method
 from ceras.common.ranks import job, on_first_rank
 
 Values = Iterable[tuple[str, Any]] | None
@@ -81,6 +82,7 @@ class Progbar:
         unit_name: What a step is called.
     """
 
+    @adaptable_method
     def __init__(
         self,
         target: int | None,
@@ -104,9 +106,13 @@ class Progbar:
         self._title = ""
         self._lock, self._closed = threading.Lock(), threading.Event()
 
-    def _keep_alive(self) -> None:
-        """Goes on drawing while the caller waits, as for a compiler. `_close` must follow."""
+    def _open(self, title: str) -> None:
+        if title and self._draws:
+            print_line(title)
+        elif title:
+            self._title = f"{title} - "
 
+        # The caller may wait long for its first step, as for a compiler.
         def redraw() -> None:
             while not self._closed.wait(_SECONDS_BETWEEN_SIGNS_OF_LIFE):
                 self._draw()

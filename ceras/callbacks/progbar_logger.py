@@ -3,8 +3,10 @@
 from typing import Any
 
 from ceras.callbacks.callback import Callback, Logs
+from ceras.callbacks.internals import close_bar, is_due, open_bar
 from ceras.callbacks.logs import read_logs, takes_unread_logs
-from ceras.callbacks.progbar import Progbar, print_line
+from ceras.callbacks.progbar import Progbar
+from ceras.common.hooks import adaptable_method
 
 _SECONDS_BETWEEN_READS = 0.1
 
@@ -16,12 +18,17 @@ class ProgbarLogger(Callback):
     _steps_done = 0
     progbar: Progbar | None = None
 
+    @adaptable_method
+    def __init__(self) -> None:
+        super().__init__()
+
     def _setting(self, name: str, default: int | None) -> Any:
         value = (self.params or {}).get(name, "auto")
         return default if value == "auto" else value
 
     def _start(self, title: str = "") -> None:
-        self._close()
+        if self.progbar is not None:
+            close_bar(self.progbar)
         self._steps_done = 0
         self.progbar = Progbar(
             self._setting("steps", None),
@@ -29,19 +36,11 @@ class ProgbarLogger(Callback):
             interval=_SECONDS_BETWEEN_READS,
             stateless_metrics=(),
         )
-        if title and self.progbar._draws:
-            print_line(title)
-        elif title:
-            self.progbar._title = f"{title} - "
-        self.progbar._keep_alive()
-
-    def _close(self) -> None:
-        if self.progbar is not None:
-            self.progbar._close()
+        open_bar(self.progbar, title)
 
     def _advance(self, batch: int, logs: Logs) -> None:
         self._steps_done = batch + 1
-        if self.progbar is not None and self.progbar._is_due():
+        if self.progbar is not None and is_due(self.progbar):
             self.progbar.update(self._steps_done, sorted(read_logs(logs).items()), finalize=False)
 
     def _finish(self, logs: Logs) -> None:

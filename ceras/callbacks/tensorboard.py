@@ -6,9 +6,12 @@ import warnings
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from ceras.callbacks.callback import Callback, Logs
 from ceras.callbacks.learning_rate import learning_rates
 from ceras.callbacks.logs import read_logs, takes_unread_logs
+from ceras.common.hooks import adaptable_method
 from ceras.common.ranks import on_first_rank
 
 
@@ -27,6 +30,7 @@ class TensorBoard(Callback):
         profile_batch, embeddings_freq, embeddings_metadata: Not supported.
     """
 
+    @adaptable_method
     def __init__(
         self,
         log_dir: str | os.PathLike[str] = "logs",
@@ -121,7 +125,7 @@ class TensorBoard(Callback):
                 self._write_weight(weight.path, weight.numpy(), epoch)
 
     @on_first_rank
-    def _write_weight(self, path: str, array: Any, epoch: int) -> None:
+    def _write_weight(self, path: str, array: np.ndarray, epoch: int) -> None:
         self._file("train").histogram(f"{path}/histogram", array, epoch)
         if self.write_images and array.ndim and array.size:
             self._file("train").image(f"{path}/image", array.reshape(-1, array.shape[-1]), epoch)

@@ -10,6 +10,7 @@ from typing import Any, Self
 import numpy as np
 
 from ceras.common import bytecode, registry, sharing
+from ceras.common.hooks import adaptable
 from ceras.common.settings import settings
 
 _NUMBERS = {np.dtype(code).name for code in "?bBhHiIqQefd"}
@@ -64,6 +65,7 @@ class Configurable:
         return {name: config_value(value) for name, value in arguments.items()}
 
     @classmethod
+    @adaptable
     def from_config(cls, config: dict[str, Any]) -> Self:
         """Makes an object from what `get_config` returned."""
         return cls(**{name: deserialize(value) for name, value in config.items()})

@@ -6,6 +6,7 @@ from typing import Any, TypeAlias
 
 from ceras.common import registry
 from ceras.common.dtypes import standardize_dtype, standardize_input_dtype
+from ceras.common.hooks import adaptable
 from ceras.common.settings import settings
 from ceras.common.types import Config, DTypeLike
 
@@ -29,6 +30,7 @@ class DTypePolicy:
         return {"name": self.name}
 
     @classmethod
+    @adaptable
     def from_config(cls, config: dict[str, Any]) -> DTypePolicy:
         return cls(**config)
 

@@ -7,6 +7,8 @@ import warnings
 from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
 
+from ceras.common.hooks import adaptable_method
+
 # Namespace (`"layers"`, `"optimizers.schedules"`, or `""` for the top level), then name.
 _built_in: dict[str, dict[str, Any]] = {}
 _homes: dict[Any, str] = {}
@@ -34,6 +36,11 @@ def register(namespace: str, objects: Mapping[str, Any]) -> None:
     _built_in.setdefault(namespace, {}).update(objects)
     for item in objects.values():
         _homes.setdefault(item, namespace)
+
+
+def set_home(item: object, namespace: str) -> None:
+    """Has `item` saved as the built-in object of its name in that namespace."""
+    _homes[item] = namespace
 
 
 def home_of(item: object) -> str | None:
@@ -130,6 +137,7 @@ def lookup_bare_function(name: str, namespace: str | None) -> Any:
 class CustomObjectScope:
     """Makes names stand for the user's classes and functions inside a `with` block."""
 
+    @adaptable_method
     def __init__(self, custom_objects: Mapping[str, Any] | None) -> None:
         self.custom_objects = custom_objects or {}
 

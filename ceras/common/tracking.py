@@ -6,6 +6,7 @@ from typing import Any, Self, TypeVar
 
 from ceras.common import private_names
 from ceras.common.configs import is_built_in
+from ceras.common.hooks import Extensible, hooks
 
 _clock = itertools.count()
 _last_created = -1
@@ -49,7 +50,7 @@ def _trackables_in(value: object) -> Iterator[Trackable]:
                 yield from _trackables_in(item)
 
 
-class Tracker(Trackable):
+class Tracker(Trackable, Extensible):
     """Owns what its attributes hold, directly or in lists, tuples, sets and dicts."""
 
     _untracked: tuple[str, ...] = ("_constructor_call",)
@@ -68,6 +69,9 @@ class Tracker(Trackable):
         private_names.separate_restored(self)
 
     def __setattr__(self, name: str, value: Any) -> None:
+        if hooks.find_member and isinstance(found := hooks.find_member(type(self), name), property):
+            found.__set__(self, value)
+            return
         key = private_names.key_for_assignment(self, name, value)
         # `self.blocks += [layer]` assigns the same list again, whose layers keep their places.
         if vars(self).get(key) is not value:

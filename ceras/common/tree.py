@@ -56,7 +56,8 @@ def outline(structure: Nested) -> Hashable:
     if isinstance(structure, dict):
         return tuple((key, outline(structure[key])) for key in _keys(structure))
     if isinstance(structure, (list, tuple)):
-        return (type(structure), *map(outline, structure))
+        is_plain_tuple = isinstance(structure, tuple) and not hasattr(structure, "_fields")
+        return (tuple if is_plain_tuple else type(structure), *map(outline, structure))
     return None
 
 

@@ -1,1 +1,3 @@
 """Running scripts that were written for Keras."""
+
+__all__: list[str] = []

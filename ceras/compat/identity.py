@@ -25,6 +25,10 @@ class _Keras(ModuleType):
     def __dir__(self) -> list[str]:
         return dir(ceras)
 
+    def __reduce__(self) -> str:
+        """cloudpickle, and so joblib, knows only plain modules."""
+        return "KERAS"
+
 
 KERAS = _Keras("keras", ceras.__doc__)
 KERAS.__spec__ = ModuleSpec("keras", None, is_package=True)

@@ -1,12 +1,13 @@
-"""What happens when a module lacks a name: it is loaded late, or the error says why."""
+"""What happens when a module lacks a name: it is supplied or loaded late, or the error says why."""
 
 import importlib
 import json
 import sys
-from functools import partial
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
+from ceras.common.hooks import hooks
+from ceras.compat.extensions import names_added_to
 from ceras.compat.keras2 import refusals
 
 NAMES_FILE = Path(__file__).with_name("missing_names.json")
@@ -29,7 +30,9 @@ def explanation(module: str, name: str) -> str | None:
     return advice and f"{shown} was part of Keras 2, but ceras does not have it. {advice}"
 
 
-def _absent_attribute(module: str, name: str) -> Any:
+def _absent_attribute(module: str, name: str) -> object:
+    if name in (added := names_added_to(module)):
+        return added[name]
     if module in LOADED_LATE and (name == "__all__" or not name.startswith("_")):
         late = importlib.import_module(LOADED_LATE[module])
         if name in ("__all__", *late.__all__):
@@ -44,7 +47,7 @@ class _MissingNameFinder:
     """`from package import name` drops an AttributeError, and then looks for a submodule."""
 
     @staticmethod
-    def find_spec(fullname: str, path: Any = None, target: Any = None) -> None:
+    def find_spec(fullname: str, path: Sequence[str] | None = None, target: object = None) -> None:
         module, _, name = fullname.rpartition(".")
         if reason := explanation(module, name):
             raise ImportError(reason, name=fullname)
@@ -52,9 +55,5 @@ class _MissingNameFinder:
 
 def explain_missing_names() -> None:
     _missing.update(json.loads(NAMES_FILE.read_text("utf-8")))
-    for name in {*_missing, *LOADED_LATE, *refusals.MODULES} & sys.modules.keys():
-        namespace = vars(sys.modules[name])
-        namespace["__getattr__"] = partial(_absent_attribute, name)
-        # Only a package has its names looked for as submodules.
-        namespace.setdefault("__path__", [])
+    hooks.module_attribute = _absent_attribute
     sys.meta_path.append(_MissingNameFinder)

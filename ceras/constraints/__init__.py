@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any, TypeAlias
 
 from ceras.common import configs, registry
+from ceras.common.hooks import adaptable
 from ceras.common.types import Config
 from ceras.constraints.projections import Constraint, MaxNorm, MinMaxNorm, NonNeg, UnitNorm
 
@@ -21,11 +22,13 @@ def get(identifier: ConstraintLike | None) -> Any:
     return configs.resolve_callable(identifier, "constraints", "a constraint")
 
 
+@adaptable
 def serialize(constraint: ConstraintLike | None) -> Any:
     """The config that `deserialize` turns back into the constraint."""
     return configs.serialize(constraint)
 
 
+@adaptable
 def deserialize(config: ConstraintLike | None, custom_objects: dict[str, Any] | None = None) -> Any:
     """The constraint for a config or a name."""
     with registry.CustomObjectScope(custom_objects):

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from ceras.common.hooks import adaptable
 from ceras.datasets import downloads
 from ceras.datasets.idx import Split
 from ceras.datasets.words import Numbering
@@ -9,6 +10,7 @@ from ceras.datasets.words import Numbering
 __all__ = ["get_word_index", "load_data"]
 
 
+@adaptable
 def load_data(
     path: str = "imdb.npz",
     num_words: int | None = None,

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from ceras.common.hooks import adaptable
 from ceras.datasets import downloads
 from ceras.datasets.idx import Split
 from ceras.datasets.words import Numbering
@@ -16,6 +17,7 @@ _TOPICS = """
 """
 
 
+@adaptable
 def load_data(
     path: str = "reuters.npz",
     num_words: int | None = None,

@@ -135,7 +135,8 @@ class Primitive:
                 return change_graph(value)
             if hasattr(value, "with_sizes"):
                 return value.with_sizes(change)
-            return tuple(map(changed, value)) if type(value) is tuple else change(value)
+            is_sizes = isinstance(value, tuple) and not hasattr(value, "_fields")
+            return tuple(map(changed, value)) if is_sizes else change(value)
 
         fields = {name: changed(getattr(self, name)) for name in self.size_fields}
         return dataclasses.replace(self, **fields) if fields else self
@@ -173,7 +174,7 @@ class Node:
     ) -> None:
         self.primitive = primitive
         self.inputs = tuple(inputs)
-        self.shape = shape
+        self.shape = tuple(shape)  # A tensor's is a subclass, which is slower.
         self.dtype = dtype
         self.serial = self.identity = next_serial()
         self.payload: Any = None

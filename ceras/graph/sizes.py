@@ -529,7 +529,7 @@ def surely_less(first: Any, second: Any) -> bool:
 
 def surely_equal(first: Any, second: Any) -> bool:
     """Whether two sizes, or two tuples of them, have the same formulas."""
-    if type(first) is tuple and type(second) is tuple:
+    if isinstance(first, tuple) and isinstance(second, tuple):
         return len(first) == len(second) and all(map(surely_equal, first, second))
     if isinstance(first, Number) or isinstance(second, Number):
         return text_of(first) == text_of(second)

@@ -6,6 +6,7 @@ from typing import Any, TypeAlias, cast
 import numpy as np
 
 from ceras.common import configs, registry
+from ceras.common.hooks import adaptable
 from ceras.common.types import Config
 from ceras.initializers.fixed import STFT, Constant, Identity, Initializer, Ones, Zeros
 from ceras.initializers.sampled import (
@@ -54,11 +55,13 @@ def get(identifier: InitializerLike | None) -> Any:
     return configs.resolve_callable(identifier, "initializers", "an initializer")
 
 
+@adaptable
 def serialize(initializer: InitializerLike | None) -> Any:
     """The config that `deserialize` turns back into the initializer."""
     return configs.serialize(initializer)
 
 
+@adaptable
 def deserialize(
     config: InitializerLike | None, custom_objects: dict[str, Any] | None = None
 ) -> Any:

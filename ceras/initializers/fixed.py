@@ -6,6 +6,7 @@ import numpy as np
 
 from ceras.common import dtypes
 from ceras.common.configs import Configurable
+from ceras.common.hooks import adaptable_method
 from ceras.common.types import DTypeLike, ShapeLike
 from ceras.graph import views
 from ceras.graph.shapes import Shape, as_shape
@@ -15,6 +16,7 @@ from ceras.session import Tensor, TensorLike, as_node, convert_to_tensor
 class Initializer(Configurable):
     """Makes a weight's first value. Subclasses define `__call__(shape, dtype=None)`."""
 
+    @adaptable_method
     def __call__(self, shape: ShapeLike, dtype: DTypeLike | None = None) -> Tensor:
         dtype = dtypes.standardize_dtype(dtype)
         return convert_to_tensor(self._values(as_shape(shape)), dtype)
@@ -47,6 +49,7 @@ class Constant(Initializer):
     def __init__(self, value: TensorLike = 0.0) -> None:
         self.value = value
 
+    @adaptable_method
     def __call__(self, shape: ShapeLike, dtype: DTypeLike | None = None) -> Tensor:
         value = as_node(self.value, dtypes.standardize_dtype(dtype))
         return Tensor(views.broadcast(value, as_shape(shape)))

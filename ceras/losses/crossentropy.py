@@ -4,6 +4,7 @@ import warnings
 from typing import Any
 
 from ceras import ops
+from ceras.common.hooks import adaptable_method
 from ceras.common.policy import DTypePolicyLike
 from ceras.common.settings import settings
 from ceras.losses.loss import LossFunctionWrapper
@@ -214,6 +215,7 @@ class CategoricalCrossentropy(LossFunctionWrapper):
 class SparseCategoricalCrossentropy(LossFunctionWrapper):
     """`sparse_categorical_crossentropy` with its arguments, for class numbers."""
 
+    @adaptable_method
     def __init__(
         self,
         from_logits: bool = False,

@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 from typing import Any, TypeAlias
 
 from ceras.common import configs, registry
+from ceras.common.hooks import adaptable
 from ceras.common.types import Config
 
 LossLike: TypeAlias = str | Config | Callable[..., Any]
@@ -15,11 +16,13 @@ def get(identifier: LossLike | None) -> Any:
     return configs.resolve_callable(identifier, "losses", "a loss")
 
 
+@adaptable
 def serialize(loss: object) -> Any:
     """A description of a loss in JSON's types."""
     return configs.serialize(loss)
 
 
+@adaptable
 def deserialize(name: LossLike | None, custom_objects: Mapping[str, Any] | None = None) -> Any:
     """The loss that `serialize` described, or that has this name."""
     with registry.CustomObjectScope(custom_objects):

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 from ceras.common import tree
+from ceras.common.hooks import adaptable_method
 from ceras.common.naming import auto_name
 from ceras.common.policy import DTypePolicyLike, get_policy
 from ceras.common.settings import settings
@@ -48,6 +49,7 @@ class Loss(Named):
         dtype: The dtype or policy to compute in. It is `floatx` even under mixed precision.
     """
 
+    @adaptable_method
     def __init__(
         self,
         name: str | None = None,

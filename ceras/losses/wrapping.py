@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 from ceras.common.configs import Configurable, serialize
+from ceras.common.hooks import missing_attribute
 from ceras.common.types import Config
 
 
@@ -32,7 +33,7 @@ class WrapsFunction(Named):
 
     def __getattr__(self, name: str) -> Any:
         kwargs = vars(self).get("_fn_kwargs", {})
-        return kwargs[name] if name in kwargs else object.__getattribute__(self, name)
+        return kwargs[name] if name in kwargs else missing_attribute(self, name)
 
     def get_config(self) -> Config:
         config = super().get_config()

@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 from typing import Any, TypeAlias
 
 from ceras.common import configs, registry
+from ceras.common.hooks import adaptable
 from ceras.common.naming import snake_case
 from ceras.common.types import Config
 
@@ -36,11 +37,13 @@ def get(identifier: MetricLike | None) -> Any:
     return configs.resolve_callable(named or identifier, "metrics", "a metric")
 
 
+@adaptable
 def serialize(metric: object) -> Any:
     """A description of a metric in JSON's types."""
     return configs.serialize(metric)
 
 
+@adaptable
 def deserialize(config: MetricLike | None, custom_objects: Mapping[str, Any] | None = None) -> Any:
     """The metric that `serialize` described, or that has this name."""
     with registry.CustomObjectScope(custom_objects):

@@ -8,6 +8,7 @@ import numpy as np
 
 from ceras import initializers
 from ceras.common import dtypes, tree
+from ceras.common.hooks import adaptable_method, supplied_members
 from ceras.common.naming import auto_name, path_to
 from ceras.common.policy import DTypePolicyLike, get_policy
 from ceras.common.settings import settings
@@ -18,6 +19,7 @@ from ceras.losses.wrapping import Named
 from ceras.session import Tensor, Variable, convert_to_tensor
 
 
+@supplied_members("get_weights set_weights merge_state")
 class Metric(Tracker, Named):
     """A measure that accumulates over batches.
 
@@ -33,6 +35,7 @@ class Metric(Tracker, Named):
     """Whether `"up"` or `"down"` is better. It is absent where that is not known."""
     _untracked = ("_fn_kwargs",)
 
+    @adaptable_method
     def __init__(self, dtype: DTypePolicyLike | None = None, name: str | None = None) -> None:
         self.name = name or auto_name(type(self).__name__)
         self._dtype = get_policy(dtype or settings.floatx).compute_dtype
@@ -83,6 +86,7 @@ class Metric(Tracker, Named):
         self._added_variables.append(variable)
         return variable
 
+    @adaptable_method
     def add_weight(
         self,
         shape: ShapeLike = (),

@@ -62,7 +62,7 @@ class Mean(Metric):
         if sample_weight is None and (share := share_of_step()) and not ops.ndim(values):
             sample_weight = share.fraction  # The ranks' values make up one batch.
         values, weights = _weighted(values, sample_weight, self.dtype)
-        weighs_batch = weights is not None and convert_to_tensor(sample_weight).ndim == 0
+        weighs_batch = sample_weight is not None and convert_to_tensor(sample_weight).ndim == 0
         samples = values.shape[0] if values.ndim and not weighs_batch else 1
         self.total.assign_add(_sum_over(values, math.prod(values.shape[int(not weighs_batch) :])))
         if weights is None:

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
+from ceras.common.hooks import adaptable
 from ceras.common.types import FileLike
 
 if TYPE_CHECKING:
@@ -18,6 +19,7 @@ def saving_package() -> ModuleType:
     return saving
 
 
+@adaptable
 def save_model(
     model: Model,
     filepath: FileLike,
@@ -29,6 +31,7 @@ def save_model(
     saving_package().save_model(model, filepath, overwrite, zipped, **kwargs)
 
 
+@adaptable
 def load_model(
     filepath: FileLike,
     custom_objects: Mapping[str, Any] | None = None,

@@ -9,6 +9,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Self
 
 from ceras.common import configs, registry
+from ceras.common.hooks import adaptable, adaptable_method, supplied_members
 from ceras.common.tracking import tracked, unique
 from ceras.common.types import FileLike, Nested
 from ceras.data.opening import require_count
@@ -42,6 +43,9 @@ def _alone_or_all(items: Nested) -> Nested:
     return items[0] if isinstance(items, (list, tuple)) and len(items) == 1 else items
 
 
+@supplied_members(
+    "fit_generator evaluate_generator predict_generator predict_classes predict_proba reset_states"
+)
 class Model(Layer, Trainer):
     """A layer with `compile`, `fit`, `evaluate` and `predict`.
 
@@ -68,6 +72,7 @@ class Model(Layer, Trainer):
     set_state_tree = Absent("Use `set_weights`.")
     stateless_compute_loss = Absent("Use `compute_loss`, and `ceras.grad`.")
 
+    @adaptable
     def __new__(cls, *args: Any, **kwargs: Any) -> Self:
         chosen: Any = Functional if cls is Model and _is_given_a_network(args, kwargs) else cls
         return super().__new__(chosen, *args, **kwargs)
@@ -141,6 +146,7 @@ class Model(Layer, Trainer):
         is_given = vars(self).get("loss") is self._training_state.given_loss
         return (*self._untracked, "loss") if is_given else self._untracked
 
+    @adaptable_method
     def get_layer(self, name: str | None = None, index: int | None = None) -> Layer:
         """The layer of that name, or at that place in `layers`."""
         layers = self.layers
@@ -265,18 +271,21 @@ class Model(Layer, Trainer):
         """The largest batch that the free memory holds. See `estimate_memory` for the arguments."""
         return largest_batch_size(self, training, x, y)
 
+    @adaptable_method
     def save(
         self, filepath: FileLike, overwrite: bool = True, zipped: bool | None = None, **kwargs: Any
     ) -> None:
         """Saves the whole model, atomically. See `ceras.saving.save_model`."""
         save_model(self, filepath, overwrite, zipped, **kwargs)
 
+    @adaptable_method
     def save_weights(
         self, filepath: FileLike, overwrite: bool = True, max_shard_size: None = None
     ) -> None:
         """Saves the weights, atomically. See `ceras.saving.save_weights`."""
         saving_package().save_weights(self, filepath, overwrite, max_shard_size)
 
+    @adaptable_method
     def load_weights(self, filepath: FileLike, skip_mismatch: bool = False, **kwargs: Any) -> None:
         """Takes the weights in a file, all or none. See `ceras.saving.load_weights`."""
         saving_package().load_weights(self, filepath, skip_mismatch, **kwargs)

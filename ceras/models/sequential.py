@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Self
 
 from ceras.common import configs, dtypes, registry, tree
+from ceras.common.hooks import adaptable_method
 from ceras.common.tracking import unique
 from ceras.common.types import Nested
 from ceras.data.batches import holds_only_scalars
@@ -53,6 +54,7 @@ class Sequential(Model):
             self.add(layer, rebuild=False)
         self._rebuild()
 
+    @adaptable_method
     def add(self, layer: Layer | SymbolicTensor, rebuild: bool = True) -> None:
         """Puts a layer, or first of all an `Input`, on the end. `rebuild` builds it at once."""
         if isinstance(layer, SymbolicTensor) and (call := call_of(layer)) and not call.inputs:

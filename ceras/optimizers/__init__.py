@@ -3,7 +3,9 @@
 from typing import Any, overload
 
 from ceras.common import configs, registry
+from ceras.common.hooks import adaptable
 from ceras.common.naming import snake_case
+from ceras.common.types import Config
 from ceras.optimizers import schedules
 from ceras.optimizers.adagrad import Adagrad, Ftrl
 from ceras.optimizers.adam import Adam, Adamax, AdamW, Lamb, Nadam, ScheduleFreeAdamW
@@ -53,6 +55,7 @@ registry.register(
 def get(identifier: OptimizerLike) -> Optimizer: ...
 @overload
 def get(identifier: None) -> None: ...
+@adaptable
 def get(identifier: OptimizerLike | None) -> Optimizer | None:
     """The optimizer for a name, a config, a class or an optimizer. None stays None."""
     optimizer = configs.resolve(identifier, "optimizers")
@@ -63,11 +66,13 @@ def get(identifier: OptimizerLike | None) -> Optimizer | None:
     return optimizer
 
 
+@adaptable
 def serialize(optimizer: Optimizer) -> Any:
     """An optimizer's class and config, in JSON's types."""
     return configs.serialize(optimizer)
 
 
-def deserialize(config: Any, custom_objects: dict[str, Any] | None = None) -> Any:
+@adaptable
+def deserialize(config: Config, custom_objects: dict[str, Any] | None = None) -> Any:
     """The inverse of `serialize`."""
     return configs.deserialize(config, custom_objects, "optimizers")

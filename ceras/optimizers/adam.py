@@ -3,6 +3,7 @@
 from typing import Any
 
 from ceras import ops
+from ceras.common.hooks import hooks
 from ceras.optimizers.arguments import require_positive, require_within
 from ceras.optimizers.gradients import Pairs, norm
 from ceras.optimizers.optimizer import LearningRate, Optimizer
@@ -130,6 +131,10 @@ class Nadam(_TwoMoments):
         self._u_product = self._add_scalar(1.0, variables[0].dtype if variables else None, None)
 
     def _warmed_beta(self, dtype: str, steps_ahead: int) -> Tensor:
+        if hooks.nadam_momentum:
+            momentum = hooks.nadam_momentum(self, self._step_number(dtype) + steps_ahead)
+            if momentum is not None:
+                return ops.cast(momentum, dtype)
         coldness = 1 - self._bias_correction(0.96, dtype)
         return self.beta_1 * (1 - 0.5 * 0.96**steps_ahead * coldness)
 

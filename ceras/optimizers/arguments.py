@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 
-def require_within(low: float = -math.inf, high: float = math.inf, **values: Any) -> None:
+def require_within(low: float = -math.inf, high: float = math.inf, **values: float | None) -> None:
     """Raises unless each value is None or lies between the bounds, which are allowed."""
     for name, value in values.items():
         if value is not None and not low <= value <= high:
@@ -16,13 +16,13 @@ def require_within(low: float = -math.inf, high: float = math.inf, **values: Any
             raise ValueError(f"`{name}` must be {' and '.join(bounds)}, but got {value!r}.")
 
 
-def require_positive(**values: Any) -> None:
+def require_positive(**values: float | None) -> None:
     for name, value in values.items():
         if value is not None and not value > 0:
             raise ValueError(f"`{name}` must be greater than 0, but got {value!r}.")
 
 
-def require_count(least: int, **values: Any) -> None:
+def require_count(least: int, **values: float | None) -> None:
     for name, value in values.items():
         if value is not None and (value != int(value) or value < least):
             raise ValueError(
@@ -37,8 +37,8 @@ def refuse_unknown(owner: object, arguments: dict[str, Any]) -> None:
             "`learning_rate=optimizers.schedules.InverseTimeDecay(rate, 1, decay)`."
         )
     if arguments:
-        cure = "Write `learning_rate` for `lr`." if "lr" in arguments else "Check the spelling."
-        raise ValueError(f"{type(owner).__name__} has no argument {', '.join(arguments)}. {cure}")
+        advice = "Write `learning_rate` for `lr`." if "lr" in arguments else "Check the spelling."
+        raise ValueError(f"{type(owner).__name__} has no argument {', '.join(arguments)}. {advice}")
 
 
 def spell_out(constructor: Callable[..., None], shared: Callable[..., None]) -> None:

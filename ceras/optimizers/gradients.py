@@ -6,7 +6,8 @@ from typing import Any
 
 from ceras import ops
 from ceras.ops.collectives import summed, weighted
-from ceras.session import Tensor, Variable, as_node
+from ceras.session import Tensor, TensorLike, Variable, as_node
+from ceras.session.tensor_base import TensorBase
 
 Pairs = list[tuple[Tensor, Variable]]
 
@@ -41,14 +42,14 @@ def averaged_over_ranks(pairs: Pairs) -> Pairs:
     return [(ops.cast(Tensor(mean), g.dtype), v) for mean, (g, v) in zip(means, pairs)]
 
 
-def unscaled(pairs: Pairs, scale: Any) -> Pairs:
+def unscaled(pairs: Pairs, scale: TensorLike | None) -> Pairs:
     """Undoes the scaling of the loss, if there is one."""
     if scale is None:
         return pairs
     return [(g if v.overwrite_with_gradient else ops.cast(g / scale, v.dtype), v) for g, v in pairs]
 
 
-def norm(*tensors: Any) -> Tensor:
+def norm(*tensors: TensorBase[Any]) -> Tensor:
     """The Euclidean norm of all the elements. Half-precision squares would overflow."""
     widened = (ops.cast(x, "float32") if "16" in x.dtype else x for x in tensors)
     first, *others = (ops.sum(ops.square(x)) for x in widened)

@@ -9,6 +9,7 @@ from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from ceras.optimizers.adam import Nadam
     from ceras.optimizers.gradients import Pairs
     from ceras.optimizers.optimizer import LearningRate, Optimizer
     from ceras.session import Variable
@@ -57,3 +58,20 @@ def uses_weight_decay(optimizer: Optimizer, variable: Variable) -> bool:
 def add_weight_decay_exclusions(optimizer: Optimizer, variables: Iterable[Variable]) -> None:
     """Unlike `exclude_from_weight_decay`, this works once it is built, and keeps the others."""
     optimizer._undecayed_variables |= set(variables)
+
+
+def leave_rate_out_of_variables(optimizer: Optimizer) -> None:
+    """The rate can still be assigned, but `variables` is as if a schedule computed it."""
+    optimizer._added = [x for x in optimizer._added if x is not optimizer._learning_rate]
+    optimizer._untracked = (*optimizer._untracked, "_learning_rate")
+
+
+def momentum_product(optimizer: Nadam) -> Variable:
+    """That of the momenta of all steps so far. The optimizer must be built."""
+    return optimizer._u_product
+
+
+def state_by_kind(optimizer: Optimizer) -> list[Variable]:
+    """For Adam, its kin and Adadelta: one kind of state for all variables, and then the next."""
+    kinds = "_momentums", "_velocities", "_velocity_hats", "_gradient_squares", "_step_squares"
+    return [x for kind in kinds for x in getattr(optimizer, kind, ())]

@@ -1,7 +1,9 @@
 """An optimizer's step as an expression."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ceras.optimizers.internals import ensure_built
 from ceras.session import SymbolicTensor, Tensor, Variable, grad
@@ -9,12 +11,15 @@ from ceras.session.recording import Recording
 from ceras.session.symbolic import Call
 from ceras.session.variable import cell_of
 
+if TYPE_CHECKING:
+    from ceras.optimizers.optimizer import Optimizer
+
 
 class _Step:
     _updates_weights = True
     name = "minimize"
 
-    def __init__(self, optimizer: Any, trained: list[Variable]) -> None:
+    def __init__(self, optimizer: Optimizer, trained: list[Variable]) -> None:
         self._optimizer, self._trained = optimizer, trained
 
     @property
@@ -26,7 +31,7 @@ class _Step:
         return loss
 
 
-def minimization(optimizer: Any, loss: Any, variables: Sequence[Variable] | None) -> Any:
+def minimization(optimizer: Optimizer, loss: object, variables: Sequence[Variable] | None) -> Any:
     if not isinstance(loss, SymbolicTensor):
         raise TypeError(
             f"`minimize` takes an expression, but got {type(loss).__name__}. Build the loss from "

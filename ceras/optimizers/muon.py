@@ -93,7 +93,7 @@ class Muon(Optimizer):
         direction = self._orthogonalized(ahead)
         return direction * (1 if self.rms_rate is None else self.rms_rate * max(ahead.shape) ** 0.5)
 
-    def _orthogonalized(self, matrix: Any) -> Tensor:
+    def _orthogonalized(self, matrix: Tensor | Variable) -> Tensor:
         """Pushes the singular values towards 1, with the Gram matrix of the shorter side."""
         if matrix.shape[0] > matrix.shape[1]:
             return self._orthogonalized(matrix.T).T

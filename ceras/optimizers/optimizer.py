@@ -9,6 +9,7 @@ from typing import Any, Self, TypeAlias
 
 from ceras import ops
 from ceras.common import configs, dtypes, registry
+from ceras.common.hooks import adaptable_method, declare_adaptable, hooks, supplied_members
 from ceras.common.naming import auto_name
 from ceras.common.types import Config
 from ceras.ops.collectives import current_share
@@ -18,12 +19,13 @@ from ceras.optimizers.gradients import Pairs, averaged_over_ranks, clip_by_norm,
 from ceras.optimizers.minimization import minimization
 from ceras.optimizers.schedules import LearningRateSchedule
 from ceras.optimizers.state import OptimizerState, kept_only_if
-from ceras.session import Tensor, Variable, outside_traces
+from ceras.session import SymbolicTensor, Tensor, TensorLike, Variable, outside_traces
 from ceras.session.engine import engine
 
 LearningRate = float | LearningRateSchedule | Callable[[], Any]
 
 
+@supplied_members("aggregate_gradients compute_gradients get_weights")
 class Optimizer(OptimizerState, configs.Configurable):
     """The base of optimizers. A subclass defines `update_step`, and adds its state in `build`.
 
@@ -47,7 +49,10 @@ class Optimizer(OptimizerState, configs.Configurable):
         super().__init_subclass__(**kwargs)
         if configs.is_built_in(cls) and "__init__" in vars(cls):
             arguments.spell_out(cls.__init__, Optimizer.__init__)
+        if configs.is_built_in(cls):
+            declare_adaptable(cls, ("__init__", "update_step"))
 
+    @adaptable_method
     def __init__(
         self,
         learning_rate: LearningRate,
@@ -111,7 +116,7 @@ class Optimizer(OptimizerState, configs.Configurable):
         return rate() if callable(rate) else rate
 
     @learning_rate.setter
-    def learning_rate(self, value: Any) -> None:
+    def learning_rate(self, value: LearningRate | TensorLike) -> None:
         if callable(value):
             self._added = [x for x in self._added if x is not self._learning_rate]
             self._learning_rate = value
@@ -123,6 +128,7 @@ class Optimizer(OptimizerState, configs.Configurable):
         else:
             self._learning_rate.assign(value)
 
+    @adaptable_method
     def build(self, variables: Sequence[Variable]) -> None:
         """Creates the state for the variables that will be updated. `apply` does so if needed."""
         if self.built:
@@ -141,9 +147,9 @@ class Optimizer(OptimizerState, configs.Configurable):
         self.built = True
 
     def _ensure_built(self, variables: list[Variable]) -> None:
-        if strays := [type(x).__name__ for x in variables if not isinstance(x, Variable)]:
+        if others := [type(x).__name__ for x in variables if not isinstance(x, Variable)]:
             raise TypeError(
-                f"An optimizer updates variables, but got a {strays[0]}. Pass the gradients first, "
+                f"An optimizer updates variables, but got a {others[0]}. Pass the gradients first, "
                 "then `model.trainable_variables`."
             )
         if not self.built:
@@ -155,6 +161,7 @@ class Optimizer(OptimizerState, configs.Configurable):
     def _add_state(self, variables: list[Variable]) -> None:
         """Creates what a built-in update rule remembers."""
 
+    @adaptable_method
     def update_step(self, gradient: Tensor, variable: Variable, learning_rate: Tensor) -> None:
         """Assigns one variable, and the state that belongs to it, their next values."""
         raise NotImplementedError(f"{type(self).__name__} must define `update_step`.")
@@ -170,10 +177,11 @@ class Optimizer(OptimizerState, configs.Configurable):
             known[beta, dtype] = ops.cast(1 - beta ** self._step_number(dtype), dtype)
         return known[beta, dtype]
 
-    def _blend(self, average: Variable, value: Any, momentum: Any) -> None:
+    def _blend(self, average: Variable, value: Tensor, momentum: float | Tensor) -> None:
         """Moves a moving average towards `value`."""
         self.assign_add(average, (value - average) * (1 - momentum))
 
+    @adaptable_method
     def apply_gradients(self, grads_and_vars: Iterable[tuple[Any, Variable]]) -> Variable:
         """Like `apply`, for pairs of a gradient and its variable. Returns the step counter."""
         pairs = list(grads_and_vars)
@@ -204,7 +212,8 @@ class Optimizer(OptimizerState, configs.Configurable):
             self._has_agreed = True
         return averaged_over_ranks(pairs)
 
-    def minimize(self, loss: Any, var_list: Sequence[Variable] | None = None) -> Any:
+    @adaptable_method
+    def minimize(self, loss: SymbolicTensor, var_list: Sequence[Variable] | None = None) -> Any:
         """An expression that takes one step each time `session.run` computes it.
 
         Its value is the loss before the step.
@@ -245,6 +254,8 @@ class Optimizer(OptimizerState, configs.Configurable):
                 variable.assign(gradient)
         pairs = [(g, v) for g, v in pairs if not v.overwrite_with_gradient]
         rate = ops.convert_to_tensor(self.learning_rate)
+        if hooks.step_rate:
+            rate = hooks.step_rate(self, rate)
         self._corrections = {}
         try:
             for gradient, (_, variable) in zip(self._clipped([g for g, _ in pairs]), pairs):
@@ -307,7 +318,7 @@ class Optimizer(OptimizerState, configs.Configurable):
         for variable, average in self._averaged(var_list):
             variable.assign(average)
 
-    def scale_loss(self, loss: Any) -> Any:
+    def scale_loss(self, loss: Tensor | float) -> Any:
         """The loss whose gradients `apply` expects."""
         return loss if self.loss_scale_factor is None else loss * self.loss_scale_factor
 
@@ -336,6 +347,7 @@ class Optimizer(OptimizerState, configs.Configurable):
             for variable, value in zip(variables, before):
                 variable.assign(value)
 
+    @adaptable_method
     def get_config(self) -> dict[str, Any]:
         config = super().get_config()
         if "learning_rate" in config:

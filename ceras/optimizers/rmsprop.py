@@ -89,7 +89,7 @@ class Adadelta(Optimizer):
         self.assign_sub(variable, step * learning_rate)
 
 
-def _root_mean_square(x: Any) -> Tensor:
+def _root_mean_square(x: Tensor | Variable) -> Tensor:
     return ops.sqrt(ops.mean(x * x))
 
 

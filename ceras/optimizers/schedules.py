@@ -6,9 +6,11 @@ from typing import Any
 
 from ceras import ops
 from ceras.common import configs, registry
+from ceras.common.hooks import adaptable
 from ceras.common.settings import settings
+from ceras.common.types import Config
 from ceras.optimizers.arguments import require_positive, require_within
-from ceras.session import Tensor
+from ceras.session import Tensor, TensorLike
 
 __all__ = [
     "CosineDecay",
@@ -26,15 +28,15 @@ __all__ = [
 class LearningRateSchedule(configs.Configurable):
     """The base of schedules. A subclass defines `__call__(step)` with `ops`."""
 
-    def __call__(self, step: Any) -> Any:
+    def __call__(self, step: TensorLike) -> Any:
         raise NotImplementedError(f"{type(self).__name__} must define `__call__(step)`.")
 
 
-def _as_float(step: Any) -> Tensor:
+def _as_float(step: TensorLike) -> Tensor:
     return ops.cast(step, "float64" if settings.floatx == "float64" else "float32")
 
 
-def _periods(step: Any, length: int, whole: bool) -> Tensor:
+def _periods(step: TensorLike, length: int, whole: bool) -> Tensor:
     # A device's float division may fall just short of a whole number.
     return _as_float(ops.floor_divide(step, length)) if whole else _as_float(step) / length
 
@@ -62,7 +64,7 @@ class ExponentialDecay(LearningRateSchedule):
         self.initial_learning_rate, self.decay_steps = initial_learning_rate, decay_steps
         self.decay_rate, self.staircase, self.name = decay_rate, staircase, name
 
-    def __call__(self, step: Any) -> Tensor:
+    def __call__(self, step: TensorLike) -> Tensor:
         periods = _periods(step, self.decay_steps, self.staircase)
         return ops.power(self.decay_rate, periods) * self.initial_learning_rate
 
@@ -85,7 +87,7 @@ class InverseTimeDecay(LearningRateSchedule):
         self.initial_learning_rate, self.decay_steps = initial_learning_rate, decay_steps
         self.decay_rate, self.staircase, self.name = decay_rate, staircase, name
 
-    def __call__(self, step: Any) -> Tensor:
+    def __call__(self, step: TensorLike) -> Tensor:
         periods = _periods(step, self.decay_steps, self.staircase)
         return ops.divide(self.initial_learning_rate, 1 + periods * self.decay_rate)
 
@@ -103,7 +105,7 @@ class PiecewiseConstantDecay(LearningRateSchedule):
             )
         self.boundaries, self.values, self.name = boundaries, values, name
 
-    def __call__(self, step: Any) -> Tensor:
+    def __call__(self, step: TensorLike) -> Tensor:
         rate = _as_float(self.values[0])
         for boundary, value in zip(self.boundaries, self.values[1:]):
             rate = ops.where(ops.greater(step, boundary), value, rate)
@@ -130,7 +132,7 @@ class PolynomialDecay(LearningRateSchedule):
         self.end_learning_rate, self.power = end_learning_rate, power
         self.cycle, self.name = cycle, name
 
-    def __call__(self, step: Any) -> Tensor:
+    def __call__(self, step: TensorLike) -> Tensor:
         end: Any = self.decay_steps
         if self.cycle:
             end = end * ops.maximum(-_periods(ops.negative(step), end, whole=True), 1)
@@ -160,7 +162,7 @@ class CosineDecay(LearningRateSchedule):
         self.alpha, self.name = alpha, name
         self.warmup_target, self.warmup_steps = warmup_target, warmup_steps
 
-    def __call__(self, step: Any) -> Tensor:
+    def __call__(self, step: TensorLike) -> Tensor:
         step, start = _as_float(step), self.initial_learning_rate
         has_warmup = self.warmup_target is not None
         peak: Any = self.warmup_target if has_warmup else start
@@ -192,7 +194,7 @@ class CosineDecayRestarts(LearningRateSchedule):
         self.first_decay_steps, self.t_mul, self.m_mul = first_decay_steps, t_mul, m_mul
         self.alpha, self.name = alpha, name
 
-    def __call__(self, step: Any) -> Tensor:
+    def __call__(self, step: TensorLike) -> Tensor:
         time = _periods(step, self.first_decay_steps, whole=False)
         if self.t_mul == 1:
             restarts = _periods(step, self.first_decay_steps, whole=True)
@@ -206,12 +208,14 @@ class CosineDecayRestarts(LearningRateSchedule):
         return (height * (1 - self.alpha) + self.alpha) * self.initial_learning_rate
 
 
+@adaptable
 def serialize(learning_rate_schedule: LearningRateSchedule) -> Any:
     """A schedule's class and config, in JSON's types."""
     return configs.serialize(learning_rate_schedule)
 
 
-def deserialize(config: Any, custom_objects: dict[str, Any] | None = None) -> Any:
+@adaptable
+def deserialize(config: Config, custom_objects: dict[str, Any] | None = None) -> Any:
     """The inverse of `serialize`."""
     return configs.deserialize(config, custom_objects, "optimizers.schedules")
 

@@ -1,20 +1,23 @@
 """The variables that an optimizer owns."""
 
 import warnings
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, MutableMapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
 
 from ceras import initializers, ops
+from ceras.common.hooks import adaptable, adaptable_method
 from ceras.common.naming import named_scope, path_to
 from ceras.common.tracking import Tracker
-from ceras.session import Variable
+from ceras.common.types import DTypeLike, ShapeLike
+from ceras.initializers import InitializerLike
+from ceras.session import TensorLike, Variable
 
 
 @contextmanager
-def kept_only_if(condition: Any, variables: Iterable[Variable]) -> Iterator[None]:
+def kept_only_if(condition: TensorLike, variables: Iterable[Variable]) -> Iterator[None]:
     """Undoes the block's assignments unless `condition` holds. Unlike a `cond`, this fuses."""
     before = [(variable, variable.value) for variable in variables]
     yield
@@ -23,7 +26,7 @@ def kept_only_if(condition: Any, variables: Iterable[Variable]) -> Iterator[None
 
 
 class OptimizerState(Tracker):
-    _untracked = (*Tracker._untracked, "_trainable_variables", "_undecayed_variables")
+    _untracked: tuple[str, ...] = ("_trainable_variables", "_undecayed_variables")
     _is_in_own_scope = False
 
     def __init__(self, name: str) -> None:
@@ -44,6 +47,7 @@ class OptimizerState(Tracker):
             self._is_in_own_scope = False
 
     @property
+    @adaptable
     def variables(self) -> list[Variable]:
         """The step count, the learning rate unless it is computed, then what `build` added."""
         return [x for x in self._tracked(Variable) if x not in self._places]
@@ -57,11 +61,12 @@ class OptimizerState(Tracker):
             )
         return self._places[variable]
 
+    @adaptable_method
     def add_variable(
         self,
-        shape: Any,
-        initializer: Any = "zeros",
-        dtype: Any = None,
+        shape: ShapeLike,
+        initializer: InitializerLike = "zeros",
+        dtype: DTypeLike | None = None,
         aggregation: str = "none",
         layout: None = None,
         name: str | None = None,
@@ -76,11 +81,15 @@ class OptimizerState(Tracker):
         self._added.append(variable)
         return variable
 
-    def _add_scalar(self, value: float, dtype: Any, name: str | None) -> Variable:
+    def _add_scalar(self, value: float, dtype: DTypeLike | None, name: str | None) -> Variable:
         return self.add_variable((), initializers.Constant(value), dtype, name=name)
 
+    @adaptable_method
     def add_variable_from_reference(
-        self, reference_variable: Variable, name: str | None = None, initializer: Any = "zeros"
+        self,
+        reference_variable: Variable,
+        name: str | None = None,
+        initializer: InitializerLike = "zeros",
     ) -> Variable:
         """A new variable with the shape and dtype of a model's variable, and named after it."""
         name = f"{reference_variable.path.replace('/', '_')}_{name or 'var'}"
@@ -88,7 +97,10 @@ class OptimizerState(Tracker):
         return self.add_variable(shape, initializer, dtype, name=name)
 
     def add_optimizer_variables(
-        self, trainable_variables: Sequence[Variable], name: Any, initializer: Any = "zeros"
+        self,
+        trainable_variables: Sequence[Variable],
+        name: str | Sequence[str],
+        initializer: Any = "zeros",
     ) -> Any:
         """A list with a new variable for each given one. A list of names gives a list for each."""
         names = [name] if isinstance(name, str) else name
@@ -106,15 +118,15 @@ class OptimizerState(Tracker):
                 )
         return lists[0] if isinstance(name, str) else lists
 
-    def assign(self, variable: Variable, value: Any) -> None:
+    def assign(self, variable: Variable, value: TensorLike) -> None:
         """`variable.assign(value)`, for use in `update_step`."""
         variable.assign(value)
 
-    def assign_add(self, variable: Variable, value: Any) -> None:
+    def assign_add(self, variable: Variable, value: TensorLike) -> None:
         """`variable.assign_add(value)`, for use in `update_step`."""
         variable.assign_add(value)
 
-    def assign_sub(self, variable: Variable, value: Any) -> None:
+    def assign_sub(self, variable: Variable, value: TensorLike) -> None:
         """`variable.assign_sub(value)`, for use in `update_step`."""
         variable.assign_sub(value)
 
@@ -141,12 +153,12 @@ class OptimizerState(Tracker):
         for variable, weight in zip(variables, weights):
             variable.assign(weight)
 
-    def save_own_variables(self, store: Any) -> None:
+    def save_own_variables(self, store: MutableMapping[str, np.ndarray]) -> None:
         """Writes `variables` to a mapping, under the keys "0", "1" and so on."""
         for place, variable in enumerate(self.variables):
             store[str(place)] = variable.numpy()
 
-    def load_own_variables(self, store: Any) -> None:
+    def load_own_variables(self, store: Mapping[str, np.ndarray]) -> None:
         """Reads what `save_own_variables` wrote. Another count of variables is only a warning."""
         count, saved = len(self.variables), len(store.keys())
         if count == saved:

@@ -6,16 +6,17 @@ from typing import Any
 
 from ceras import ops
 from ceras.common.configs import Configurable
+from ceras.common.hooks import adaptable, adaptable_method, supplied_members
 from ceras.common.tracking import unique
 from ceras.optimizers import internals
 from ceras.optimizers.arguments import require_count, require_positive
 from ceras.optimizers.gradients import Pairs, unscaled
-from ceras.optimizers.optimizer import Optimizer
+from ceras.optimizers.optimizer import LearningRate, Optimizer
 from ceras.optimizers.state import kept_only_if
-from ceras.session import Tensor, Variable
+from ceras.session import Tensor, TensorLike, Variable
 
 
-def _require_optimizer(candidate: Any, *refused: type) -> Optimizer:
+def _require_optimizer(candidate: object, *refused: type) -> Optimizer:
     if not isinstance(candidate, Optimizer) or isinstance(candidate, refused):
         raise ValueError(
             f"Expected an optimizer such as `Adam()`, but got {candidate!r}. A LossScaleOptimizer "
@@ -24,6 +25,7 @@ def _require_optimizer(candidate: Any, *refused: type) -> Optimizer:
     return candidate
 
 
+@supplied_members("get_scaled_loss get_unscaled_gradients")
 class LossScaleOptimizer(Optimizer):
     """Scales the loss so that float16 gradients do not underflow, and finds the scale itself.
 
@@ -46,11 +48,11 @@ class LossScaleOptimizer(Optimizer):
     ) -> None:
         super().__init__(0.0, name=name)
         # Older configs list the shared arguments at their defaults.
-        if stray := [
+        if unknown := [
             key for key, value in kwargs.items() if vars(self).get(key, key == "dynamic") != value
         ]:
             raise ValueError(
-                f"LossScaleOptimizer does not take {stray}. Set shared arguments on the inner "
+                f"LossScaleOptimizer does not take {unknown}. Set shared arguments on the inner "
                 "optimizer, which also takes `loss_scale_factor` for a fixed scale."
             )
         require_positive(initial_scale=initial_scale)
@@ -63,6 +65,7 @@ class LossScaleOptimizer(Optimizer):
         self.dynamic_scale = self._add_scalar(initial_scale, "float32", "dynamic_scale")
 
     @property
+    @adaptable
     def variables(self) -> list[Variable]:
         return super().variables + self.inner_optimizer.variables
 
@@ -75,7 +78,7 @@ class LossScaleOptimizer(Optimizer):
         return self.inner_optimizer.learning_rate
 
     @learning_rate.setter
-    def learning_rate(self, value: Any) -> None:
+    def learning_rate(self, value: LearningRate | TensorLike) -> None:
         self.inner_optimizer.learning_rate = value
 
     def _add_state(self, variables: list[Variable]) -> None:
@@ -84,7 +87,8 @@ class LossScaleOptimizer(Optimizer):
     def _averaged(self, variables: Sequence[Variable]) -> list[tuple[Variable, Variable]]:
         return internals.moving_averages(self.inner_optimizer, variables)
 
-    def scale_loss(self, loss: Any) -> Tensor:
+    @adaptable_method
+    def scale_loss(self, loss: Tensor | float) -> Tensor:
         return self.dynamic_scale * loss
 
     def check_finite(self, grads: Iterable[Any]) -> Tensor:
@@ -176,7 +180,7 @@ class MultiOptimizer(Optimizer):
         raise AttributeError("Each of a MultiOptimizer's `optimizers` has its own learning rate.")
 
     @learning_rate.setter
-    def learning_rate(self, value: Any) -> None:
+    def learning_rate(self, value: LearningRate | TensorLike) -> None:
         raise AttributeError("Set the learning rate on each of a MultiOptimizer's `optimizers`.")
 
     def _add_state(self, variables: list[Variable]) -> None:
@@ -200,5 +204,5 @@ class MultiOptimizer(Optimizer):
         self._iterations.assign_add(1)
 
 
-def _require_plain(candidate: Any) -> Optimizer:
+def _require_plain(candidate: object) -> Optimizer:
     return _require_optimizer(candidate, LossScaleOptimizer, MultiOptimizer)

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any, TypeAlias
 
 from ceras.common import configs, registry
+from ceras.common.hooks import adaptable
 from ceras.common.types import Config
 from ceras.regularizers.penalties import L1, L1L2, L2, OrthogonalRegularizer, Regularizer
 
@@ -21,11 +22,13 @@ def get(identifier: RegularizerLike | None) -> Any:
     return configs.resolve_callable(identifier, "regularizers", "a regularizer")
 
 
+@adaptable
 def serialize(regularizer: RegularizerLike | None) -> Any:
     """The config that `deserialize` turns back into the regularizer."""
     return configs.serialize(regularizer)
 
 
+@adaptable
 def deserialize(
     config: RegularizerLike | None, custom_objects: dict[str, Any] | None = None
 ) -> Any:

@@ -6,6 +6,7 @@ from typing import Any
 
 from ceras import ops
 from ceras.common.configs import Configurable
+from ceras.common.hooks import adaptable_method
 from ceras.session import Tensor, TensorLike
 
 
@@ -25,6 +26,7 @@ class Regularizer(Configurable):
 class L1(Regularizer):
     """`l1 * sum(abs(x))`."""
 
+    @adaptable_method
     def __init__(self, l1: float | None = 0.01) -> None:
         self.l1 = _factor("l1", 0.01 if l1 is None else l1)
 
@@ -35,6 +37,7 @@ class L1(Regularizer):
 class L2(Regularizer):
     """`l2 * sum(x ** 2)`."""
 
+    @adaptable_method
     def __init__(self, l2: float | None = 0.01) -> None:
         self.l2 = _factor("l2", 0.01 if l2 is None else l2)
 

@@ -39,7 +39,9 @@ class Layout(Enum):
 def _property_names(cls: type) -> frozenset[str]:
     """A property can give an inner layer its public name."""
     inherited = {*dir(Model), *dir(Optimizer)}
-    own = (x for x in dir(cls) if x not in inherited and isinstance(getattr(cls, x), property))
+    own = (
+        x for x in dir(cls) if x not in inherited and isinstance(getattr(cls, x, None), property)
+    )
     return frozenset([*own, "layers", "optimizer"] if issubclass(cls, Model) else own)
 
 

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from ceras.common import configs, sharing
+from ceras.common.hooks import adaptable
 from ceras.common.types import FileLike
 from ceras.models import Model
 from ceras.optimizers import Optimizer
@@ -46,6 +47,7 @@ def model_from_json(json_string: str | bytes, custom_objects: Mapping[str, Any] 
         return _from_config(config, version, True)
 
 
+@adaptable
 def load_model(
     filepath: FileLike,
     custom_objects: Mapping[str, Any] | None = None,

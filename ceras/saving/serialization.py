@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from ceras.common import configs, registry, sharing
+from ceras.common.hooks import adaptable
 from ceras.common.settings import settings
 
 
@@ -25,6 +26,7 @@ def deserializing(custom_objects: Mapping[str, Any] | None, safe_mode: bool) -> 
         settings.safe_mode = was_safe
 
 
+@adaptable
 def deserialize_keras_object(
     config: object, custom_objects: Mapping[str, Any] | None = None, safe_mode: bool = True
 ) -> Any:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import warnings
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
@@ -11,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ceras.layers import Layer
+from ceras.layers.base.calling import warn_at_users_line
 from ceras.layers.base.internals import own_weights
 from ceras.models import Model
 from ceras.optimizers import Optimizer
@@ -122,10 +122,9 @@ def _optimizer_pairs(optimizer: Optimizer, saved: Datasets) -> Pairs:
         advice = "It was saved with other settings or other trainable weights."
         if not optimizer.built:
             advice = "To resume training, first call `optimizer.build(model.trainable_variables)`."
-        warnings.warn(
+        warn_at_users_line(
             f"The optimizer {optimizer.name!r} keeps its own state: its {len(variables)} variables "
-            f"do not match the {len(saved)} that were saved. {advice}",
-            stacklevel=5,
+            f"do not match the {len(saved)} that were saved. {advice}"
         )
     return []
 
@@ -154,10 +153,9 @@ def _without_unsaved_sets(model: Model, located: Located) -> Located:
         return located
     in_sets = set(map(id, held_only_in_sets(model)))
     if names := [x.name for x in _lacking(located) if id(x) in in_sets]:
-        warnings.warn(
+        warn_at_users_line(
             f"The layers {names} keep their own weights: the file has none for them, because its "
-            "writer did not save layers in a set. Keep them in a list, and save the model again.",
-            stacklevel=5,
+            "writer did not save layers in a set. Keep them in a list, and save the model again."
         )
     return [(path, x) for path, x in located if path is not None or id(x) not in in_sets]
 
@@ -202,7 +200,7 @@ def read(
             if folder and folder.exists() and hasattr(owner, "load_assets"):
                 owner.load_assets(str(folder))
         if problems:
-            warnings.warn(f"Skipped {len(problems)} layers. " + " ".join(problems), stacklevel=4)
+            warn_at_users_line(f"Skipped {len(problems)} layers. " + " ".join(problems))
         # A wrapping optimizer lists the variables of its inner one again.
         values = assignment.read_values(list({id(x[0]): x for x in pairs}.values()))
     assignment.assign(values)

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from ceras.common.atomic import local_path, replacing
+from ceras.common.hooks import adaptable
 from ceras.common.types import FileLike
 from ceras.models import Model
 from ceras.saving import archive, endings, hdf5, legacy, resume, versions, weights
@@ -54,6 +55,7 @@ def _write_archive(model: Model, draft: Path, include_optimizer: bool) -> None:
     archive.pack(folder, draft)
 
 
+@adaptable
 def save_model(
     model: Model,
     filepath: FileLike,

@@ -8,6 +8,7 @@ from typing import Any, NoReturn, TypeVar, cast
 
 from ceras.common import dtypes, tree
 from ceras.common.cache import BoundedCache
+from ceras.common.hooks import adaptable, hooks
 from ceras.common.naming import auto_name
 from ceras.common.types import DTypeLike, Nested, ShapeLike
 from ceras.graph.leaves import parameter
@@ -19,6 +20,7 @@ from ceras.session.names import Path, name_node
 from ceras.session.scopes import Scope, keeping_digits
 from ceras.session.tensor import Tensor, handle_of
 from ceras.session.tensor_base import TensorBase, TensorLike
+from ceras.session.tensor_shape import TensorShape
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -44,11 +46,11 @@ class SymbolicTensor(TensorBase["SymbolicTensor"]):
 
     @property
     def shape(self) -> Shape:
-        return self._shape
+        return TensorShape(self._shape)
 
     @property
     def dtype(self) -> str:
-        return self._dtype
+        return hooks.wrap_dtype(self._dtype) if hooks.wrap_dtype else self._dtype
 
     def __node__(self) -> NoReturn:
         raise ValueError(
@@ -206,7 +208,7 @@ def _wide_dtypes(values: Iterable[Any]) -> list[str]:
     return found
 
 
-def operation(function: Function) -> Function:
+def operation(function: Function, is_adaptable: bool = False) -> Function:
     """Lets a function of tensors take symbolic ones too, in which case the call is recorded."""
 
     def computed(*args: Any, **kwargs: Any) -> Any:
@@ -220,7 +222,13 @@ def operation(function: Function) -> Function:
     @functools.wraps(function)
     def call(*args: Any, **kwargs: Any) -> Any:
         if holds_symbolic(args) or (kwargs and holds_symbolic(kwargs.values())):
-            return Call(call, args, kwargs, trace_shapes(computed, *args, **kwargs)).outputs
+            return Call(public, args, kwargs, trace_shapes(computed, *args, **kwargs)).outputs
         return computed(*args, **kwargs)
 
-    return cast(Function, call)
+    public = adaptable(call) if is_adaptable else call
+    return cast(Function, public)
+
+
+def adaptable_operation(function: Function) -> Function:
+    """`adaptable` over `operation`, but what a call records is the function that users know."""
+    return operation(function, is_adaptable=True)

@@ -9,6 +9,8 @@ from typing import Any
 import numpy as np
 
 from ceras.common import dtypes, tree
+from ceras.common.hooks import adaptable_method, hooks
+from ceras.common.types import DTypeLike, Nested
 from ceras.graph import elementwise, views
 from ceras.graph.casts import cast
 from ceras.graph.joining import concatenate
@@ -21,7 +23,8 @@ from ceras.session.handles import Handle
 from ceras.session.scopes import context
 from ceras.session.size_tensors import sizes_in
 from ceras.session.storage import Value, data_node
-from ceras.session.tensor_base import TensorBase
+from ceras.session.tensor_base import TensorBase, TensorLike
+from ceras.session.tensor_shape import TensorShape
 
 
 class Tensor(TensorBase["Tensor"]):
@@ -42,11 +45,12 @@ class Tensor(TensorBase["Tensor"]):
 
     @property
     def shape(self) -> Shape:
-        return self._handle.node.shape
+        return TensorShape(self._handle.node.shape)
 
     @property
     def dtype(self) -> str:
-        return self._handle.node.dtype
+        dtype = self._handle.node.dtype
+        return hooks.wrap_dtype(dtype) if hooks.wrap_dtype else dtype
 
     def __node__(self) -> Node:
         # In a pending assignment, a tensor that escaped from a trace would fail every later read.
@@ -54,6 +58,7 @@ class Tensor(TensorBase["Tensor"]):
             raise TypeError(NO_VALUE)
         return self._handle.node
 
+    @adaptable_method
     def numpy(self) -> Any:
         """The values, as a new NumPy array."""
         engine.compute([self._handle])
@@ -89,11 +94,11 @@ class Tensor(TensorBase["Tensor"]):
 handle_of: Callable[[Tensor], Handle] = operator.attrgetter("_handle")
 
 
-def _is_open_size(x: Any) -> bool:
+def _is_open_size(x: object) -> bool:
     return x is UNKNOWN or is_named(x)
 
 
-def as_node(x: Any, dtype: Any = None) -> Node:
+def as_node(x: Any, dtype: DTypeLike | None = None) -> Node:
     """A tensor, a variable, a number, an array, or nested lists of those, as a node."""
     if isinstance(x, TensorBase):
         node = x.__node__()
@@ -120,26 +125,26 @@ def as_node(x: Any, dtype: Any = None) -> Node:
     return node if dtype is None else cast(node, dtypes.standardize_dtype(dtype))
 
 
-def _with_all_digits(data: Any) -> np.ndarray:
+def _with_all_digits(data: TensorLike) -> np.ndarray:
     """Data that meets a tensor of 64 bits must not be narrowed on its way there."""
     array = data if isinstance(data, dtypes.ExactArray) else np.asarray(data)
     is_kept = array.dtype.name == "float64" and "float64" in context.wide_dtypes
     return array.view(dtypes.ExactArray) if is_kept or dtypes.is_too_wide(array) else array
 
 
-def as_ids(x: Any) -> Node:
+def as_ids(x: TensorLike) -> Node:
     """Labels or ids as int32. Those beyond it stay out of range."""
     return elementwise.as_int32(as_node(x, None if isinstance(x, TensorBase) else "int32"))
 
 
-def as_operand(x: Any) -> elementwise.Operand:
+def as_operand(x: TensorLike) -> elementwise.Operand:
     """Like `as_node`, but a Python number stays one, and takes the other operand's dtype."""
     if isinstance(x, float):
         return x if is_named(x) else float(x)
     return x if isinstance(x, int) or x is UNKNOWN else as_node(x)
 
 
-def convert_to_tensor(x: Any, dtype: Any = None) -> Tensor:
+def convert_to_tensor(x: TensorLike, dtype: DTypeLike | None = None) -> Tensor:
     if isinstance(x, Tensor) and (dtype is None or dtypes.standardize_dtype(dtype) == x.dtype):
         return x
     return Tensor(as_node(x, dtype))
@@ -153,7 +158,7 @@ def borrow(array: np.ndarray, dtype: str) -> Tensor:
     return Tensor(data_node(Value(array.shape, dtype, None, device, buffer)))
 
 
-def to_numpy(structure: Any) -> Any:
+def to_numpy(structure: Nested) -> Nested:
     """Reads all the tensors and variables of a nested structure with one plan."""
     tensors = tree.map_structure(
         lambda x: convert_to_tensor(x) if isinstance(x, TensorBase) else x, structure

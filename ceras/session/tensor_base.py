@@ -9,6 +9,7 @@ from typing import Any, Generic, Self, TypeAlias, TypeVar
 
 import numpy as np
 
+from ceras.common.hooks import supplied_members
 from ceras.common.types import DTypeLike, ShapeLike
 from ceras.graph.node import Node
 from ceras.graph.shapes import UNKNOWN, Shape
@@ -25,6 +26,7 @@ def _is_numeric(value: object) -> bool:
     return isinstance(value, (int, float, list, tuple, np.generic, np.ndarray, TensorBase))
 
 
+@supplied_members("get_shape set_shape _keras_shape")
 class TensorBase(Generic[Result]):
     __array_priority__ = 100
 
@@ -188,7 +190,7 @@ class TensorBase(Generic[Result]):
     def __iter__(self) -> Iterator[Result]:
         return (self[row] for row in range(len(self)))
 
-    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> np.ndarray:
         return np.asarray(self.numpy(), dtype)
 
     def item(self) -> Any:

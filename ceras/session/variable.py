@@ -11,8 +11,10 @@ from typing import Any
 import numpy as np
 
 from ceras.common import dtypes, registry
+from ceras.common.hooks import hooks, supplied_members
 from ceras.common.naming import auto_name, path_to
 from ceras.common.tracking import Trackable
+from ceras.common.types import DTypeLike, ShapeLike
 from ceras.common.weak import WeakValues
 from ceras.graph import casts
 from ceras.graph.node import Node
@@ -21,7 +23,8 @@ from ceras.session.engine import engine
 from ceras.session.scopes import Freezable, changed_context, context, outside_traces
 from ceras.session.storage import Cell, PostponedValue, Value
 from ceras.session.tensor import Tensor, as_node
-from ceras.session.tensor_base import TensorBase
+from ceras.session.tensor_base import TensorBase, TensorLike
+from ceras.session.tensor_shape import TensorShape
 
 _AGGREGATIONS = (None, "none", "mean", "sum", "only_first_replica")
 _SYNCHRONIZATIONS = (None, "none", "on_read", "on_write", "auto")
@@ -34,12 +37,12 @@ variables: WeakValues[int, Variable] = WeakValues()
 cell_of: Callable[[Variable], Cell] = operator.attrgetter("_cell")
 
 
-def _can_wait(initializer: Any, shape: Any) -> bool:
-    is_known = shape is not None and UNKNOWN not in shape
+def _can_wait(initializer: object, shape: Shape) -> bool:
     is_maker = callable(initializer) or isinstance(initializer, (str, Tensor))
-    return is_maker and is_known and math.prod(shape) >= _FEWEST_POSTPONED
+    return is_maker and UNKNOWN not in shape and math.prod(shape) >= _FEWEST_POSTPONED
 
 
+@supplied_members("read_value")
 class Variable(TensorBase[Tensor], Freezable, Trackable):
     """A tensor that can be assigned.
 
@@ -60,9 +63,9 @@ class Variable(TensorBase[Tensor], Freezable, Trackable):
 
     def __init__(
         self,
-        initializer: Any,
-        shape: Any = None,
-        dtype: Any = None,
+        initializer: TensorLike | str | Callable[..., Any],
+        shape: ShapeLike | None = None,
+        dtype: DTypeLike | None = None,
         trainable: bool = True,
         autocast: bool = True,
         aggregation: str | None = "none",
@@ -85,7 +88,7 @@ class Variable(TensorBase[Tensor], Freezable, Trackable):
         shape = None if shape is None else as_shape(shape)
         if isinstance(initializer, Tensor) and shape is None:
             shape, dtype = initializer.shape, dtype or initializer.dtype
-        if context.on_postponed and _can_wait(initializer, shape):
+        if context.on_postponed and shape is not None and _can_wait(initializer, shape):
             dtype = dtypes.standardize_dtype(dtype)
             make = functools.partial(self._first_value, initializer, shape, dtype)
             self._cell = Cell(PostponedValue(shape, dtype, lambda: make().on_host()))
@@ -95,13 +98,18 @@ class Variable(TensorBase[Tensor], Freezable, Trackable):
         self._set_trainable(bool(trainable))
         variables[self._cell.identity] = self
 
-    def _first_value(self, initializer: Any, shape: Shape | None, dtype: Any) -> Value:
+    def _first_value(
+        self,
+        initializer: TensorLike | str | Callable[..., Any],
+        shape: Shape | None,
+        dtype: DTypeLike | None,
+    ) -> Value:
         with outside_traces():
             node = self._first_node(initializer, shape, dtype)
             array = engine.evaluate([node], any_size=True)[0].on_host()
         return Value(node.shape, node.dtype, array)
 
-    def _first_node(self, initializer: Any, shape: Shape | None, dtype: Any) -> Node:
+    def _first_node(self, initializer: Any, shape: Shape | None, dtype: DTypeLike | None) -> Node:
         if isinstance(initializer, str):
             initializer = registry.lookup(initializer, "initializers")
         if callable(initializer):
@@ -126,12 +134,13 @@ class Variable(TensorBase[Tensor], Freezable, Trackable):
 
     @property
     def shape(self) -> Shape:
-        return self._cell.shape
+        return TensorShape(self._cell.shape)
 
     @property
     def dtype(self) -> str:
         stored = self._cell.dtype
-        return (self._autocast and dtypes.is_float(stored) and context.compute_dtype) or stored
+        dtype = (self._autocast and dtypes.is_float(stored) and context.compute_dtype) or stored
+        return hooks.wrap_dtype(dtype) if hooks.wrap_dtype else dtype
 
     def __node__(self) -> Node:
         return casts.cast(engine.read(self._cell), self.dtype)
@@ -144,7 +153,7 @@ class Variable(TensorBase[Tensor], Freezable, Trackable):
     def numpy(self) -> np.ndarray:
         return self.value.numpy()
 
-    def assign(self, value: Any) -> Tensor:
+    def assign(self, value: TensorLike) -> Tensor:
         """Gives the variable a new value of the same shape, and returns that value."""
         node = as_node(value, self._cell.dtype)
         if shapes_differ(node.shape, self.shape):
@@ -155,11 +164,11 @@ class Variable(TensorBase[Tensor], Freezable, Trackable):
         engine.write(self._cell, node)
         return self.value
 
-    def assign_add(self, value: Any) -> Tensor:
+    def assign_add(self, value: TensorLike) -> Tensor:
         with changed_context(compute_dtype=None):
             return self.assign(self.value + value)
 
-    def assign_sub(self, value: Any) -> Tensor:
+    def assign_sub(self, value: TensorLike) -> Tensor:
         with changed_context(compute_dtype=None):
             return self.assign(self.value - value)
 

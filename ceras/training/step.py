@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ceras.common import tree
+from ceras.common.hooks import hooks
 from ceras.common.ranks import WHOLE, Share
 from ceras.common.types import Nested
 from ceras.data.arrays import Rows
@@ -174,11 +175,16 @@ class Step:
         return "Not even one sample fits. Use a smaller model, or delete other models and tensors."
 
     def __call__(self, batch: Nested, class_weights: Tensor | None = None) -> Any:
-        batch, share = batch if type(batch) is Shard else (batch, WHOLE)
+        given = batch
+        batch, share = given if type(given) is Shard else (given, WHOLE)
         try:
             # Threads share the cursor, and the layers that a trace runs through.
             with engine.exclusive():
                 return self._take(batch, class_weights, share)
+        except TypeError as error:
+            if not (hooks.retry_step and hooks.retry_step(self.model, error)):
+                raise
+            return self(given, class_weights)
         except OutOfMemoryError as error:
             if self.model.run_eagerly:
                 raise

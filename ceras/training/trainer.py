@@ -17,6 +17,7 @@ from ceras import ops, optimizers
 from ceras.callbacks import History
 from ceras.callbacks.logs import read_logs
 from ceras.common import configs, dtypes
+from ceras.common.hooks import adaptable, adaptable_method
 from ceras.common.ranks import job
 from ceras.common.settings import settings
 from ceras.common.tracking import holds_trackables
@@ -100,6 +101,7 @@ class Trainer:
     def _is_custom(self, method: str) -> bool:
         return getattr(getattr(self, method), "__func__", None) is not getattr(Trainer, method)
 
+    @adaptable_method
     def compile(
         self: Model,
         optimizer: OptimizerLike | None = "rmsprop",
@@ -210,6 +212,7 @@ class Trainer:
         return self.predict_function
 
     @property
+    @adaptable
     def metrics_names(self: Model) -> list[str]:
         return [metric.name for metric in self.metrics]
 
@@ -297,6 +300,7 @@ class Trainer:
         """The outputs for one batch."""
         return forward_pass(self, unpack_x_y_sample_weight(data)[0], False)
 
+    @adaptable_method
     @on_own_device
     def fit(
         self: Model,
@@ -398,6 +402,7 @@ class Trainer:
         self._initial_epoch, state.resumed_global_seed = job.ranks.broadcast(start, "begin `fit`")
         agree_on_model(self)
 
+    @adaptable_method
     @on_own_device
     def evaluate(
         self: Model,
@@ -422,6 +427,7 @@ class Trainer:
                 logs = evaluate_source(self, source, callbacks)
         return logs if return_dict else logs_in_order(self, logs)
 
+    @adaptable_method
     @on_own_device
     def predict(
         self: Model,
@@ -445,6 +451,7 @@ class Trainer:
         callbacks.on_predict_end()
         return outputs
 
+    @adaptable_method
     def train_on_batch(
         self: Model,
         x: object,
@@ -459,6 +466,7 @@ class Trainer:
         logs = read_logs(run_on_batch(self, "train_step", (x, y, sample_weight), table, True))
         return logs if return_dict else logs_in_order(self, logs)
 
+    @adaptable_method
     def test_on_batch(
         self: Model,
         x: object,

@@ -6,11 +6,13 @@ from typing import Any
 import numpy as np
 
 from ceras import ops
+from ceras.common.hooks import adaptable
 from ceras.common.types import DTypeLike
 from ceras.session import TensorLike
 from ceras.session.tensor_base import TensorBase
 
 
+@adaptable
 def to_categorical(x: TensorLike, num_classes: int | None = None) -> Any:
     """One-hot rows for class numbers. A last axis of size 1 is replaced by them.
 

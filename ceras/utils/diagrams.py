@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 from ceras.common.atomic import replacing
 from ceras.common.display import as_markup, in_notebook
 from ceras.common.extras import import_extra
+from ceras.common.hooks import adaptable
 from ceras.common.types import Nested
 from ceras.layers import InputLayer, Layer
 from ceras.layers.base.internals import network_of
@@ -124,6 +125,7 @@ class _Painter:
         return entries, [source(x) for x in network.outputs]
 
 
+@adaptable
 def model_to_dot(
     model: Model,
     show_shapes: bool = False,
@@ -159,6 +161,7 @@ def model_to_dot(
     return graph
 
 
+@adaptable
 def plot_model(
     model: Model,
     to_file: str | os.PathLike[str] = "model.png",

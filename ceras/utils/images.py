@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ceras.common.atomic import replacing
+from ceras.common.hooks import adaptable
 from ceras.common.settings import settings, standardize_data_format
 from ceras.common.types import DTypeLike, FileLike
 from ceras.session import TensorLike
@@ -79,6 +80,7 @@ def central_box(size: tuple[int, ...], target: tuple[int, ...]) -> tuple[int, in
     return left, top, left + kept_width, top + kept_height
 
 
+@adaptable
 def load_img(
     path: FileLike | bytes,
     color_mode: str = "rgb",

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from ceras.common.hooks import adaptable
 from ceras.common.settings import standardize_data_format
 from ceras.common.types import Sizes
 from ceras.data.dataset.counts import as_count
@@ -17,6 +18,7 @@ from ceras.utils.resizing import INTERPOLATIONS, resized, resized_with_bars
 _IMAGE_ENDINGS = (".bmp", ".gif", ".jpeg", ".jpg", ".png", ".tif", ".tiff", ".webp")
 
 
+@adaptable
 def image_dataset_from_directory(
     directory: str | os.PathLike[str],
     labels: str | Sequence[float] | np.ndarray | None = "inferred",

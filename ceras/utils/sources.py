@@ -1,9 +1,11 @@
 """Where a symbolic tensor comes from."""
 
+from ceras.common.hooks import adaptable
 from ceras.session import SymbolicTensor
 from ceras.session.symbolic import call_of
 
 
+@adaptable
 def get_source_inputs(tensor: object) -> list[SymbolicTensor]:
     """The results of `Input` that a symbolic tensor depends on."""
     if not isinstance(tensor, SymbolicTensor):

@@ -3,14 +3,20 @@
 import importlib
 from types import ModuleType
 
-from ceras.compat.keras2 import patching
+from ceras.compat import extensions
+
+__all__: list[str] = []
+
+_is_installed = False
 
 
 def install() -> None:
     """Switches the old spellings on for the rest of the process."""
-    if patching.is_patched():
+    global _is_installed
+    if _is_installed:
         return
-    # Later parts wrap earlier ones, so `arguments` sees a call first.
+    _is_installed = True
+    # A later part sees a call before an earlier one.
     for part in [
         "layers",
         "models",
@@ -23,6 +29,16 @@ def install() -> None:
         "arguments",
     ]:
         importlib.import_module(f"{__name__}.{part}").install()
+
+
+def uninstall() -> None:
+    """Empties the hooks again, so that tests can compare with and without."""
+    global _is_installed
+    from ceras.compat.keras2.spellings import forget_warnings
+
+    _is_installed = False
+    extensions.clear()
+    forget_warnings()
 
 
 def find_module(path: str) -> ModuleType | None:

@@ -8,11 +8,13 @@ from ceras import (
     initializers,
     losses,
     metrics,
-    preprocessing,
     regularizers,
     utils,
 )
-from ceras.compat.keras2.patching import accept_names, around, export, patch, warn
+from ceras.common.hooks import Function
+from ceras.compat.extensions import adapt, export
+from ceras.compat.keras2.spellings import accept_names, warn
+from ceras.models import Model
 from ceras.utils.images import require_choice
 
 _ALIASES: list[tuple[Any, str, str]] = [
@@ -45,7 +47,9 @@ class Reduction:
         require_choice("reduction", key, cls.all())
 
 
-def _construct_loss(original: Any, loss: Any, /, *args: Any, **kwargs: Any) -> None:
+def _construct_loss(
+    original: Function, loss: losses.Loss, /, *args: object, **kwargs: object
+) -> None:
     if Reduction.AUTO in (*args[1:2], kwargs.get("reduction")):
         warn("reduction='auto'", "Remove it.")
         kwargs |= dict(zip(("name", "reduction", "dtype"), args))
@@ -53,14 +57,14 @@ def _construct_loss(original: Any, loss: Any, /, *args: Any, **kwargs: Any) -> N
     original(loss, *args, **kwargs)
 
 
-def _to_categorical(original: Any, /, *args: Any, **kwargs: Any) -> Any:
+def _to_categorical(original: Function, /, *args: object, **kwargs: object) -> Any:
     if (dtype := kwargs.pop("dtype", None)) is None:
         return original(*args, **kwargs)
     warn("to_categorical(dtype=)", "Call `astype` on the result.")
     return original(*args, **kwargs).astype(dtype)
 
 
-def _load_img(original: Any, /, *args: Any, **kwargs: Any) -> Any:
+def _load_img(original: Function, /, *args: object, **kwargs: object) -> Any:
     if "grayscale" in kwargs:
         warn("grayscale=", "Write `color_mode='grayscale'`.")
         if kwargs.pop("grayscale"):
@@ -69,7 +73,7 @@ def _load_img(original: Any, /, *args: Any, **kwargs: Any) -> Any:
     return original(*args, **kwargs)
 
 
-def print_summary(model: Any, *args: Any, **kwargs: Any) -> None:
+def print_summary(model: Model, *args: Any, **kwargs: Any) -> None:
     warn("print_summary", "Call `model.summary`.")
     model.summary(*args, **kwargs)
 
@@ -78,12 +82,11 @@ def install() -> None:
     for module, old, new in _ALIASES:
         export(module, **{old: getattr(module, new)})
     export(losses, Reduction=Reduction)
-    around(losses.Loss, "__init__")(_construct_loss)
+    adapt(losses.Loss, "__init__", _construct_loss)
     accept_names(regularizers.L1, "__init__", l="l1")
     accept_names(regularizers.L2, "__init__", l="l2")
     accept_names(datasets.imdb, "load_data", nb_words="num_words")
     accept_names(datasets.reuters, "load_data", nb_words="num_words")
-    around(utils, "to_categorical")(_to_categorical)
-    around(utils, "load_img")(_load_img)
-    patch(preprocessing.image, load_img=utils.load_img)
+    adapt(utils, "to_categorical", _to_categorical)
+    adapt(utils, "load_img", _load_img)
     export(utils, print_summary=print_summary)

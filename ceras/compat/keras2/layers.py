@@ -1,26 +1,23 @@
 """The arguments, attributes and classes that layers had in Keras 2."""
 
+from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
+import numpy as np
+
 from ceras import layers
 from ceras.common import configs
-from ceras.compat.keras2.patching import (
-    Arguments,
-    Attribute,
-    around,
-    drop,
-    drop_if,
-    export,
-    patch,
-    rename,
-    warn,
-)
+from ceras.common.hooks import Function, hooks
+from ceras.compat.extensions import adapt, add_members, export
+from ceras.compat.keras2.spellings import Arguments, Attribute, rename, warn
 from ceras.layers import Layer
+from ceras.layers.base import internals
 from ceras.layers.base.calling import shapes_of
-from ceras.layers.base.internals import first_symbolic_call
 from ceras.saving.legacy.entries import current_name
-from ceras.session import outside_traces
+from ceras.saving.legacy.old_arguments import SUCCESSORS
+from ceras.session import Variable, outside_traces
+from ceras.session.symbolic import Call
 from ceras.session.tensor_base import TensorBase
 
 _RENAMED = {
@@ -49,40 +46,28 @@ _RENAMED = {
 }
 """Keras 1's names, which Keras 2 went on taking. Each means the first one that the layer has."""
 _DATA_FORMATS = {"tf": "channels_last", "th": "channels_first", "default": None}
-_RECURRENT = (layers.RNN, layers.LSTMCell, layers.GRUCell)
-_WITHOUT_EFFECT: list[tuple[Any, str]] = [
-    (_RECURRENT, "implementation consume_less"),
-    (layers.BatchNormalization, "fused"),
-]
-_ONLY_AT: list[tuple[Any, str, Any, str]] = [
-    (layers.RNN, "time_major", False, "Transpose the inputs to (batch, time, features)."),
-    (layers.BatchNormalization, "mode", 0, "For statistics by sample, use `LayerNormalization`."),
-    (layers.BatchNormalization, "virtual_batch_size", None, "Use smaller batches."),
-    (layers.Embedding, "dropout", 0, "Add a `SpatialDropout1D` after the layer."),
-    (Layer, "dynamic", False, "Compile the model with `run_eagerly=True`."),
-]
-_SUCCESSORS = {
-    "CuDNNLSTM": "LSTM",
-    "CuDNNGRU": "GRU",
-    "Deconv2D": "Conv2DTranspose",
-    "Deconvolution2D": "Conv2DTranspose",
-}
-"""Classes that are gone. Each name makes a layer of the class that computes the same."""
+_GONE = "CuDNNLSTM CuDNNGRU Deconv2D Deconvolution2D"
+"""Each name makes a layer of the class that computes the same."""
+BATCH_SIZE, _GIVEN_WEIGHTS, _ASSIGNED_WEIGHTS = (
+    "_batch_size_arg",
+    "_weights_arg",
+    "_assigned_weights",
+)
+"""Attributes in which this module keeps what a layer was given."""
 
 
-def _successor(old: str, new: str, /, *args: Any, **kwargs: Any) -> Layer:
+def _successor(old: str, /, *args: object, **kwargs: object) -> Layer:
+    new, arguments = SUCCESSORS[old]
     warn(old, f"Write `{new}`.")
-    return getattr(layers, new)(*args, **kwargs)
+    return getattr(layers, new)(*args, **arguments | kwargs)
 
 
-def ThresholdedReLU(theta: float = 1.0, **kwargs: Any) -> Layer:
-    return _successor("ThresholdedReLU", "ReLU", threshold=theta, **kwargs)
+def ThresholdedReLU(theta: float = 1.0, **kwargs: object) -> Layer:
+    return _successor("ThresholdedReLU", threshold=theta, **kwargs)
 
 
-def SyncBatchNormalization(*args: Any, **kwargs: Any) -> Layer:
-    return _successor(
-        "SyncBatchNormalization", "BatchNormalization", *args, synchronized=True, **kwargs
-    )
+def SyncBatchNormalization(*args: object, **kwargs: object) -> Layer:
+    return _successor("SyncBatchNormalization", *args, **kwargs)
 
 
 def _kernel_from_two_sizes(args: tuple[Any, ...], kwargs: Arguments) -> tuple[Any, ...]:
@@ -104,7 +89,7 @@ def _kernel_from_two_sizes(args: tuple[Any, ...], kwargs: Arguments) -> tuple[An
     return args
 
 
-def _construct(cls: type, original: Any, layer: Layer, /, *args: Any, **kwargs: Any) -> None:
+def _construct(original: Function, layer: Layer, /, *args: object, **kwargs: Any) -> None:
     taken = configs.constructor_parameters(configs.nearest_built_in(layer))
     if isinstance(layer, layers.Conv2D):
         args = _kernel_from_two_sizes(args, kwargs)
@@ -115,12 +100,6 @@ def _construct(cls: type, original: Any, layer: Layer, /, *args: Any, **kwargs: 
     for old in (_RENAMED.keys() & kwargs.keys()) - {*taken}:
         if new := next((name for name in _RENAMED[old].split() if name in taken), None):
             rename(kwargs, {old: new})
-    for owner, names in _WITHOUT_EFFECT:
-        if isinstance(layer, owner):
-            drop(kwargs, *names.split())
-    for owner, name, harmless, cure in _ONLY_AT:
-        if isinstance(layer, owner):
-            drop_if(kwargs, name, harmless, cure)
     if isinstance(layer, layers.RNN) and kwargs.keys() & {"input_dim", "input_length"}:
         warn("input_dim=, input_length=", "Begin the model with `Input((length, features))`.")
         length = kwargs.pop("input_length", None)
@@ -128,13 +107,10 @@ def _construct(cls: type, original: Any, layer: Layer, /, *args: Any, **kwargs: 
             kwargs.setdefault("input_shape", (length, features))
     if isinstance(kwargs.get("name"), str):
         kwargs["name"] = name_without_slash(kwargs["name"])
-    if cls is Layer:
-        _construct_base(original, layer, *args, **kwargs)
-    else:
-        original(layer, *args, **kwargs)
+    original(layer, *args, **kwargs)
 
 
-def _construct_base(original: Any, layer: Any, /, *args: Any, **kwargs: Any) -> None:
+def _construct_base(original: Function, layer: Layer, /, *args: object, **kwargs: Any) -> None:
     batch_size, weights = kwargs.pop("batch_size", None), kwargs.pop("weights", None)
     if (shape := kwargs.pop("batch_input_shape", None)) is not None:
         batch_size, kwargs["input_shape"] = shape[0], tuple(shape[1:])
@@ -142,22 +118,21 @@ def _construct_base(original: Any, layer: Any, /, *args: Any, **kwargs: Any) -> 
         warn("batch_input_shape=", "Begin the model with `Input(batch_shape=...)`.")
     original(layer, *args, **kwargs)
     if batch_size is not None:
-        layer._batch_size_arg = batch_size
+        setattr(layer, BATCH_SIZE, batch_size)
     if weights is not None and len(weights):
-        if not layer._overrides("build"):
+        if not internals.overrides(layer, "build"):
             raise ValueError(
                 f"Layer {layer.name!r} creates no weights in `build`, so it cannot take "
                 "`weights=`. Remove that, or call `set_weights` once the layer has them."
             )
         warn("weights=", "Call `set_weights` once the layer is built.")
-        layer._weights_arg = weights
+        setattr(layer, _GIVEN_WEIGHTS, weights)
 
 
-def _build_with_given_weights(original: Any, layer: Layer, shapes: Any) -> None:
-    original(layer, shapes)
-    if "_weights_arg" in vars(layer):
+def _set_given_weights(layer: Layer) -> None:
+    if _GIVEN_WEIGHTS in vars(layer):
         with outside_traces():
-            layer.set_weights(vars(layer).pop("_weights_arg"))
+            layer.set_weights(vars(layer).pop(_GIVEN_WEIGHTS))
 
 
 def name_without_slash(name: str) -> str:
@@ -166,21 +141,23 @@ def name_without_slash(name: str) -> str:
     return current_name(name)
 
 
-def _add_weight(original: Any, layer: Layer, /, *args: Any, **kwargs: Any) -> Any:
+def _add_weight(original: Function, layer: Layer, /, *args: object, **kwargs: Any) -> Any:
     if isinstance(kwargs.get("name"), str):
         kwargs["name"] = name_without_slash(kwargs["name"])
     return original(layer, *args, **kwargs)
 
 
-def _keep_trainable_weights(layer: Any, weights: Any) -> None:
+def _keep_trainable_weights(layer: Layer, weights: Sequence[Variable]) -> None:
     warn("layer.trainable_weights = ...", "Create the weights with `add_weight`.")
-    layer._assigned_weights = list(weights)
-    for weight in layer._own_weights():
+    setattr(layer, _ASSIGNED_WEIGHTS, list(weights))
+    for weight in internals.own_weights(layer):
         if not any(weight is listed for listed in weights):
-            weight.trainable = weight._is_learnable = False
+            internals.freeze_for_good(weight)
 
 
-def _set_embeddings(original: Any, layer: layers.Embedding, weights: Any) -> None:
+def _set_embeddings(
+    original: Function, layer: layers.Embedding, weights: Sequence[np.ndarray]
+) -> None:
     """Keras 2 built a leading `Embedding` at once, with or without `input_length`."""
     if not layer.built:
         layer.build(None)
@@ -190,20 +167,22 @@ def _set_embeddings(original: Any, layer: layers.Embedding, weights: Any) -> Non
 def _of_call(side: str, layer: Layer, node_index: int) -> Any:
     warn(f"get_{side}_at", f"Use `layer.{side}`, or keep the tensors of the call.")
     # A model's first node was its own network.
-    if getattr(layer, "_call_network", None) is not None:
+    if internals.network_of(layer) is not None:
         own = [getattr(layer, side)]
-        return (own + [_side_of(call, side) for call in layer._calls])[node_index]
-    return _side_of(layer._calls[node_index], side)
+        return (own + [_side_of(call, side) for call in internals.symbolic_calls(layer)])[
+            node_index
+        ]
+    return _side_of(internals.symbolic_calls(layer)[node_index], side)
 
 
-def _side_of(call: Any, side: str) -> Any:
+def _side_of(call: Call, side: str) -> Any:
     tensors = (call.inputs or call.outputs) if side == "input" else call.outputs
     return tensors[0] if isinstance(tensors, list) and len(tensors) == 1 else tensors
 
 
 def _install_side(side: str) -> None:
     def shape(layer: Layer) -> Any:
-        return shapes_of(_side_of(first_symbolic_call(layer), side))
+        return shapes_of(_side_of(internals.first_symbolic_call(layer), side))
 
     def tensor_at(layer: Layer, node_index: int) -> Any:
         return _of_call(side, layer, node_index)
@@ -213,23 +192,24 @@ def _install_side(side: str) -> None:
 
     attribute = Attribute(f"layer.{side}_shape", f"Write `layer.{side}.shape`.", shape)
     names = f"{side}_shape", f"get_{side}_at", f"get_{side}_shape_at"
-    patch(Layer, **dict(zip(names, (attribute, tensor_at, shape_at))))
+    add_members(Layer, **dict(zip(names, (attribute, tensor_at, shape_at))))
 
 
 def install() -> None:
+    adapt(Layer, "__init__", _construct_base)
     public = (getattr(layers, name) for name in layers.__all__)
     classes = {base for x in public if isinstance(x, type) for base in x.__mro__}
     for cls in classes:
         if issubclass(cls, Layer) and "__init__" in vars(cls):
-            around(cls, "__init__")(partial(_construct, cls))
-    around(Layer, "_build_for")(_build_with_given_weights)
-    around(Layer, "add_weight")(_add_weight)
-    around(layers.Embedding, "set_weights")(_set_embeddings)
-    weights: Any = Layer.trainable_weights
-    patch(Layer, trainable_weights=weights.setter(_keep_trainable_weights))
-    patch(TensorBase, _keras_shape=Attribute("_keras_shape", "Write `shape`.", shapes_of))
+            adapt(cls, "__init__", _construct)
+    hooks.layer_built = _set_given_weights
+    adapt(Layer, "add_weight", _add_weight)
+    adapt(layers.Embedding, "set_weights", _set_embeddings)
+    # The core's own property answers when it is read.
+    add_members(Layer, trainable_weights=property(fset=_keep_trainable_weights))
+    add_members(TensorBase, _keras_shape=Attribute("_keras_shape", "Write `shape`.", shapes_of))
     _install_side("input")
     _install_side("output")
-    successors = {old: partial(_successor, old, new) for old, new in _SUCCESSORS.items()}
+    successors = {old: partial(_successor, old) for old in _GONE.split()}
     export(layers, ThresholdedReLU=ThresholdedReLU, **successors)
     export(layers, SyncBatchNormalization=SyncBatchNormalization)

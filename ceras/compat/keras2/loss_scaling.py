@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Sequence
 
 from ceras import ops
 from ceras.common import tree
-from ceras.compat.keras2.patching import warn
+from ceras.compat.keras2.spellings import warn
 from ceras.optimizers import LossScaleOptimizer, Optimizer
 from ceras.session import GradientTape, Tensor, Variable
 
@@ -46,14 +46,14 @@ def _times(value: Tensor, factor: Tensor | Variable) -> Tensor:
 
 
 def apply_gradients(
+    original: Callable[..., Variable],
     optimizer: LossScaleOptimizer,
     grads_and_vars: Iterable[tuple[Gradient, Variable]],
     *args: object,
     **kwargs: object,
 ) -> Variable:
-    apply = super(LossScaleOptimizer, optimizer).apply_gradients
     if vars(optimizer).get(_GETS_SCALED):
-        return apply(grads_and_vars, *args, **kwargs)
+        return original(optimizer, grads_and_vars, *args, **kwargs)
     if _GETS_SCALED not in vars(optimizer):
         warn(
             "LossScaleOptimizer.apply_gradients without scale_loss",
@@ -62,7 +62,7 @@ def apply_gradients(
     scale = optimizer.dynamic_scale
     # The step divides again. With a power of two, as the scale is by default, that is exact.
     pairs = [(g if g is None else _times(g, scale), v) for g, v in grads_and_vars]
-    counter = apply(pairs, *args, **kwargs)
+    counter = original(optimizer, pairs, *args, **kwargs)
     # tf.keras counted a skipped step, which Adam sees, and never scaled by less than 1.
     if pairs and isinstance(optimizer.iterations, Variable):
         is_finite = optimizer.check_finite(gradient for gradient, _ in pairs)

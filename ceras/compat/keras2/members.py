@@ -10,11 +10,14 @@ import ceras
 from ceras import layers
 from ceras.callbacks import Callback, CallbackList
 from ceras.common import tree
+from ceras.common.hooks import Function
+from ceras.compat.extensions import adapt, add_members
 from ceras.compat.keras2 import loss_scaling
 from ceras.compat.keras2.arguments.families import ADAPTING, each
-from ceras.compat.keras2.patching import Attribute, around, patch
+from ceras.compat.keras2.spellings import Attribute
 from ceras.layers import Layer
 from ceras.layers.base.absent import Absent
+from ceras.layers.base.internals import flatten_layers
 from ceras.metrics import Metric
 from ceras.optimizers import LossScaleOptimizer, Optimizer
 from ceras.session import Variable
@@ -28,16 +31,8 @@ class _Variables(list[Variable]):
         return self
 
 
-class _Gone(Absent):
-    """Like a property, it answers on the class, whose attributes saving and `help` go through."""
-
-    def __get__(self, instance: object, owner: type) -> Self:  # type: ignore[override]
-        return self if instance is None else super().__get__(instance, owner)
-
-
-def _also_callable(cls: type[Optimizer]) -> property:
-    today = cls.variables
-    return property(lambda optimizer: _Variables(today.__get__(optimizer)), doc=today.__doc__)
+def _also_callable(original: Function, optimizer: Optimizer) -> _Variables:
+    return _Variables(original(optimizer))
 
 
 def _get_weights(owner: Metric | Optimizer) -> list[np.ndarray]:
@@ -74,7 +69,7 @@ def _add_update(layer: Layer, updates: object) -> None:
 
 
 def _inner_layers(layer: Layer) -> tuple[Layer, ...]:
-    return tuple(layer._flatten_layers()[1:])
+    return tuple(flatten_layers(layer)[1:])
 
 
 def _is_stateful(layer: Layer) -> bool:
@@ -85,8 +80,8 @@ def _append(callbacks: CallbackList, callback: Callback) -> None:
     callbacks.callbacks.append(callback)
 
 
-def _old(name: str, cure: str, compute: Callable[..., object]) -> dict[str, Attribute]:
-    return {name.rpartition(".")[2]: Attribute(name, cure, compute)}
+def _old(name: str, advice: str, compute: Callable[..., object]) -> dict[str, Attribute]:
+    return {name.rpartition(".")[2]: Attribute(name, advice, compute)}
 
 
 _VARIABLES = "Write `variables`."
@@ -113,7 +108,6 @@ def served() -> dict[type, dict[str, object]]:
         },
         Optimizer: {
             **_old("optimizer.weights", _VARIABLES, attrgetter("variables")),
-            "variables": _also_callable(Optimizer),
             "get_weights": _get_weights,
             "compute_gradients": loss_scaling.compute_gradients,
             # `apply_gradients` averages over the processes, if there are several.
@@ -127,10 +121,8 @@ def served() -> dict[type, dict[str, object]]:
             **_old(
                 "optimizer.dynamic_counter", "Write `step_counter`.", attrgetter("step_counter")
             ),
-            "variables": _also_callable(LossScaleOptimizer),
             "get_scaled_loss": loss_scaling.get_scaled_loss,
             "get_unscaled_gradients": loss_scaling.get_unscaled_gradients,
-            "apply_gradients": loss_scaling.apply_gradients,
         },
         CallbackList: {"append": _append},
     }
@@ -202,15 +194,18 @@ REFUSED: dict[str, dict[str, str]] = {
 
 
 def install() -> None:
-    around(Optimizer, "minimize")(loss_scaling.minimize)
-    around(LossScaleOptimizer, "scale_loss")(loss_scaling.scale_loss)
+    adapt(Optimizer, "minimize", loss_scaling.minimize)
+    adapt(LossScaleOptimizer, "scale_loss", loss_scaling.scale_loss)
+    adapt(LossScaleOptimizer, "apply_gradients", loss_scaling.apply_gradients)
+    adapt(Optimizer, "variables", _also_callable)
+    adapt(LossScaleOptimizer, "variables", _also_callable)
     for cls, members in served().items():
-        patch(cls, **members)
+        add_members(cls, **members)
     for paths, entries in REFUSED.items():
         for path in paths.split():
             cls = attrgetter(path)(ceras)
             for names, advice in entries.items():
                 for name in names.split():
-                    refusal = _Gone(advice)
+                    refusal = Absent(advice)
                     refusal.__set_name__(cls, name)
-                    patch(cls, **{name: refusal})
+                    add_members(cls, **{name: refusal})

@@ -1,46 +1,48 @@
 """Building, compiling and inspecting a model, as Keras 2 spelled it."""
 
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from ceras import layers, models
 from ceras.common import tree
-from ceras.compat.keras2.layers import name_without_slash
-from ceras.compat.keras2.patching import (
-    Attribute,
-    accept_names,
-    around,
-    export,
-    patch,
-    rename,
-    warn,
-)
+from ceras.common.hooks import Function
+from ceras.common.types import Config, Nested
+from ceras.compat.extensions import adapt, add_members, export
+from ceras.compat.keras2.layers import BATCH_SIZE, name_without_slash
+from ceras.compat.keras2.spellings import Attribute, accept_names, rename, warn
+from ceras.layers.base.internals import flatten_layers, inner_layers, input_shape_argument
 from ceras.metrics import Metric
+from ceras.metrics.lookup import MetricLike
 from ceras.models import Model, Sequential
 from ceras.models.internals import required_network
+from ceras.session import Tensor, TensorLike
 from ceras.session.symbolic import symbolic_leaves
-from ceras.training.internals import logs_in_order, training_state
+from ceras.training.internals import logs_in_order, loss_tracker, training_state
 
 _NETWORK_NAMES = {"input": "inputs", "output": "outputs"}
 
 
-def _new(original: Any, cls: type, /, *args: Any, **kwargs: Any) -> Any:
+def _new(original: Function, cls: type, /, *args: object, **kwargs: object) -> Any:
     if cls is Model:
         rename(kwargs, _NETWORK_NAMES)
     return original(cls, *args, **kwargs)
 
 
-def _add(original: Any, model: Sequential, layer: Any, rebuild: bool = True) -> None:
-    batch_size = getattr(layer, "_batch_size_arg", None)
-    if batch_size is not None and not model._inner_layers() and layer._input_shape_arg is not None:
-        original(model, layers.InputLayer(layer._input_shape_arg, batch_size))
+def _add(original: Function, model: Sequential, layer: layers.Layer, rebuild: bool = True) -> None:
+    batch_size = getattr(layer, BATCH_SIZE, None)
+    shape = None if batch_size is None else input_shape_argument(layer)
+    if shape is not None and not inner_layers(model):
+        original(model, layers.InputLayer(shape, batch_size))
     original(model, layer, rebuild)
 
 
-def _get_layer(original: Any, model: Model, name: Any = None, index: Any = None) -> Any:
+def _get_layer(
+    original: Function, model: Model, name: str | None = None, index: int | None = None
+) -> Any:
     return original(model, name_without_slash(name) if isinstance(name, str) else name, index)
 
 
-def _add_loss(original: Any, model: Model, loss: Any) -> None:
+def _add_loss(original: Function, model: Model, loss: TensorLike) -> None:
     if symbolic_leaves(loss):
         raise ValueError(
             "Keras 2 let `add_loss` take a symbolic tensor, but ceras does not. Compute the loss "
@@ -49,13 +51,13 @@ def _add_loss(original: Any, model: Model, loss: Any) -> None:
     original(model, loss)
 
 
-def _compile(original: Any, model: Model, /, *args: Any, **kwargs: Any) -> None:
+def _compile(original: Function, model: Model, /, *args: object, **kwargs: object) -> None:
     for key in kwargs.keys() & {"metrics", "weighted_metrics"}:
         kwargs[key] = _for_each_output(kwargs[key], len(getattr(model, "output_names", None) or ()))
     original(model, *args, **kwargs)
 
 
-def _for_each_output(metrics: Any, count: int) -> Any:
+def _for_each_output(metrics: Nested, count: int) -> Any:
     if metrics is not None and not tree.is_nested(metrics):
         warn("metrics='name'", "Pass a list.")
         metrics = [metrics]
@@ -66,18 +68,18 @@ def _for_each_output(metrics: Any, count: int) -> Any:
     return [[_fresh(metric) for metric in metrics] for _ in range(count)]
 
 
-def _fresh(metric: Any) -> Any:
+def _fresh(metric: MetricLike) -> Any:
     return type(metric).from_config(metric.get_config()) if isinstance(metric, Metric) else metric
 
 
-def _metrics_names(model: Model) -> list[str]:
+def _metrics_names(original: Function, model: Model) -> list[str]:
     """A name for each score of `evaluate`. Keras 3 has one for all the metrics of `compile`."""
     return tree.flatten(logs_in_order(model, {x: x for x in sorted(model.get_metrics_result())}))
 
 
 def reset_states(model: Model) -> None:
     warn("model.reset_states", "Call `reset_state` on each stateful layer.")
-    for layer in model._flatten_layers():
+    for layer in flatten_layers(model):
         if isinstance(layer, layers.RNN) and layer.stateful:
             layer.reset_state()
 
@@ -94,12 +96,15 @@ def _compiled_loss(model: Model) -> Any:
     compiled = training_state(model).compiled_loss
 
     def loss(
-        y: Any, y_pred: Any, sample_weight: Any = None, regularization_losses: Any = ()
+        y: Nested,
+        y_pred: Nested,
+        sample_weight: Nested = None,
+        regularization_losses: Iterable[Tensor] | None = (),
     ) -> Any:
         assert compiled is not None
         total: Any = compiled(y, y_pred, sample_weight)
         total = sum(regularization_losses or (), total)
-        model._loss_tracker.update_state(total, sample_weight=tree.flatten(y_pred)[0].shape[0])
+        loss_tracker(model).update_state(total, sample_weight=tree.flatten(y_pred)[0].shape[0])
         return total
 
     return loss if compiled else None
@@ -111,26 +116,26 @@ def _compiled_metrics(model: Model) -> Any:
 
 class _NoMetrics:
     @staticmethod
-    def update_state(y_true: Any, y_pred: Any, sample_weight: Any = None) -> None:
+    def update_state(y_true: Nested, y_pred: Nested, sample_weight: Nested = None) -> None:
         """`compile` was given no metrics."""
 
 
-def model_from_config(config: Any, custom_objects: Any = None) -> Any:
+def model_from_config(config: Config, custom_objects: Mapping[str, object] | None = None) -> Any:
     warn("model_from_config", "Use `Model.from_config` or `model_from_json`.")
     return layers.deserialize(config, custom_objects)
 
 
 def install() -> None:
-    around(Model, "__new__")(_new)
+    adapt(Model, "__new__", _new)
     accept_names(Model, "__init__", **_NETWORK_NAMES)
-    around(Sequential, "add")(_add)
-    around(Model, "get_layer")(_get_layer)
-    around(Model, "add_loss")(_add_loss)
-    # Patched where it is defined, because loading asks whether a model has its own `compile`.
-    around(next(x for x in Model.__mro__ if "compile" in vars(x)), "compile")(_compile)
-    patch(
+    adapt(Sequential, "add", _add)
+    adapt(Model, "get_layer", _get_layer)
+    adapt(Model, "add_loss", _add_loss)
+    # Where it is defined, because loading asks whether a model has its own `compile`.
+    adapt(next(x for x in Model.__mro__ if "compile" in vars(x)), "compile", _compile)
+    adapt(Model, "metrics_names", _metrics_names)
+    add_members(
         Model,
-        metrics_names=property(_metrics_names),
         reset_states=reset_states,
         _make_predict_function=_make_predict_function,
         input_names=Attribute("model.input_names", "Use the names of `inputs`.", _input_names),

@@ -4,17 +4,23 @@ from typing import Any
 
 from ceras import ops, optimizers
 from ceras.common import configs
+from ceras.common.hooks import Function, hooks
 from ceras.common.settings import settings
-from ceras.compat.keras2.patching import around, export, patch, warn
-from ceras.optimizers import Optimizer
+from ceras.compat.extensions import adapt, add_members, export
+from ceras.compat.keras2.spellings import warn
+from ceras.optimizers import Optimizer, internals
+from ceras.optimizers.optimizer import LearningRate
 from ceras.optimizers.schedules import InverseTimeDecay
+from ceras.session import Tensor
 
 _CLASSES = ("SGD", "RMSprop", "Adagrad", "Adadelta", "Adam", "Adamax", "Nadam", "Ftrl")
 _SAVED_DECAY = "keras_2_decay"
 """The name of the schedule that stands for `decay=` in a config."""
+_DECAYS = "_decays"
+"""The attribute that marks an optimizer which got `decay=`. A user's may have its own `decay`."""
 
 
-def _construct(original: Any, optimizer: Any, /, *args: Any, **kwargs: Any) -> None:
+def _construct(original: Function, optimizer: Optimizer, /, *args: object, **kwargs: Any) -> None:
     if kwargs.get("epsilon", ...) is None:
         warn("epsilon=None", "Remove it.")
         kwargs["epsilon"] = settings.epsilon
@@ -31,7 +37,9 @@ def _construct(original: Any, optimizer: Any, /, *args: Any, **kwargs: Any) -> N
         _set_decay(optimizer, decay)
 
 
-def _construct_nadam(original: Any, optimizer: Any, /, *args: Any, **kwargs: Any) -> None:
+def _construct_nadam(
+    original: Function, optimizer: Optimizer, /, *args: object, **kwargs: Any
+) -> None:
     schedule_decay = kwargs.pop("schedule_decay", None)
     original(optimizer, *args, **kwargs)
     if schedule_decay is not None:
@@ -39,16 +47,14 @@ def _construct_nadam(original: Any, optimizer: Any, /, *args: Any, **kwargs: Any
         optimizer.schedule_decay = schedule_decay
 
 
-def _warmed_beta(original: Any, optimizer: Any, dtype: str, steps_ahead: int) -> Any:
-    if optimizer.schedule_decay is None:
-        return original(optimizer, dtype, steps_ahead)
-    steps = optimizer._step_number(dtype) + steps_ahead
-    coldness = 0.96 ** (optimizer.schedule_decay * steps)
-    return ops.cast(optimizer.beta_1 * (1 - 0.5 * coldness), dtype)
+def _nadam_momentum(optimizer: optimizers.Nadam, step: Tensor) -> Tensor | None:
+    if (decay := getattr(optimizer, "schedule_decay", None)) is None:
+        return None
+    return optimizer.beta_1 * (1 - 0.5 * 0.96 ** (decay * step))
 
 
-def _set_decay(optimizer: Any, decay: float) -> None:
-    rate = optimizer._learning_rate
+def _set_decay(optimizer: Optimizer, decay: float) -> None:
+    rate = internals.stored_learning_rate(optimizer)
     if decay < 0 or callable(rate):
         raise ValueError(
             f"`decay` must be 0 or more, and needs a number as the learning rate, but got "
@@ -56,26 +62,21 @@ def _set_decay(optimizer: Any, decay: float) -> None:
         )
     optimizer.decay = float(decay)
     # The rate stays a variable that callbacks can set, but is saved as a schedule, which has none.
-    optimizer._added = [x for x in optimizer._added if x is not rate]
-    optimizer._untracked = (*optimizer._untracked, "_learning_rate")
-    optimizer._decays = True
+    internals.leave_rate_out_of_variables(optimizer)
+    setattr(optimizer, _DECAYS, True)
 
 
-def _update(original: Any, optimizer: Any, pairs: Any) -> None:
-    rate = optimizer._learning_rate
-    if optimizer._decays:
-        steps = ops.cast(optimizer.iterations, "float32")
-        vars(optimizer)["_learning_rate"] = optimizer.learning_rate / (1 + optimizer.decay * steps)
-    try:
-        original(optimizer, pairs)
-    finally:
-        vars(optimizer)["_learning_rate"] = rate
+def _decayed_rate(optimizer: Optimizer, rate: Tensor) -> Tensor:
+    if _DECAYS not in vars(optimizer):
+        return rate
+    return rate / (1 + vars(optimizer)["decay"] * ops.cast(optimizer.iterations, "float32"))
 
 
-def _get_config(original: Any, optimizer: Any) -> dict[str, Any]:
+def _get_config(original: Function, optimizer: Optimizer) -> dict[str, Any]:
     config = original(optimizer)
-    if optimizer._decays and isinstance(config.get("learning_rate"), float):
-        schedule = InverseTimeDecay(config["learning_rate"], 1, optimizer.decay, name=_SAVED_DECAY)
+    if _DECAYS in vars(optimizer) and isinstance(config.get("learning_rate"), float):
+        decay = vars(optimizer)["decay"]
+        schedule = InverseTimeDecay(config["learning_rate"], 1, decay, name=_SAVED_DECAY)
         config["learning_rate"] = configs.serialize(schedule)
     return config
 
@@ -85,7 +86,7 @@ def _get_lr(optimizer: Optimizer) -> Any:
     return optimizer.learning_rate
 
 
-def _set_lr(optimizer: Optimizer, value: Any) -> None:
+def _set_lr(optimizer: Optimizer, value: LearningRate) -> None:
     warn("optimizer.lr", "Write `optimizer.learning_rate`.")
     optimizer.learning_rate = value
 
@@ -93,10 +94,9 @@ def _set_lr(optimizer: Optimizer, value: Any) -> None:
 def install() -> None:
     classes = {name: getattr(optimizers, name) for name in _CLASSES}
     for cls in classes.values():
-        around(cls, "__init__")(_construct)
-    patch(optimizers.Nadam, schedule_decay=None)
-    around(optimizers.Nadam, "_warmed_beta")(_warmed_beta)
-    around(Optimizer, "_update")(_update)
-    around(Optimizer, "get_config")(_get_config)
-    patch(Optimizer, lr=property(_get_lr, _set_lr), decay=0.0, _decays=False)
+        adapt(cls, "__init__", _construct)
+    add_members(optimizers.Nadam, schedule_decay=None)
+    hooks.nadam_momentum, hooks.step_rate = _nadam_momentum, _decayed_rate
+    adapt(Optimizer, "get_config", _get_config)
+    add_members(Optimizer, lr=property(_get_lr, _set_lr), decay=0.0)
     export(optimizers, **{name.lower(): cls for name, cls in classes.items()})

@@ -3,11 +3,10 @@
 import importlib
 from functools import cache
 from types import ModuleType
-from typing import Any
 
 import ceras
 from ceras.compat import missing
-from ceras.compat.keras2.patching import export, patch
+from ceras.compat.extensions import add_names, export
 
 _ENGINE = ("layers", "models", "utils")
 _MOVED: list[tuple[str, str, tuple[str, ...]]] = [
@@ -62,7 +61,7 @@ class _View(ModuleType):
         self.__path__: list[str] = []
         self._path = path
 
-    def __getattr__(self, name: str) -> Any:
+    def __getattr__(self, name: str) -> object:
         if name.startswith("__") and name != "__all__":
             raise AttributeError(name)
         if (inner := old_module(f"{self._path}.{name}")) is not None:
@@ -90,13 +89,13 @@ def install() -> None:
     for path in _SOURCES:
         parent, _, name = path.rpartition(".")
         if parent not in _SOURCES:
-            patch(getattr(ceras, parent) if parent else ceras, **{name: old_module(path)})
+            add_names(getattr(ceras, parent) if parent else ceras, **{name: old_module(path)})
     for name, extra in missing.LOADED_LATE.items():
         late = importlib.import_module(extra)
         export(importlib.import_module(name), **{x: getattr(late, x) for x in late.__all__})
     # Keras 2's modules also handed out what they had imported, and scripts came to rely on it.
-    rooms = ("activations", "constraints", "initializers", "regularizers")
-    export(ceras.layers, K=ceras.backend, **{room: getattr(ceras, room) for room in rooms})
+    packages = ("activations", "constraints", "initializers", "regularizers")
+    export(ceras.layers, K=ceras.backend, **{name: getattr(ceras, name) for name in packages})
     export(ceras.callbacks, K=ceras.backend)
     export(ceras.optimizers, K=ceras.backend)
     export(ceras.models, K=ceras.backend, Input=ceras.Input, InputLayer=ceras.layers.InputLayer)

@@ -98,7 +98,6 @@ _BY_NAME = {
     for names, advice in entries.items()
     for name in names.split()
 }
-MODULES = tuple(_ADVICE)
 
 
 def advice_for(module: str, name: str) -> str | None:

@@ -30,8 +30,8 @@ class TimeseriesGenerator(PyDataset):
 
     def __init__(
         self,
-        data: Any,
-        targets: Any,
+        data: np.ndarray,
+        targets: np.ndarray,
         length: int,
         sampling_rate: int = 1,
         stride: int = 1,
@@ -95,7 +95,7 @@ def skipgrams(
     negative_samples: float = 1.0,
     shuffle: bool = True,
     categorical: bool = False,
-    sampling_table: Any = None,
+    sampling_table: Sequence[float] | np.ndarray | None = None,
     seed: int | None = None,
 ) -> tuple[list[list[int]], list[Any]]:
     """Pairs of words, labelled 1 if they are neighbours and 0 if the second was drawn at random.

@@ -23,7 +23,7 @@ def _separators(filters: str, split: str) -> dict[int, str]:
     return dict.fromkeys(map(ord, filters), split)
 
 
-def _require_text(text: Any) -> None:
+def _require_text(text: object) -> None:
     if not isinstance(text, str):
         raise TypeError(
             f"Expected a text, but got {text!r}. Decode bytes, and fill a table's empty cells "
@@ -101,7 +101,7 @@ class Tokenizer:
         lower: bool = True,
         split: str = " ",
         char_level: bool = False,
-        oov_token: Any = None,
+        oov_token: str | None = None,
         analyzer: Callable[[str], list[str]] | None = None,
         *,
         document_count: int = 0,
@@ -117,7 +117,7 @@ class Tokenizer:
         self.word_index: dict[Any, int] = {}
         self.index_word: dict[int, Any] = {}
 
-    def _words(self, text: Any) -> Sequence[Any]:
+    def _words(self, text: str | list[str]) -> Sequence[Any]:
         if isinstance(text, list):
             return [word.lower() for word in text] if self.lower else text
         if self.analyzer and not self.char_level:
@@ -183,7 +183,9 @@ class Tokenizer:
         """A row for each text and a column for each word. See `sequences_to_matrix`."""
         return self.sequences_to_matrix(self.texts_to_sequences(texts), mode)
 
-    def sequences_to_matrix(self, sequences: Any, mode: str = "binary") -> np.ndarray:
+    def sequences_to_matrix(
+        self, sequences: Sequence[Sequence[int]], mode: str = "binary"
+    ) -> np.ndarray:
         """A row for each sequence, holding each number's "binary", "count", "freq" or "tfidf"."""
         require_choice("mode", mode, ("binary", "count", "freq", "tfidf"))
         if not (self.num_words or self.word_index) or (mode == "tfidf" and not self.document_count):

@@ -10,7 +10,11 @@ import numpy as np
 
 from ceras.callbacks import Callback
 from ceras.common import configs, tree
-from ceras.compat.keras2.patching import Arguments, around, patch, rename, warn
+from ceras.common.hooks import Function
+from ceras.common.types import Nested
+from ceras.compat.extensions import adapt, add_members
+from ceras.compat.keras2.callbacks import VALIDATION_DATA
+from ceras.compat.keras2.spellings import Arguments, rename, warn
 from ceras.data import PyDataset
 from ceras.models import Model
 from ceras.training.internals import training_state
@@ -61,7 +65,7 @@ class _Loaded(PyDataset):
 class _Repeated(_Loaded):
     """Pass after pass, so that every epoch has all the steps that were asked for."""
 
-    def __init__(self, batches: PyDataset, seed: Any) -> None:
+    def __init__(self, batches: PyDataset, seed: list[int] | None) -> None:
         super().__init__(batches)
         self._seed = seed
         self._order: tuple[int, Any] = (-1, ())
@@ -117,10 +121,10 @@ def _prepare_fit(model: Model, arguments: Arguments) -> None:
     data = arguments.get("validation_data")
     for callback in tree.flatten(arguments.get("callbacks")):
         if isinstance(callback, Callback) and not configs.is_built_in(type(callback)):
-            vars(callback)["_validation_data_arg"] = data
+            vars(callback)[VALIDATION_DATA] = data
 
 
-def _run(original: Any, model: Model, /, *args: Any, **kwargs: Any) -> Any:
+def _run(original: Function, model: Model, /, *args: object, **kwargs: object) -> Any:
     rename(kwargs, _RENAMED)
     old = {name: kwargs.pop(name) for name in _LOADING if name in kwargs}
     arguments = inspect.signature(original).bind(model, *args, **kwargs).arguments | old
@@ -148,12 +152,14 @@ def _from_generator(model: Model, method: str, /, *args: Any, **kwargs: Any) -> 
     return getattr(model, method)(**{"verbose": int(method == "fit")} | arguments)
 
 
-def predict_proba(model: Model, x: Any, batch_size: int | None = None, verbose: int = 0) -> Any:
+def predict_proba(model: Model, x: Nested, batch_size: int | None = None, verbose: int = 0) -> Any:
     warn("predict_proba", "Call `predict`.")
     return model.predict(x, batch_size, verbose)
 
 
-def predict_classes(model: Model, x: Any, batch_size: int | None = None, verbose: int = 0) -> Any:
+def predict_classes(
+    model: Model, x: Nested, batch_size: int | None = None, verbose: int = 0
+) -> Any:
     warn("predict_classes", "Write `predict(x).argmax(-1)`, or for one output `predict(x) > 0.5`.")
     return classes_of(model.predict(x, batch_size, verbose))
 
@@ -164,6 +170,6 @@ def classes_of(scores: np.ndarray) -> np.ndarray:
 
 def install() -> None:
     for method in _GENERATOR_METHODS:
-        around(Model, method)(_run)
-        patch(Model, **{f"{method}_generator": partialmethod(_from_generator, method)})
-    patch(Model, predict_proba=predict_proba, predict_classes=predict_classes)
+        adapt(Model, method, _run)
+        add_members(Model, **{f"{method}_generator": partialmethod(_from_generator, method)})
+    add_members(Model, predict_proba=predict_proba, predict_classes=predict_classes)

@@ -1,5 +1,6 @@
 """A stand-in for `tensorflow`. Each module here adds a table of names to `namespace`."""
 
+import functools
 from types import ModuleType
 
 from ceras.compat.tensorflow import (  # noqa: F401
@@ -17,6 +18,7 @@ from ceras.compat.tensorflow import (  # noqa: F401
     networks,
     pipelines,
     randomness,
+    shapes,
     state,
     strings,
     summaries,
@@ -24,9 +26,16 @@ from ceras.compat.tensorflow import (  # noqa: F401
     version1,
 )
 
+__all__: list[str] = []
+
+
+@functools.cache
+def _install() -> None:
+    for part in (shapes, tensors, pipelines, checkpoints, functions, version1):
+        part.install()
+
 
 def stand_in(name: str) -> ModuleType:
     """The module for `tensorflow` or a name below it. From then on, tensors have its methods."""
-    for part in (tensors, pipelines, checkpoints, functions, version1):
-        part.add_tensorflow_methods()
+    _install()
     return namespace.find_module(name)

@@ -2,26 +2,28 @@
 
 import itertools
 from collections import namedtuple
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, SupportsInt
 
 import numpy as np
 
 from ceras import ops
 from ceras.common import dtypes, tree
+from ceras.common.types import DTypeLike, ShapeLike
 from ceras.compat.tensorflow.maths import axes_of
 from ceras.compat.tensorflow.namespace import serve, served
 from ceras.compat.tensorflow.shapes import Sizes
-from ceras.compat.tensorflow.tensors import as_tensor, is_text, on_host
-from ceras.graph.shapes import as_shape, normalize_axis
+from ceras.compat.tensorflow.tensors import TensorOrText, as_tensor, is_text, on_host
+from ceras.graph.shapes import Shape, as_shape, normalize_axis
 from ceras.ops.operands import check_choice
-from ceras.session import SymbolicTensor
+from ceras.session import SymbolicTensor, TensorLike
 from ceras.session.tensor_base import TensorBase
 
 Unique = namedtuple("Unique", "y idx")
 UniqueWithCounts = namedtuple("UniqueWithCounts", "y idx count")
 
 
-def _moved(name: str, data: Any, *args: Any) -> Any:
+def _moved(name: str, data: TensorOrText, *args: object) -> Any:
     """The op of this name, or for text NumPy's function."""
     if not is_text(data):
         return getattr(ops, name)(data, *args)
@@ -29,7 +31,7 @@ def _moved(name: str, data: Any, *args: Any) -> Any:
     return on_host(getattr(np, name)(parts, *tree.map_structure(_plain, args)))
 
 
-def _plain(argument: Any) -> Any:
+def _plain(argument: object) -> Any:
     return argument.numpy() if isinstance(argument, TensorBase) else argument
 
 
@@ -38,7 +40,7 @@ def _numbers(values: Any) -> Any:
     return values.tolist() if hasattr(values, "tolist") else [*map(_row, values)]
 
 
-def _row(item: Any) -> Any:
+def _row(item: TensorLike) -> Any:
     return _numbers(item) if isinstance(item, (list, tuple)) or hasattr(item, "tolist") else item
 
 
@@ -73,7 +75,7 @@ serve(
 
 
 @served("tf")
-def reshape(tensor: Any, shape: Any) -> Any:
+def reshape(tensor: TensorOrText, shape: ShapeLike) -> Any:
     if isinstance(tensor, SymbolicTensor) and isinstance(shape, (list, tuple)):
         shape = [-1 if isinstance(size, SymbolicTensor) else size for size in shape]
         if shape.count(-1) > 1:
@@ -85,12 +87,17 @@ def reshape(tensor: Any, shape: Any) -> Any:
 
 
 @served("tf", "range")
-def arange(start: Any, limit: Any = None, delta: Any = 1, dtype: Any = None) -> Any:
+def arange(
+    start: TensorLike,
+    limit: TensorLike | None = None,
+    delta: TensorLike = 1,
+    dtype: DTypeLike | None = None,
+) -> Any:
     return ops.arange(start, limit, delta, dtype)
 
 
 @served("tf")
-def concat(values: Any, axis: int) -> Any:
+def concat(values: Sequence[TensorOrText] | TensorLike, axis: int) -> Any:
     if not isinstance(values, (list, tuple)):
         return as_tensor(values)
     is_shape = any(isinstance(part, Sizes) for part in values)
@@ -100,7 +107,7 @@ def concat(values: Any, axis: int) -> Any:
 
 
 @served("tf")
-def split(value: Any, num_or_size_splits: Any, axis: int = 0) -> list[Any]:
+def split(value: TensorLike, num_or_size_splits: Any, axis: int = 0) -> list[Any]:
     if np.ndim(num_or_size_splits) == 0:
         return list(ops.split(value, int(num_or_size_splits), axis))
     sizes, length = as_shape(num_or_size_splits), as_tensor(value).shape[axis]
@@ -114,14 +121,19 @@ def split(value: Any, num_or_size_splits: Any, axis: int = 0) -> list[Any]:
 
 
 @served("tf", "slice")
-def block(input_: Any, begin: Any, size: Any) -> Any:
+def block(input_: TensorLike, begin: Sequence[int], size: ShapeLike) -> Any:
     whole = as_tensor(input_).shape
     sizes = [whole[i] - begin[i] if x == -1 else x for i, x in enumerate(as_shape(size))]
     return ops.slice(input_, begin, sizes)
 
 
 @served("tf")
-def pad(tensor: Any, paddings: Any, mode: str = "CONSTANT", constant_values: Any = 0) -> Any:
+def pad(
+    tensor: TensorLike,
+    paddings: TensorLike,
+    mode: str = "CONSTANT",
+    constant_values: TensorLike = 0,
+) -> Any:
     check_choice("mode", mode.upper(), ("CONSTANT", "REFLECT", "SYMMETRIC"))
     filler = constant_values if mode.upper() == "CONSTANT" else None
     return ops.pad(tensor, _numbers(paddings), mode.lower(), filler)
@@ -129,12 +141,12 @@ def pad(tensor: Any, paddings: Any, mode: str = "CONSTANT", constant_values: Any
 
 @served("tf")
 def one_hot(
-    indices: Any,
-    depth: Any,
-    on_value: Any = None,
-    off_value: Any = None,
+    indices: TensorLike,
+    depth: SupportsInt,
+    on_value: TensorLike | None = None,
+    off_value: TensorLike | None = None,
     axis: int | None = None,
-    dtype: Any = None,
+    dtype: DTypeLike | None = None,
 ) -> Any:
     flags = ops.one_hot(indices, int(depth), -1 if axis is None else axis, "bool")
     given = [as_tensor(x).dtype for x in (on_value, off_value) if x is not None]
@@ -145,13 +157,13 @@ def one_hot(
 
 
 @served("tf")
-def sequence_mask(lengths: Any, maxlen: Any = None, dtype: Any = "bool") -> Any:
+def sequence_mask(lengths: TensorLike, maxlen: int | None = None, dtype: DTypeLike = "bool") -> Any:
     places = ops.arange(int(ops.max(lengths)) if maxlen is None else maxlen)
     return ops.cast(places < ops.expand_dims(lengths, -1), dtype)
 
 
 @served("tf")
-def where(condition: Any, x: Any = None, y: Any = None) -> Any:
+def where(condition: TensorLike, x: Any = None, y: Any = None) -> Any:
     if x is None and y is None:
         return ops.convert_to_tensor(np.argwhere(np.asarray(condition)))
     if is_text(x):
@@ -160,11 +172,11 @@ def where(condition: Any, x: Any = None, y: Any = None) -> Any:
 
 
 @served("tf")
-def boolean_mask(tensor: Any, mask: Any, axis: int | None = None) -> Any:
+def boolean_mask(tensor: TensorOrText, mask: TensorLike, axis: int | None = None) -> Any:
     return as_tensor(tensor)[(*[slice(None)] * (axis or 0), np.asarray(mask, bool))]
 
 
-def _counters(shape: Any, rank: int) -> list[Any]:
+def _counters(shape: Shape, rank: int) -> list[Any]:
     """For each of the first axes, its indices, laid along it among `rank` axes."""
     return [
         ops.reshape(ops.arange(size), (-1, *[1] * (rank - axis - 1)))
@@ -174,9 +186,9 @@ def _counters(shape: Any, rank: int) -> list[Any]:
 
 @served("tf")
 def gather(
-    params: Any,
-    indices: Any,
-    validate_indices: Any = None,
+    params: TensorOrText,
+    indices: TensorLike,
+    validate_indices: object = None,
     axis: int | None = None,
     batch_dims: int = 0,
 ) -> Any:
@@ -193,7 +205,7 @@ def gather(
 
 
 @served("tf")
-def gather_nd(params: Any, indices: Any, batch_dims: int = 0) -> Any:
+def gather_nd(params: TensorOrText, indices: TensorLike, batch_dims: int = 0) -> Any:
     params, indices = as_tensor(params), as_tensor(indices)
     rows = _counters(params.shape[:batch_dims], indices.ndim - 1)
     return params[(*rows, *ops.unstack(indices, axis=-1))]
@@ -205,13 +217,15 @@ def _is_descending(direction: str) -> bool:
 
 
 @served("tf")
-def sort(values: Any, axis: int = -1, direction: str = "ASCENDING") -> Any:
+def sort(values: TensorLike, axis: int = -1, direction: str = "ASCENDING") -> Any:
     ascending = ops.sort(values, axis)
     return ops.flip(ascending, axis) if _is_descending(direction) else ascending
 
 
 @served("tf")
-def argsort(values: Any, axis: int = -1, direction: str = "ASCENDING", stable: bool = False) -> Any:
+def argsort(
+    values: TensorLike, axis: int = -1, direction: str = "ASCENDING", stable: bool = False
+) -> Any:
     """It is always stable."""
     if _is_descending(direction):
         values = as_tensor(values)
@@ -220,7 +234,7 @@ def argsort(values: Any, axis: int = -1, direction: str = "ASCENDING", stable: b
 
 
 @served("tf")
-def unique_with_counts(x: Any, out_idx: Any = "int32") -> UniqueWithCounts:
+def unique_with_counts(x: TensorOrText, out_idx: DTypeLike = "int32") -> UniqueWithCounts:
     values = on_host(x).numpy()
     _, firsts, places, counts = np.unique(values, True, True, True)
     order = np.argsort(firsts)

@@ -5,6 +5,7 @@ from typing import Any
 
 import ceras.random
 from ceras import ops
+from ceras.common.types import ShapeLike
 from ceras.compat.tensorflow.images import (
     adjust_brightness,
     adjust_contrast,
@@ -16,10 +17,11 @@ from ceras.compat.tensorflow.namespace import serve
 from ceras.compat.tensorflow.randomness import generator_for, stateless
 from ceras.compat.tensorflow.tensors import as_tensor
 from ceras.graph.shapes import as_shape
+from ceras.session import TensorLike
 
 
 def _random_flip(axis: int, seeded: Callable[[Any], Any]) -> Callable[..., Any]:
-    def flipped(image: Any, seed: Any = None) -> Any:
+    def flipped(image: TensorLike, seed: TensorLike | None = None) -> Any:
         image = as_tensor(as_images(image))
         chances = ceras.random.uniform((*image.shape[:-3], 1, 1, 1), seed=seeded(seed))
         return ops.where(chances < 0.5, ops.flip(image, axis), image)
@@ -40,7 +42,7 @@ def _random_scale(adjust: Callable[..., Any], seeded: Callable[[Any], Any]) -> C
 
 
 def _random_crop(seeded: Callable[[Any], Any]) -> Callable[..., Any]:
-    def cropped(value: Any, size: Any, seed: Any = None) -> Any:
+    def cropped(value: TensorLike, size: ShapeLike, seed: TensorLike | None = None) -> Any:
         value, size = as_tensor(value), as_shape(size)
         if len(size) != value.ndim or any(new > old for new, old in zip(size, value.shape)):
             raise ValueError(f"Cannot crop {size} from {value.shape}. Give a size for each axis.")

@@ -1,13 +1,16 @@
 """`tf.GradientTape` and `tf.custom_gradient`."""
 
 import enum
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
 from ceras import ops, session
 from ceras.common import tree
+from ceras.common.hooks import Function
+from ceras.common.types import Nested
 from ceras.compat.tensorflow.namespace import served
+from ceras.session import Tensor
 
 
 @served("tf")
@@ -31,7 +34,9 @@ class GradientTape(session.GradientTape):
             self._recorded.clear()
             self._watched.clear()
 
-    def _rows(self, target: Any, sources: Any, seeds: Any, unconnected: str) -> list[Any]:
+    def _rows(
+        self, target: Tensor, sources: Nested, seeds: Iterable[Tensor], unconnected: str
+    ) -> list[Any]:
         """For each source, its gradients for all upstream gradients, stacked."""
         persistent, self._persistent = self._persistent, True
         try:
@@ -42,14 +47,16 @@ class GradientTape(session.GradientTape):
             self._spend()
         return [None if column[0] is None else ops.stack(column) for column in zip(*rows)]
 
-    def jacobian(self, target: Any, sources: Any, unconnected_gradients: str = "none") -> Any:
+    def jacobian(self, target: Tensor, sources: Nested, unconnected_gradients: str = "none") -> Any:
         """It takes one gradient for each element of `target`."""
         seeds = ops.eye(target.size).reshape(-1, *target.shape)
         found = self._rows(target, sources, seeds, unconnected_gradients)
         shaped = [x if x is None else x.reshape((*target.shape, *x.shape[1:])) for x in found]
         return tree.pack_sequence_as(sources, shaped)
 
-    def batch_jacobian(self, target: Any, source: Any, unconnected_gradients: str = "none") -> Any:
+    def batch_jacobian(
+        self, target: Tensor, source: Tensor | session.Variable, unconnected_gradients: str = "none"
+    ) -> Any:
         units = ops.eye(target.size // len(target)).reshape(-1, *target.shape[1:])
         seeds = (ops.broadcast_to(unit, target.shape) for unit in units)
         (rows,) = self._rows(target, source, seeds, unconnected_gradients)
@@ -59,11 +66,11 @@ class GradientTape(session.GradientTape):
 
 
 @served("tf")
-def custom_gradient(f: Any = None) -> Callable[..., Any]:
+def custom_gradient(f: Function | None = None) -> Callable[..., Any]:
     if f is None:
         return custom_gradient
 
-    def with_one_upstream(*args: Any, **kwargs: Any) -> Any:
+    def with_one_upstream(*args: object, **kwargs: object) -> Any:
         result, rule = f(*args, **kwargs)
         return result, (lambda upstream: rule(*upstream)) if tree.is_nested(result) else rule
 

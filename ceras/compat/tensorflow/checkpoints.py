@@ -1,15 +1,17 @@
 """`tf.train.Checkpoint`, in files of ceras's own: `<path>.npz`, and a list in each folder."""
 
-import functools
 import json
 import os
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, SupportsInt
 
 import numpy as np
 
 from ceras.common.atomic import local_path, replacing
+from ceras.common.hooks import Function
+from ceras.common.types import Config, FileLike, PathLike
+from ceras.compat.extensions import adapt
 from ceras.compat.tensorflow.namespace import served
 from ceras.compat.tensorflow.state import Module, parts_of
 from ceras.data import Dataset
@@ -18,6 +20,7 @@ from ceras.metrics import Metric
 from ceras.models import Model
 from ceras.ops.operands import check_choice
 from ceras.optimizers import Optimizer
+from ceras.optimizers.internals import trained_variables
 from ceras.session import Variable
 from ceras.session.tensor import to_numpy
 
@@ -25,19 +28,19 @@ _LIST = "ceras_checkpoints.json"
 _BUILDS = "builds"
 
 
-def _listed(folder: Any) -> list[str]:
+def _listed(folder: PathLike) -> list[str]:
     """The paths of a folder's checkpoints, oldest first."""
     file = Path(folder, _LIST)
     names = json.loads(file.read_text("utf-8")) if file.exists() else []
     return [os.path.join(folder, name) for name in names]
 
 
-def _write_list(folder: Any, paths: list[str]) -> None:
+def _write_list(folder: PathLike, paths: list[str]) -> None:
     with replacing(Path(folder, _LIST)) as draft:
         draft.write_text(json.dumps([*map(os.path.basename, paths)]), "utf-8")
 
 
-def _announce(path: str, build_config: Any = None) -> None:
+def _announce(path: str, build_config: Config | None = None) -> None:
     """Makes a saved file the latest checkpoint of its folder."""
     others = _listed(folder := os.path.dirname(path))
     name = os.path.basename(path)
@@ -47,7 +50,7 @@ def _announce(path: str, build_config: Any = None) -> None:
         draft.write_text(json.dumps(build_config), "utf-8")
 
 
-def _foreign(path: Any) -> ValueError:
+def _foreign(path: PathLike) -> ValueError:
     return ValueError(
         f"{path} is a checkpoint of TensorFlow, which ceras cannot read. Load it there and call "
         "`model.save_weights('name.h5')`, or start afresh in another folder."
@@ -55,13 +58,13 @@ def _foreign(path: Any) -> ValueError:
 
 
 @served("tf.train")
-def latest_checkpoint(checkpoint_dir: Any) -> str | None:
+def latest_checkpoint(checkpoint_dir: PathLike) -> str | None:
     if not (paths := _listed(checkpoint_dir)) and Path(checkpoint_dir, "checkpoint").is_file():
         raise _foreign(checkpoint_dir)
     return paths[-1] if paths else None
 
 
-def _owners(path: str, value: Any, seen: set[int]) -> Iterator[tuple[str, Any]]:
+def _owners(path: str, value: object, seen: set[int]) -> Iterator[tuple[str, Any]]:
     if id(value) in seen:
         return
     if isinstance(value, (Variable, Layer, Optimizer, Metric)):
@@ -104,14 +107,14 @@ class _Status:
 class Checkpoint:
     """Saves the variables of the models, optimizers, metrics and modules that it is given."""
 
-    def __init__(self, root: Any = None, **kwargs: Any) -> None:
+    def __init__(self, root: object = None, **kwargs: object) -> None:
         vars(self).update(kwargs, root=root)
         for name, part in parts_of(self):
             if isinstance(part, (Dataset, Iterator)):
                 raise TypeError(f"A checkpoint cannot hold a place in the data. Leave out {name}.")
         self.save_counter = Variable(0, trainable=False, name="save_counter")
 
-    def write(self, file_prefix: Any) -> str:
+    def write(self, file_prefix: PathLike) -> str:
         owners = dict(_owners("", self, set()))
         variables = _variables(owners)
         keys = {variable: key for key, variable in variables.items()}
@@ -119,7 +122,7 @@ class Checkpoint:
         builds = {
             path: owner.get_build_config()
             if isinstance(owner, Layer)
-            else [keys.get(variable) for variable in owner._trainable_variables]
+            else [keys.get(variable) for variable in trained_variables(owner)]
             for path, owner in owners.items()
             if isinstance(owner, (Layer, Optimizer)) and owner.built
         }
@@ -127,16 +130,10 @@ class Checkpoint:
             np.savez(file, **to_numpy(variables) | {_BUILDS: json.dumps(builds)})
         return os.fspath(file_prefix)
 
-    def save(self, file_prefix: Any) -> str:
-        return self._save(file_prefix, None)
+    def save(self, file_prefix: PathLike) -> str:
+        return _save_numbered(self, file_prefix, None)
 
-    def _save(self, prefix: Any, number: Any) -> str:
-        count = self.save_counter.assign_add(1)
-        path = self.write(f"{os.fspath(prefix)}-{int(count if number is None else number)}")
-        _announce(path)
-        return path
-
-    def restore(self, save_path: Any) -> _Status:
+    def restore(self, save_path: PathLike | None) -> _Status:
         """Nothing is assigned unless everything that both sides have fits. None does nothing."""
         owners = dict(_owners("", self, set()))
         if save_path is None:
@@ -169,7 +166,13 @@ def _build(owners: dict[str, Any], builds: dict[str, Any]) -> None:
             optimizer.build([variables[key] for key in keys])
 
 
-def _check(file: Path, root: Any, owners: dict[str, Any], variables: Any, saved: Any) -> None:
+def _check(
+    file: Path,
+    root: object,
+    owners: dict[str, Any],
+    variables: dict[str, Variable],
+    saved: dict[str, np.ndarray],
+) -> None:
     def shapes(table: dict[str, Any], path: str) -> list[Any]:
         return [x.shape for key, x in table.items() if key.rpartition("/")[0] == path]
 
@@ -184,6 +187,13 @@ def _check(file: Path, root: Any, owners: dict[str, Any], variables: Any, saved:
             )
 
 
+def _save_numbered(checkpoint: Checkpoint, prefix: PathLike, number: SupportsInt | None) -> str:
+    count = checkpoint.save_counter.assign_add(1)
+    path = checkpoint.write(f"{os.fspath(prefix)}-{int(count if number is None else number)}")
+    _announce(path)
+    return path
+
+
 @served("tf.train")
 class CheckpointManager:
     """Numbers the checkpoints of a folder, and keeps the last `max_to_keep`, or all for None."""
@@ -191,7 +201,7 @@ class CheckpointManager:
     def __init__(
         self,
         checkpoint: Checkpoint,
-        directory: Any,
+        directory: PathLike,
         max_to_keep: int | None,
         *,
         checkpoint_name: str = "ckpt",
@@ -209,8 +219,8 @@ class CheckpointManager:
     def latest_checkpoint(self) -> str | None:
         return latest_checkpoint(self.directory)
 
-    def save(self, checkpoint_number: Any = None) -> str:
-        path = self.checkpoint._save(self._prefix, checkpoint_number)
+    def save(self, checkpoint_number: SupportsInt | None = None) -> str:
+        path = _save_numbered(self.checkpoint, self._prefix, checkpoint_number)
         if self._most is not None:
             paths = self.checkpoints
             _write_list(self.directory, paths[-self._most :])
@@ -224,30 +234,35 @@ class CheckpointManager:
         return path
 
 
-@functools.cache
-def add_tensorflow_methods() -> None:
+def _save_weights(
+    original: Function,
+    model: Model,
+    /,
+    filepath: FileLike,
+    *args: object,
+    save_format: str | None = None,
+    **kwargs: object,
+) -> None:
     """In `tf.keras`, weights saved under a name that is not an HDF5 file's are a checkpoint."""
-    plain_save, plain_load = Model.save_weights, Model.load_weights
+    check_choice("save_format", save_format, (None, "tf", "h5"))
+    original(model, filepath, *args, **kwargs)
+    path = local_path(filepath)
+    if path and save_format != "h5" and path.suffix not in (".h5", ".hdf5", ".keras"):
+        _announce(str(path), model.get_build_config())
 
-    @functools.wraps(plain_save)
-    def save_weights(
-        model: Model, filepath: Any, *args: Any, save_format: str | None = None, **kwargs: Any
-    ) -> None:
-        check_choice("save_format", save_format, (None, "tf", "h5"))
-        plain_save(model, filepath, *args, **kwargs)
-        path = local_path(filepath)
-        if path and save_format != "h5" and path.suffix not in (".h5", ".hdf5", ".keras"):
-            _announce(str(path), model.get_build_config())
 
-    @functools.wraps(plain_load)
-    def load_weights(model: Model, filepath: Any, *args: Any, **kwargs: Any) -> _Status:
-        # TensorFlow would wait for the model to be built.
-        if not model.built and (path := local_path(filepath)) and path.is_file():
-            index = Path(f"{path}.index")
-            if config := index.is_file() and json.loads(index.read_text("utf-8")):
-                model.build_from_config(config)
-        plain_load(model, filepath, *args, **kwargs)
-        return _Status([], [])
+def _load_weights(
+    original: Function, model: Model, /, filepath: FileLike, *args: object, **kwargs: object
+) -> _Status:
+    # TensorFlow would wait for the model to be built.
+    if not model.built and (path := local_path(filepath)) and path.is_file():
+        index = Path(f"{path}.index")
+        if config := index.is_file() and json.loads(index.read_text("utf-8")):
+            model.build_from_config(config)
+    original(model, filepath, *args, **kwargs)
+    return _Status([], [])
 
-    for method in (save_weights, load_weights):
-        setattr(Model, method.__name__, method)
+
+def install() -> None:
+    adapt(Model, "save_weights", _save_weights)
+    adapt(Model, "load_weights", _load_weights)

@@ -1,17 +1,18 @@
 """Control flow, and calls of Python from among tensors."""
 
 import sys
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, SupportsInt, TextIO
 
 from ceras import ops
 from ceras import tree as public_tree
 from ceras.common import tree
+from ceras.common.types import DTypeLike, Nested, ShapeLike
 from ceras.compat.tensorflow.functions import has_values, require_values
 from ceras.compat.tensorflow.namespace import serve, served
-from ceras.compat.tensorflow.tensors import as_tensor, convert_to_tensor, ensure_shape
+from ceras.compat.tensorflow.tensors import TensorOrText, as_tensor, convert_to_tensor, ensure_shape
 from ceras.data.freezing import thawed
-from ceras.session import is_tracing
+from ceras.session import TensorLike, is_tracing
 from ceras.session.scopes import infers_shapes
 from ceras.session.tensor_base import TensorBase
 
@@ -19,14 +20,16 @@ Body = Callable[..., Any]
 
 
 @served("tf")
-def cond(pred: Any, true_fn: Any = None, false_fn: Any = None) -> Any:
+def cond(pred: TensorLike, true_fn: Any = None, false_fn: Any = None) -> Any:
     if has_values() or not isinstance(pred, TensorBase):
         return true_fn() if pred else false_fn()
     return ops.cond(pred, true_fn, false_fn)
 
 
 @served("tf")
-def while_loop(cond: Body, body: Body, loop_vars: Any, *, maximum_iterations: Any = None) -> Any:
+def while_loop(
+    cond: Body, body: Body, loop_vars: Sequence[Nested], *, maximum_iterations: int | None = None
+) -> Any:
     state, count = tree.map_structure(as_tensor, tuple(loop_vars)), 0
     if not has_values():
         state = ops.while_loop(cond, body, state, maximum_iterations)
@@ -39,11 +42,11 @@ def while_loop(cond: Body, body: Body, loop_vars: Any, *, maximum_iterations: An
 @served("tf")
 def map_fn(
     fn: Body,
-    elems: Any,
-    dtype: Any = None,
+    elems: Nested,
+    dtype: object = None,
     parallel_iterations: int | None = None,
     *,
-    fn_output_signature: Any = None,
+    fn_output_signature: object = None,
 ) -> Any:
     """The dtypes only declare what `fn` gives, which ceras can see."""
     elems = tree.map_structure(as_tensor, elems)
@@ -54,7 +57,7 @@ def map_fn(
 
 
 def _python_call(convert: Body) -> Body:
-    def call(func: Body, inp: Any, Tout: Any) -> Any:
+    def call(func: Body, inp: Iterable[TensorOrText], Tout: Any) -> Any:
         require_values("A Python function")
         results = thawed(func)(*map(convert, inp))
         if not isinstance(Tout, (list, tuple)):
@@ -67,7 +70,9 @@ def _python_call(convert: Body) -> Body:
 
 
 @served("tf", "print")
-def print_values(*inputs: Any, output_stream: Any = None, sep: str = " ", end: str = "\n") -> None:
+def print_values(
+    *inputs: object, output_stream: TextIO | None = None, sep: str = " ", end: str = "\n"
+) -> None:
     if not infers_shapes():
         require_values("`tf.print`")
         print(*inputs, sep=sep, end=end, file=output_stream or sys.stderr)
@@ -79,24 +84,24 @@ class TensorArray:
 
     def __init__(
         self,
-        dtype: Any,
-        size: Any = None,
+        dtype: DTypeLike,
+        size: SupportsInt | None = None,
         dynamic_size: bool | None = None,
         clear_after_read: bool | None = None,
         *,
-        element_shape: Any = None,
+        element_shape: ShapeLike | None = None,
         name: str | None = None,
     ) -> None:
         self.dtype, self.dynamic_size, self._shape = dtype, bool(dynamic_size), element_shape
         self._items: list[Any] = [None] * int(size or 0)
 
-    def write(self, index: Any, value: Any) -> "TensorArray":
+    def write(self, index: SupportsInt, value: TensorLike) -> "TensorArray":
         if self.dynamic_size:
             self._items += [None] * (int(index) + 1 - len(self._items))
         self._items[int(index)] = ensure_shape(convert_to_tensor(value, self.dtype), self._shape)
         return self
 
-    def read(self, index: Any) -> Any:
+    def read(self, index: SupportsInt) -> Any:
         if (item := self._items[int(index)]) is not None:
             return item
         written = (x.shape for x in self._items if x is not None)

@@ -3,13 +3,15 @@
 import logging
 import warnings
 from collections import namedtuple
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any, NoReturn
 
 from ceras import config, ops
 from ceras.compat.tensorflow.namespace import serve, served, unchanged
+from ceras.data import Dataset
 from ceras.ops.operands import check_choice
+from ceras.session import TensorLike
 from ceras.session.engine import engine
 
 PhysicalDevice = namedtuple("PhysicalDevice", "name device_type")
@@ -31,7 +33,7 @@ def _physical(device_type: str | None = None) -> list[PhysicalDevice]:
 
 
 @served("tf.config tf.config.experimental")
-def set_visible_devices(devices: Any, device_type: str | None = None) -> None:
+def set_visible_devices(devices: object, device_type: str | None = None) -> None:
     devices = [devices] if isinstance(devices, PhysicalDevice) else devices
     if not devices and device_type in (None, "GPU") and _has_gpu():
         warnings.warn("ceras stays on the GPU. To leave it, set CERAS_DEVICE=cpu.", stacklevel=3)
@@ -120,15 +122,20 @@ class Strategy:
     def scope(self) -> AbstractContextManager[Any]:
         return nullcontext(self)
 
-    def run(self, fn: Callable[..., Any], args: Any = (), kwargs: Any = None) -> Any:
+    def run(
+        self,
+        fn: Callable[..., Any],
+        args: Sequence[object] = (),
+        kwargs: Mapping[str, object] | None = None,
+    ) -> Any:
         return fn(*args, **(kwargs or {}))
 
-    def reduce(self, reduce_op: str, value: Any, axis: int | None) -> Any:
+    def reduce(self, reduce_op: str, value: TensorLike, axis: int | None) -> Any:
         check_choice("reduce_op", reduce_op.upper(), ("SUM", "MEAN"))
         combine = ops.sum if reduce_op.upper() == "SUM" else ops.mean
         return value if axis is None else combine(value, axis)
 
-    def experimental_distribute_dataset(self, dataset: Any) -> Any:
+    def experimental_distribute_dataset(self, dataset: Dataset) -> Any:
         return dataset
 
 
@@ -136,16 +143,18 @@ class Strategy:
 class TPUClusterResolver:
     """Scripts look for a TPU by catching the error that TensorFlow raises where there is none."""
 
-    def __init__(self, *args: Any, **kwargs: Any) -> None:
+    def __init__(self, *args: object, **kwargs: object) -> None:
         self.connect()
 
     @staticmethod
-    def connect(*args: Any, **kwargs: Any) -> NoReturn:
+    def connect(*args: object, **kwargs: object) -> NoReturn:
         raise ValueError("ceras does not use TPUs. Use `tf.distribute.get_strategy()`.")
 
 
 @served("tf.distribute")
-def MirroredStrategy(devices: Any = None, cross_device_ops: Any = None) -> Strategy:
+def MirroredStrategy(
+    devices: Sequence[object] | None = None, cross_device_ops: object = None
+) -> Strategy:
     if len(devices or ()) > 1:
         raise ValueError(f"ceras uses one device in a process, but got {devices}. Leave them out.")
     return Strategy()

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from ceras.common import dtypes
+from ceras.common.types import DTypeLike
 from ceras.compat.tensorflow.namespace import serve, served
 from ceras.ops.operands import finite_range
 
@@ -62,7 +63,7 @@ DTYPES = {name: DType(name) for name in (*dtypes.DTYPES, "string")}
 
 
 @served("tf tf.dtypes")
-def as_dtype(type_value: Any) -> DType:
+def as_dtype(type_value: DTypeLike) -> DType:
     if isinstance(type_value, str) and type_value in DTYPES:
         return DTYPES[type_value]
     found = np.dtype(type_value)

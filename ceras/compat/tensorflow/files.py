@@ -1,40 +1,47 @@
 """`tf.io`: local files, and the images in them."""
 
+from __future__ import annotations
+
 import glob
 import io
 import os
 import shutil
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from ceras.common.atomic import replacing
+from ceras.common.types import DTypeLike, PathLike
 from ceras.compat.tensorflow.functions import require_values
 from ceras.compat.tensorflow.images import convert_image_dtype
 from ceras.compat.tensorflow.namespace import serve, served
-from ceras.compat.tensorflow.tensors import on_host
+from ceras.compat.tensorflow.tensors import TextLike, on_host
 from ceras.ops.operands import check_choice
+from ceras.session import TensorLike
 from ceras.utils.images import in_mode, pillow
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
 
 _MODES = {1: "L", 2: "LA", 3: "RGB", 4: "RGBA"}
 
 
-def _local(name: Any) -> str:
+def _local(name: PathLike | bytes) -> str:
     if "://" in (path := os.fsdecode(name)):
         raise ValueError(f"ceras reads only local files, but got {path}. Download it first.")
     return path
 
 
 @served("tf.io")
-def write_file(filename: Any, contents: Any) -> None:
+def write_file(filename: PathLike | bytes, contents: TextLike) -> None:
     require_values("`tf.io.write_file`")
     with replacing(_local(filename)) as draft:
         draft.write_bytes(on_host(contents).item())
 
 
-def _opened(contents: Any) -> Any:
+def _opened(contents: TextLike) -> Any:
     """Like TensorFlow, it goes by the bytes, and does not apply an EXIF rotation."""
     Image = pillow()
     try:
@@ -48,7 +55,7 @@ def _opened(contents: Any) -> Any:
     return image
 
 
-def _pixels(image: Any, channels: int | None, dtype: Any = "uint8") -> Any:
+def _pixels(image: Image, channels: int | None, dtype: DTypeLike = "uint8") -> Any:
     check_choice("channels", channels, (None, 0, *_MODES))
     is_grey = pillow().getmodebase(image.mode) == "L" and image.mode != "P"
     own = (1 if is_grey else 3) + image.has_transparency_data
@@ -61,9 +68,9 @@ def _pixels(image: Any, channels: int | None, dtype: Any = "uint8") -> Any:
 
 @served("tf.io tf.image")
 def decode_image(
-    contents: Any,
+    contents: TextLike,
     channels: int | None = None,
-    dtype: Any = "uint8",
+    dtype: DTypeLike = "uint8",
     name: str | None = None,
     expand_animations: bool = True,
 ) -> Any:
@@ -75,7 +82,7 @@ def decode_image(
     return on_host(np.stack(frames)) if expand_animations else frames[0]
 
 
-def _encoded(image: Any, **options: Any) -> Any:
+def _encoded(image: TensorLike, **options: object) -> Any:
     array = np.asarray(image)
     if array.dtype != "uint8" or array.ndim != 3:
         raise ValueError(
@@ -114,7 +121,7 @@ def _on_path(function: Callable[[str], Any]) -> Callable[..., Any]:
 
 
 @served("tf.io.gfile")
-def GFile(name: Any, mode: str = "r") -> Any:
+def GFile(name: PathLike | bytes, mode: str = "r") -> Any:
     return open(_local(name), mode, encoding=None if "b" in mode else "utf-8")
 
 

@@ -7,21 +7,23 @@ import threading
 import traceback
 import types
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
 from ceras import tree as public_tree
 from ceras.common import tree
+from ceras.common.hooks import hooks
+from ceras.common.types import Nested
 from ceras.compat.tensorflow.namespace import is_ours, serve, served, unchanged
-from ceras.compat.tensorflow.tensors import convert_to_tensor, ensure_shape
-from ceras.data.dataset.mapping import _ScopeWithValues
+from ceras.compat.tensorflow.tensors import TensorOrText, convert_to_tensor, ensure_shape
+from ceras.data import TensorSpec
+from ceras.data.dataset.mapping import maps_an_element
+from ceras.models import Model
 from ceras.session import function as compiled
 from ceras.session import is_tracing
 from ceras.session.expression import NO_VALUE
-from ceras.session.scopes import context
-from ceras.training.step import Step
 
 Body = Callable[..., Any]
 
@@ -32,11 +34,6 @@ class _Settings(threading.local):
 
 _settings = _Settings()
 _runs_eagerly = False
-
-
-def maps_an_element() -> bool:
-    """Whether `Dataset.map` is calling its function on real values."""
-    return isinstance(context.scope, _ScopeWithValues)
 
 
 def has_values() -> bool:
@@ -66,7 +63,7 @@ def _need_for_python(error: TypeError) -> str | None:
     return reason.strip() or "It reads the value of a tensor, as `if` does."
 
 
-def _as_argument(leaf: Any) -> Any:
+def _as_argument(leaf: object) -> Any:
     return convert_to_tensor(leaf) if isinstance(leaf, (np.ndarray, np.generic)) else leaf
 
 
@@ -76,27 +73,27 @@ class Function:
     TensorFlow would rewrite `if tensor:` and `for batch in dataset:`. Python gives the same result.
     """
 
-    def __init__(self, python_function: Body, input_signature: Any) -> None:
+    def __init__(self, python_function: Body, input_signature: Sequence[Nested] | None) -> None:
         functools.update_wrapper(self, python_function, updated=())
         self.python_function, self.input_signature = python_function, input_signature
         self._compiled: Body | None = compiled(python_function)
 
-    def __get__(self, instance: Any, owner: type | None = None) -> Any:
+    def __get__(self, instance: object, owner: type | None = None) -> Any:
         return self if instance is None else types.MethodType(self, instance)
 
-    def _conformed(self, args: Any, kwargs: Any) -> tuple[Any, Any]:
-        def conform(spec: Any, value: Any) -> Any:
+    def _conformed(self, args: tuple[object, ...], kwargs: dict[str, object]) -> tuple[Any, Any]:
+        def conform(spec: TensorSpec, value: TensorOrText) -> Any:
             return ensure_shape(convert_to_tensor(value, spec.dtype), spec.shape)
 
         call = inspect.signature(self.python_function).bind(*args, **kwargs)
         skipped = int(next(iter(call.arguments), None) == "self")
         values = [
             public_tree.map_structure_up_to(spec, conform, spec, value)
-            for spec, value in zip(self.input_signature, call.args[skipped:])
+            for spec, value in zip(self.input_signature or (), call.args[skipped:])
         ]
         return (*call.args[:skipped], *values, *call.args[skipped + len(values) :]), call.kwargs
 
-    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+    def __call__(self, *args: object, **kwargs: object) -> Any:
         if self.input_signature is not None:
             args, kwargs = self._conformed(args, kwargs)
         if maps_an_element():
@@ -128,7 +125,7 @@ class Function:
 @served("tf")
 def function(
     func: Body | None = None,
-    input_signature: Any = None,
+    input_signature: Sequence[Nested] | None = None,
     autograph: bool = True,
     jit_compile: bool | None = None,
     reduce_retracing: bool = False,
@@ -148,23 +145,18 @@ def run_functions_eagerly(run_eagerly: bool) -> None:
     _runs_eagerly = bool(run_eagerly)
 
 
-@functools.cache
-def add_tensorflow_methods() -> None:
+def _switch_to_python(model: Model, error: TypeError) -> bool:
     """In `tf.keras`, the steps of `fit`, `evaluate` and `predict` are such functions too."""
-    compiled_step = Step.__call__
+    if model.run_eagerly or not (reason := _need_for_python(error)):
+        return False
+    message = f"Model {model.name!r} now runs as with `run_eagerly=True`, which is slower."
+    warnings.warn(f"{message} {reason}", stacklevel=3)
+    model.run_eagerly = True
+    return True
 
-    def step(self: Step, *args: Any, **kwargs: Any) -> Any:
-        try:
-            return compiled_step(self, *args, **kwargs)
-        except TypeError as error:
-            if self.model.run_eagerly or not (reason := _need_for_python(error)):
-                raise
-        message = f"Model {self.model.name!r} now runs as with `run_eagerly=True`, which is slower."
-        warnings.warn(f"{message} {reason}", stacklevel=2)
-        self.model.run_eagerly = True
-        return compiled_step(self, *args, **kwargs)
 
-    Step.__call__ = step  # type: ignore[method-assign]
+def install() -> None:
+    hooks.retry_step = _switch_to_python
 
 
 serve(

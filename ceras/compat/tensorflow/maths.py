@@ -1,49 +1,52 @@
 """`tf.math` and `tf.linalg`."""
 
 import functools
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import Any, SupportsInt
 
 import numpy as np
 
 from ceras import ops
 from ceras.common import dtypes
+from ceras.common.hooks import Function
+from ceras.common.types import Axes, DTypeLike
 from ceras.compat.tensorflow.namespace import serve, served
 from ceras.compat.tensorflow.tensors import as_tensor, is_text, on_host
 from ceras.graph.shapes import as_shape
 from ceras.ops.nn.logits import as_in_tensorflow
+from ceras.session import Tensor, TensorLike
 
 Adapter = Callable[..., Any]
 
 
-def _table(adapt: Callable[[Any], Adapter], names: str, **renamed: Any) -> dict[str, Adapter]:
+def _table(adapt: Callable[[Any], Adapter], names: str, **renamed: Function) -> dict[str, Adapter]:
     """Adapts the ops whose names TensorFlow shares, and those that it calls otherwise."""
     found = {name: getattr(ops, name) for name in names.split()} | renamed
     return {name: adapt(op) for name, op in found.items()}
 
 
-def _unary(op: Any) -> Adapter:
+def _unary(op: Function) -> Adapter:
     return lambda x: op(x)
 
 
-def _binary(op: Any) -> Adapter:
+def _binary(op: Function) -> Adapter:
     return lambda x, y: op(x, y)
 
 
-def _comparison(op: Any) -> Adapter:
+def _comparison(op: Function) -> Adapter:
     on_text = getattr(np, op.__name__)
     return lambda x, y: on_host(on_text(on_host(x), on_host(y))) if is_text(x) else op(x, y)
 
 
-def _reduction(op: Any) -> Adapter:
+def _reduction(op: Function) -> Adapter:
     return lambda input_tensor, axis=None, keepdims=False: op(input_tensor, axes_of(axis), keepdims)
 
 
-def axes_of(axis: Any) -> Any:
+def axes_of(axis: Axes | None) -> Any:
     return None if axis is None else as_shape(axis)
 
 
-def _mean(x: Any, axis: Any, keepdims: bool) -> Any:
+def _mean(x: TensorLike, axis: Axes | None, keepdims: bool) -> Tensor:
     """That of integers is an integer, cut towards zero."""
     if not dtypes.is_integer((x := as_tensor(x)).dtype):
         return ops.mean(x, axis, keepdims)
@@ -51,12 +54,14 @@ def _mean(x: Any, axis: Any, keepdims: bool) -> Any:
     return ops.cast(ops.sign(total) * (ops.abs(total) // count), x.dtype)
 
 
-def _place_of(op: Any) -> Adapter:
+def _place_of(op: Function) -> Adapter:
     return lambda input, axis=None, output_type="int64": ops.cast(op(input, axis or 0), output_type)
 
 
-def _running(op: Any, start: int) -> Adapter:
-    def running(x: Any, axis: int = 0, exclusive: bool = False, reverse: bool = False) -> Any:
+def _running(op: Function, start: int) -> Adapter:
+    def running(
+        x: TensorLike, axis: int = 0, exclusive: bool = False, reverse: bool = False
+    ) -> Tensor:
         x = ops.moveaxis(x, axis, 0)
         result = op(x[::-1] if reverse else x, 0)
         if exclusive:
@@ -106,12 +111,12 @@ serve(
 
 @served("tf.math")
 def confusion_matrix(
-    labels: Any,
-    predictions: Any,
-    num_classes: Any = None,
-    weights: Any = None,
-    dtype: Any = "int32",
-) -> Any:
+    labels: TensorLike,
+    predictions: TensorLike,
+    num_classes: SupportsInt | None = None,
+    weights: TensorLike | None = None,
+    dtype: DTypeLike = "int32",
+) -> Tensor:
     rows, columns = (ops.ravel(ops.cast(x, "int32")) for x in (labels, predictions))
     if rows.shape != columns.shape:
         raise ValueError(
@@ -124,57 +129,67 @@ def confusion_matrix(
 
 
 @served("tf.math tf.linalg tf.nn")
-def l2_normalize(x: Any, axis: Any = None, epsilon: float = 1e-12) -> Any:
-    return x * ops.rsqrt(ops.maximum(ops.sum(ops.square(x), axes_of(axis), True), epsilon))
+def l2_normalize(x: TensorLike, axis: Axes | None = None, epsilon: float = 1e-12) -> Tensor:
+    return ops.rsqrt(ops.maximum(ops.sum(ops.square(x), axes_of(axis), True), epsilon)) * x
 
 
 @served("tf tf.linalg")
-def norm(tensor: Any, ord: Any = "euclidean", axis: Any = None, keepdims: Any = None) -> Any:
+def norm(
+    tensor: TensorLike,
+    ord: float | str = "euclidean",
+    axis: Axes | None = None,
+    keepdims: bool | None = None,
+) -> Tensor:
     order = None if ord in ("euclidean", "fro") else ord
     if axis is not None:
-        return ops.norm(tensor, order, tuple(axis) if np.ndim(axis) else axis, bool(keepdims))
+        return ops.norm(tensor, order, axes_of(axis) if np.ndim(axis) else axis, bool(keepdims))
     whole = ops.norm(ops.ravel(tensor), order)
     return ops.reshape(whole, (1,) * as_tensor(tensor).ndim) if keepdims else whole
 
 
 @served("tf.linalg")
-def global_norm(t_list: Any) -> Any:
+def global_norm(t_list: Sequence[Tensor | None]) -> Tensor:
     return ops.sqrt(sum(ops.sum(ops.square(x)) for x in t_list if x is not None))
 
 
 @served("tf")
-def clip_by_global_norm(t_list: Any, clip_norm: Any, use_norm: Any = None) -> Any:
+def clip_by_global_norm(
+    t_list: Sequence[Tensor | None], clip_norm: float | Tensor, use_norm: TensorLike | None = None
+) -> Any:
     total = global_norm(t_list) if use_norm is None else use_norm
     factor = clip_norm / ops.maximum(total, clip_norm)
     return [None if x is None else x * factor for x in t_list], total
 
 
 @served("tf")
-def clip_by_norm(t: Any, clip_norm: Any, axes: Any = None) -> Any:
+def clip_by_norm(t: Tensor, clip_norm: float | Tensor, axes: Axes | None = None) -> Tensor:
     squares = ops.sum(ops.square(t), axes_of(axes), True)
     return t * (clip_norm * ops.rsqrt(ops.maximum(squares, clip_norm**2)))
 
 
-def _turned(matrices: Any, turn: bool = True) -> Any:
+def _turned(matrices: TensorLike, turn: bool = True) -> TensorLike:
     return ops.swapaxes(matrices, -1, -2) if turn else matrices
 
 
 @served("tf tf.linalg")
 def matmul(
-    a: Any,
-    b: Any,
+    a: TensorLike,
+    b: TensorLike,
     transpose_a: bool = False,
     transpose_b: bool = False,
     adjoint_a: bool = False,
     adjoint_b: bool = False,
-) -> Any:
+) -> Tensor:
     return ops.matmul(_turned(a, transpose_a or adjoint_a), _turned(b, transpose_b or adjoint_b))
 
 
 @served("tf tf.linalg")
 def eye(
-    num_rows: Any, num_columns: Any = None, batch_shape: Any = None, dtype: Any = "float32"
-) -> Any:
+    num_rows: int,
+    num_columns: int | None = None,
+    batch_shape: Sequence[int] | None = None,
+    dtype: DTypeLike = "float32",
+) -> Tensor:
     matrix = ops.eye(num_rows, num_columns, dtype=dtype)
     return (
         matrix if batch_shape is None else ops.broadcast_to(matrix, (*batch_shape, *matrix.shape))
@@ -182,13 +197,13 @@ def eye(
 
 
 @served("tf.linalg")
-def band_part(input: Any, num_lower: int, num_upper: int) -> Any:
+def band_part(input: TensorLike, num_lower: int, num_upper: int) -> Tensor:
     kept = as_tensor(input) if num_lower < 0 else ops.triu(input, -num_lower)
     return kept if num_upper < 0 else ops.tril(kept, num_upper)
 
 
 @served("tf.linalg")
-def diag(diagonal: Any) -> Any:
+def diag(diagonal: TensorLike) -> Tensor:
     rows = ops.expand_dims(diagonal, -1)
     return ops.where(ops.eye(rows.shape[-2], dtype="bool"), rows, ops.zeros_like(rows))
 

@@ -33,13 +33,13 @@ def _labelled(function: FunctionType, path: str) -> Callable[..., Any]:
         return function
 
     @functools.wraps(function)
-    def call(*args: Any, name: str | None = None, **kwargs: Any) -> Any:
+    def call(*args: object, name: str | None = None, **kwargs: object) -> Any:
         return function(*args, **kwargs)
 
     return call
 
 
-def serve(modules: str, /, **entries: Any) -> None:
+def serve(modules: str, /, **entries: object) -> None:
     """Puts each entry into each of the modules, which are separated by spaces."""
     for name, value in entries.items():
         paths = [f"{module}.{name}" for module in modules.split()]
@@ -58,7 +58,12 @@ def served(modules: str, name: str | None = None) -> Callable[[Served], Served]:
     return add
 
 
-def unchanged(*args: Any, **kwargs: Any) -> None:
+def kind_of(*classes: type) -> type:
+    """A metaclass, for a class of TensorFlow whose instances are those of `classes`."""
+    return type("Kind", (type,), {"__instancecheck__": lambda _, x: isinstance(x, classes)})
+
+
+def unchanged(*args: object, **kwargs: object) -> None:
     """For settings of TensorFlow's runtime, on which no result depends."""
 
 

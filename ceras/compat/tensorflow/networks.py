@@ -1,12 +1,14 @@
 """`tf.nn`."""
 
 from collections import namedtuple
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import ceras.random
 from ceras import ops
 from ceras.common import registry
+from ceras.common.hooks import Function
+from ceras.common.types import Axes, ShapeLike, Sizes
 from ceras.compat.tensorflow.maths import axes_of
 from ceras.compat.tensorflow.namespace import NAMES, serve, served
 from ceras.compat.tensorflow.randomness import generator_for
@@ -14,21 +16,22 @@ from ceras.compat.tensorflow.tensors import as_tensor
 from ceras.graph.shapes import as_shape
 from ceras.ops.nn.logits import as_in_tensorflow
 from ceras.ops.operands import check_choice
+from ceras.session import Tensor, TensorLike
 
 TopK = namedtuple("TopK", "values indices")
 _LAST = "channels_last"
 
 
-def _of_features(op: Any) -> Callable[..., Any]:
+def _of_features(op: Function) -> Callable[..., Any]:
     return lambda features: op(features)
 
 
-def _plain(logits: Any) -> Any:
+def _plain(logits: TensorLike) -> Tensor:
     """TensorFlow's own cross-entropies take any tensor as logits, even an activation's."""
     return ops.multiply(logits, 1)
 
 
-def _of_logits(op: Any) -> Callable[..., Any]:
+def _of_logits(op: Function) -> Callable[..., Any]:
     return lambda logits, axis=None: op(logits, -1 if axis is None else axis)
 
 
@@ -51,30 +54,42 @@ NAMES["tf.nn.swish"] = NAMES["tf.nn.silu"]
 for _path, _function in NAMES.items():
     if _path.startswith("tf.nn.") and registry.find(_function.__name__, "activations"):
         # A layer with this activation is then saved with Keras's name for it.
-        registry._homes[_function] = "activations"
+        registry.set_home(_function, "activations")
 
 
 @served("tf.nn")
-def weighted_cross_entropy_with_logits(labels: Any, logits: Any, pos_weight: Any) -> Any:
+def weighted_cross_entropy_with_logits(
+    labels: TensorLike, logits: TensorLike, pos_weight: TensorLike
+) -> Tensor:
     labels, logits = as_tensor(labels), as_tensor(logits)
     return (1 - labels) * ops.softplus(logits) + labels * pos_weight * ops.softplus(-logits)
 
 
 @served("tf.nn")
-def dropout(x: Any, rate: Any, noise_shape: Any = None, seed: int | None = None) -> Any:
+def dropout(
+    x: TensorLike,
+    rate: float,
+    noise_shape: Sequence[int | None] | None = None,
+    seed: int | None = None,
+) -> Tensor:
     return ceras.random.dropout(x, rate, noise_shape, generator_for(seed))
 
 
 @served("tf.nn")
-def bias_add(value: Any, bias: Any, data_format: str | None = None) -> Any:
+def bias_add(value: TensorLike, bias: TensorLike, data_format: str | None = None) -> Tensor:
     spatial_axes = as_tensor(value).ndim - 2 if (data_format or "").startswith("NC") else 0
     return ops.add(value, ops.reshape(bias, (-1, *[1] * spatial_axes)))
 
 
 @served("tf.nn")
 def batch_normalization(
-    x: Any, mean: Any, variance: Any, offset: Any, scale: Any, variance_epsilon: float
-) -> Any:
+    x: TensorLike,
+    mean: TensorLike,
+    variance: TensorLike,
+    offset: TensorLike | None,
+    scale: TensorLike | None,
+    variance_epsilon: float,
+) -> Tensor:
     result = ops.subtract(x, mean) * ops.rsqrt(ops.add(variance, variance_epsilon))
     result = result if scale is None else result * scale
     return result if offset is None else result + offset
@@ -83,8 +98,8 @@ def batch_normalization(
 @served("tf.nn", "lrn")
 @served("tf.nn")
 def local_response_normalization(
-    input: Any, depth_radius: int = 5, bias: float = 1, alpha: float = 1, beta: float = 0.5
-) -> Any:
+    input: Tensor, depth_radius: int = 5, bias: float = 1, alpha: float = 1, beta: float = 0.5
+) -> Tensor:
     squares = ops.pad(ops.square(input), [(0, 0)] * 3 + [(depth_radius, depth_radius)])
     depth = as_tensor(input).shape[-1]
     nearby = sum(squares[..., start : start + depth] for start in range(2 * depth_radius + 1))
@@ -92,7 +107,9 @@ def local_response_normalization(
 
 
 @served("tf.nn")
-def moments(x: Any, axes: Any, shift: None = None, keepdims: bool = False) -> tuple[Any, Any]:
+def moments(
+    x: TensorLike, axes: Axes, shift: None = None, keepdims: bool = False
+) -> tuple[Any, Any]:
     """TensorFlow does not use `shift` either."""
     return ops.mean(x, axes_of(axes), keepdims), ops.var(x, axes_of(axes), keepdims)
 
@@ -133,7 +150,7 @@ def _format(data_format: str | None) -> str:
     return "channels_first" if (data_format or "").startswith("NC") else _LAST
 
 
-def _spatial(sizes: Any, x: Any, data_format: str | None) -> tuple[int, ...]:
+def _spatial(sizes: Sizes | None, x: TensorLike, data_format: str | None) -> tuple[int, ...]:
     """TensorFlow takes one number, one for each spatial axis, or one for each axis."""
     sizes, rank = as_shape(1 if sizes is None else sizes), as_tensor(x).ndim
     if len(sizes) != rank:
@@ -144,28 +161,38 @@ def _spatial(sizes: Any, x: Any, data_format: str | None) -> tuple[int, ...]:
     return sizes[1:-1] if _format(data_format) == _LAST else sizes[2:]
 
 
-def _padded(x: Any, padding: Any) -> tuple[Any, str]:
+def _padded(x: TensorLike, padding: str | Sequence[Sequence[int]]) -> tuple[Any, str]:
     return (x, padding.lower()) if isinstance(padding, str) else (ops.pad(x, padding), "valid")
 
 
 def _convolved(
-    op: Any, x: Any, filters: Any, strides: Any, padding: Any, data_format: Any, dilations: Any
-) -> Any:
+    op: Function,
+    x: TensorLike,
+    filters: TensorLike,
+    strides: Sizes,
+    padding: str | Sequence[Sequence[int]],
+    data_format: str | None,
+    dilations: Sizes | None,
+) -> Tensor:
     x, padding = _padded(x, padding)
     strides, dilations = (_spatial(sizes, x, data_format) for sizes in (strides, dilations))
     return op(x, filters, strides, padding, _format(data_format), dilations)
 
 
-def _convolution(op: Any, usual_format: str | None) -> Callable[..., Any]:
+def _convolution(op: Function, usual_format: str | None) -> Callable[..., Any]:
     return lambda input, filters, strides, padding, data_format=usual_format, dilations=None: (
         _convolved(op, input, filters, strides, padding, data_format, dilations)
     )
 
 
-def _pooling(op: Any, usual_format: str | None) -> Callable[..., Any]:
+def _pooling(op: Function, usual_format: str | None) -> Callable[..., Any]:
     def pool(
-        input: Any, ksize: Any, strides: Any, padding: str, data_format: Any = usual_format
-    ) -> Any:
+        input: TensorLike,
+        ksize: Sizes,
+        strides: Sizes,
+        padding: str,
+        data_format: str | None = usual_format,
+    ) -> Tensor:
         check_choice("padding", padding, ("SAME", "VALID"))
         window, steps = (_spatial(sizes, input, data_format) for sizes in (ksize, strides))
         return op(input, window, steps, padding.lower(), _format(data_format))
@@ -175,13 +202,13 @@ def _pooling(op: Any, usual_format: str | None) -> Callable[..., Any]:
 
 @served("tf.nn")
 def conv2d_transpose(
-    input: Any,
-    filters: Any,
-    output_shape: Any,
-    strides: Any,
+    input: Tensor,
+    filters: TensorLike,
+    output_shape: ShapeLike,
+    strides: Sizes,
     padding: str = "SAME",
     data_format: str = "NHWC",
-) -> Any:
+) -> Tensor:
     check_choice("padding", padding, ("SAME", "VALID"))
     steps, layout = _spatial(strides, input, data_format), _format(data_format)
     first = 1 if layout == _LAST else 2

@@ -8,9 +8,11 @@ from typing import Any
 
 from ceras import data
 from ceras.common import tree
+from ceras.common.types import Nested
+from ceras.compat.extensions import adapt, add_members
 from ceras.compat.tensorflow.functions import leave_function
 from ceras.compat.tensorflow.namespace import serve, served
-from ceras.compat.tensorflow.tensors import on_host
+from ceras.compat.tensorflow.tensors import TextLike, on_host
 from ceras.data import Dataset
 from ceras.data.dataset.elements import as_argument
 
@@ -51,7 +53,7 @@ class Options:
 
 
 @served("tf.data")
-def TextLineDataset(filenames: Any) -> Dataset:
+def TextLineDataset(filenames: Dataset | TextLike) -> Dataset:
     paths = filenames if isinstance(filenames, Dataset) else on_host(filenames)
 
     def lines() -> Iterator[bytes]:
@@ -63,23 +65,17 @@ def TextLineDataset(filenames: Any) -> Dataset:
     return Dataset.from_generator(lines, output_signature=data.TensorSpec((), "string"))
 
 
-def _reduce(dataset: Dataset, initial_state: Any, reduce_func: Callable[..., Any]) -> Any:
-    def step(state: Any, element: Any) -> Any:
+def _reduce(dataset: Dataset, initial_state: Nested, reduce_func: Callable[..., Any]) -> Any:
+    def step(state: Nested, element: Nested) -> Any:
         given = (tree.map_structure(as_argument, x) for x in (state, element))
         return tree.map_structure(on_host, reduce_func(*given))
 
     return functools.reduce(step, dataset, tree.map_structure(on_host, initial_state))
 
 
-@functools.cache
-def add_tensorflow_methods() -> None:
-    plain_iterator = Dataset.__iter__
-    for name, method in {
-        "__iter__": lambda dataset: Elements(plain_iterator(dataset)),
-        "reduce": _reduce,
-        "with_options": lambda dataset, options, name=None: dataset,
-    }.items():
-        setattr(Dataset, name, method)
+def install() -> None:
+    adapt(Dataset, "__iter__", lambda original, dataset: Elements(original(dataset)))
+    add_members(Dataset, reduce=_reduce, with_options=lambda dataset, options, name=None: dataset)
 
 
 serve(

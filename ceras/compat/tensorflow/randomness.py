@@ -4,17 +4,19 @@ import inspect
 import itertools
 import random
 from collections.abc import Hashable
-from typing import Any
+from types import FrameType
+from typing import Any, SupportsInt
 
 import numpy as np
 
 import ceras.random
 from ceras import initializers
 from ceras.common import dtypes
+from ceras.common.types import DTypeLike, ShapeLike
 from ceras.compat.tensorflow.namespace import is_ours, serve, served
-from ceras.compat.tensorflow.tensors import as_tensor, is_text
-from ceras.random.seed_generator import SeedSequence, reseed_global_generator, resume
-from ceras.session import Tensor, is_tracing
+from ceras.compat.tensorflow.tensors import TensorOrText, as_tensor, is_text
+from ceras.random.seed_generator import SeedLike, SeedSequence, reseed_global_generator, resume
+from ceras.session import Tensor, TensorLike, is_tracing
 
 _generators: dict[tuple[int, Hashable], SeedSequence] = {}
 _global_seed = 0
@@ -23,7 +25,7 @@ _global_seed = 0
 def _call_site() -> Hashable:
     """The user's frames that led here, out to the layer or the function that ceras called."""
 
-    def frames(frame: Any) -> Any:
+    def frames(frame: FrameType | None) -> Any:
         while frame:
             yield frame
             frame = frame.f_back
@@ -34,11 +36,11 @@ def _call_site() -> Hashable:
     )
 
 
-def _mixed(seed: Any) -> int:
+def _mixed(seed: int) -> int:
     return random.Random(f"{_global_seed} {seed}").getrandbits(32)
 
 
-def generator_for(seed: Any) -> Any:
+def generator_for(seed: SupportsInt | None) -> Any:
     """In TensorFlow a seed starts a sequence of draws, where in Keras it repeats one.
 
     In a traced function each call has a sequence of its own. So two calls with one seed draw
@@ -52,7 +54,7 @@ def generator_for(seed: Any) -> Any:
     return _generators[key]
 
 
-def stateless(seed: Any) -> Tensor:
+def stateless(seed: TensorLike | None) -> Tensor:
     """The seed of a stateless draw."""
     if seed is None or (pair := as_tensor(seed)).shape != (2,):
         raise ValueError(f"A stateless draw needs a `seed` of two integers, but got {seed}.")
@@ -70,7 +72,13 @@ def set_seed(seed: int | None) -> None:
         resume(generator, np.array([_mixed(own_seed), 0], "uint32"))
 
 
-def _uniform(shape: Any, minval: Any, maxval: Any, dtype: Any, seed: Any) -> Any:
+def _uniform(
+    shape: ShapeLike,
+    minval: TensorLike,
+    maxval: TensorLike | None,
+    dtype: DTypeLike,
+    seed: SeedLike | None,
+) -> Any:
     if dtypes.is_float(dtypes.standardize_dtype(dtype)):
         return ceras.random.uniform(shape, minval, 1 if maxval is None else maxval, dtype, seed)
     if maxval is None:
@@ -79,13 +87,14 @@ def _uniform(shape: Any, minval: Any, maxval: Any, dtype: Any, seed: Any) -> Any
 
 
 @served("tf.random")
-def shuffle(value: Any, seed: int | None = None) -> Any:
+def shuffle(value: TensorOrText, seed: int | None = None) -> Any:
     if not is_text(value):
         return ceras.random.shuffle(value, 0, generator_for(seed))
-    return as_tensor(value)[shuffle(np.arange(len(value)), seed).numpy()]
+    texts = as_tensor(value)
+    return texts[shuffle(np.arange(len(texts)), seed).numpy()]
 
 
-def _stateless_split(seed: Any, num: int = 2) -> Any:
+def _stateless_split(seed: TensorLike, num: int = 2) -> Any:
     return ceras.random.randint((num, 2), 0, 2**31 - 1, seed=stateless(seed))
 
 

@@ -3,62 +3,48 @@
 import math
 import operator
 from collections.abc import Callable
-from typing import Any
+from typing import Any, SupportsIndex
 
 import numpy as np
 
 from ceras import ops
-from ceras.compat.tensorflow.namespace import serve, served
-from ceras.graph.shapes import UNKNOWN, as_shape, public_shape, shapes_differ
-from ceras.session import SymbolicTensor
+from ceras.common.hooks import hooks
+from ceras.common.types import DTypeLike, ShapeLike
+from ceras.compat.extensions import add_members
+from ceras.compat.tensorflow.namespace import kind_of, serve, served
+from ceras.graph.shapes import UNKNOWN, Shape, as_shape, public_shape, shapes_differ
+from ceras.session import SymbolicTensor, TensorLike, tensor_shape
 
 
 @served("tf")
-class TensorShape(tuple[Any, ...]):
-    __slots__ = ()
+class TensorShape(metaclass=kind_of(tensor_shape.TensorShape)):  # type: ignore[metaclass]
+    """It makes the shapes that ceras's tensors have, and `install` gives them their members."""
 
-    def __new__(cls, dims: Any) -> Any:
+    def __new__(cls, dims: ShapeLike | None) -> Any:
         """An unknown rank is None, as in a `TensorSpec`."""
-        return None if dims is None else super().__new__(cls, public_shape(as_shape(dims)))
-
-    def __getitem__(self, key: Any) -> Any:
-        item = super().__getitem__(key)
-        return known_as(item) if isinstance(key, slice) else item
-
-    def __add__(self, other: Any) -> Any:
-        return known_as((*self, *other)) if isinstance(other, (list, tuple)) else NotImplemented
-
-    def __radd__(self, other: Any) -> Any:
-        return known_as((*other, *self)) if isinstance(other, (list, tuple)) else NotImplemented
-
-    def __eq__(self, other: object) -> bool:
-        return super().__eq__(tuple(other) if isinstance(other, list) else other)
-
-    def __ne__(self, other: object) -> bool:
-        return super().__ne__(tuple(other) if isinstance(other, list) else other)
-
-    __hash__ = tuple.__hash__
-    rank = ndims = property(len)
-
-    def as_list(self) -> list[Any]:
-        return list(self)
-
-    def concatenate(self, other: Any) -> Any:
-        return self + TensorShape(other)
-
-    def is_fully_defined(self) -> bool:
-        return UNKNOWN not in as_shape(self)
-
-    def num_elements(self) -> int | None:
-        return math.prod(self) if self.is_fully_defined() else None
-
-    def is_compatible_with(self, other: Any) -> bool:
-        return other is None or not shapes_differ(as_shape(self), as_shape(other))
+        return None if dims is None else tensor_shape.TensorShape(public_shape(as_shape(dims)))
 
 
-def known_as(sizes: tuple[Any, ...]) -> TensorShape:
-    """Sizes that need no conversion."""
-    return tuple.__new__(TensorShape, sizes)
+def _is_fully_defined(shape: Shape) -> bool:
+    return UNKNOWN not in as_shape(shape)
+
+
+def is_compatible(shape: Shape, other: ShapeLike | None) -> bool:
+    return other is None or not shapes_differ(as_shape(shape), as_shape(other))
+
+
+def install() -> None:
+    hooks.tensorflow_shapes = True
+    add_members(
+        tensor_shape.TensorShape,
+        rank=property(len),
+        ndims=property(len),
+        as_list=lambda shape: list(shape),
+        concatenate=lambda shape, other: shape + TensorShape(other),
+        is_fully_defined=_is_fully_defined,
+        num_elements=lambda shape: math.prod(shape) if _is_fully_defined(shape) else None,
+        is_compatible_with=is_compatible,
+    )
 
 
 class Size(int):
@@ -71,7 +57,7 @@ class Size(int):
 
 
 def _elementwise(operation: Callable[[Any, Any], Any]) -> tuple[Any, Any]:
-    def forward(self: "Sizes", other: Any, swapped: bool = False) -> Any:
+    def forward(self: "Sizes", other: TensorLike, swapped: bool = False) -> Any:
         others = other if isinstance(other, (list, tuple)) else [other] * len(self)
         if not all(isinstance(x, int) or x is UNKNOWN for x in others) or len(others) != len(self):
             pair = ops.convert_to_tensor(self), other
@@ -91,10 +77,10 @@ class Sizes(tuple[Any, ...]):
     __mul__, __rmul__ = _elementwise(operator.mul)
     __floordiv__, __rfloordiv__ = _elementwise(operator.floordiv)
 
-    def __truediv__(self, other: Any) -> Any:
+    def __truediv__(self, other: TensorLike) -> Any:
         return ops.divide(self, other)
 
-    def __getitem__(self, key: Any) -> Any:
+    def __getitem__(self, key: SupportsIndex | slice) -> Any:
         item = super().__getitem__(key)
         return Sizes(item) if isinstance(key, slice) else _size(item)
 
@@ -102,12 +88,12 @@ class Sizes(tuple[Any, ...]):
         return np.array(self, "int32")
 
 
-def _size(size: Any) -> Any:
+def _size(size: object) -> Any:
     return Size(size) if isinstance(size, int) else size
 
 
 @served("tf")
-def shape(input: Any, out_type: Any = "int32") -> Sizes:
+def shape(input: Any, out_type: DTypeLike = "int32") -> Sizes:
     """Python's integers serve for every `out_type`."""
     if isinstance(input, SymbolicTensor):
         return Sizes(

@@ -1,18 +1,19 @@
 """`tf.Variable` and `tf.Module`."""
 
 import enum
-import functools
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any, Self
 
 from ceras import session
 from ceras.common import tree
+from ceras.common.hooks import Function, hooks
 from ceras.common.naming import path_to, snake_case
-from ceras.common.tracking import Trackable, unique
-from ceras.compat.tensorflow.namespace import serve, served
-from ceras.compat.tensorflow.tensors import kind_of
-from ceras.layers.base.state import LayerState
+from ceras.common.tracking import Trackable, Tracker, tracked, unique
+from ceras.common.types import DTypeLike, ShapeLike
+from ceras.compat.tensorflow.namespace import kind_of, serve, served
+from ceras.layers import Layer
+from ceras.session import TensorLike
 
 
 @served("tf")
@@ -25,14 +26,14 @@ class VariableAggregation(enum.StrEnum):
 
 def _new_variable(
     cls: type,
-    initial_value: Any = None,
+    initial_value: TensorLike | Callable[[], TensorLike] | None = None,
     trainable: bool | None = None,
     *,
     name: str | None = None,
-    dtype: Any = None,
-    constraint: Any = None,
+    dtype: DTypeLike | None = None,
+    constraint: Function | None = None,
     aggregation: str = "none",
-    shape: Any = None,
+    shape: ShapeLike | None = None,
 ) -> session.Variable:
     value = initial_value() if callable(initial_value) else initial_value
     if value is None:
@@ -54,21 +55,15 @@ def _new_variable(
 serve("tf", Variable=kind_of(session.Variable)("Variable", (), {"__new__": _new_variable}))
 
 
-def parts_of(owner: Any) -> Iterator[tuple[str, Any]]:
+def parts_of(owner: object) -> Iterator[tuple[str, Any]]:
     """What an object's attributes hold, in the order of their names, each with its path."""
     for name, value in sorted(vars(owner).items()):
         for place, leaf in enumerate(tree.flatten(value)):
             yield f"{name}/{place}" if tree.is_nested(value) else name, leaf
 
 
-@functools.cache
-def _let_layers_train_modules() -> None:
-    own_weights = LayerState._own_weights
-
-    def with_modules(layer: LayerState) -> list[session.Variable]:
-        return own_weights(layer) + [x for part in layer._tracked(Module) for x in part.variables]
-
-    LayerState._own_weights = with_modules  # type: ignore[method-assign,assignment]
+def _variables_of_modules(layer: Tracker) -> list[session.Variable]:
+    return [x for module in tracked(layer, Module) for x in module.variables]
 
 
 @served("tf")
@@ -77,8 +72,8 @@ class Module(Trackable):
 
     _name: str | None = None
 
-    def __new__(cls, *args: Any, **kwargs: Any) -> Self:
-        _let_layers_train_modules()
+    def __new__(cls, *args: object, **kwargs: object) -> Self:
+        hooks.held_weights = _variables_of_modules  # Only now, as layers are slower with it.
         return super().__new__(cls)
 
     def __init__(self, name: str | None = None) -> None:
@@ -93,24 +88,12 @@ class Module(Trackable):
         return nullcontext(self.name)
 
     @staticmethod
-    def with_name_scope(method: Any) -> Any:
+    def with_name_scope(method: Function) -> Any:
         return method
-
-    def _contents(self, seen: set[int]) -> Iterator[Any]:
-        """Its own variables and parts, and then those of each part."""
-        kinds = session.Variable, Module, LayerState
-        own = unique(x for _, x in parts_of(self) if isinstance(x, kinds) and id(x) not in seen)
-        seen.update(map(id, own))
-        yield from own
-        for part in own:
-            if isinstance(part, Module):
-                yield from part._contents(seen)
-            elif isinstance(part, LayerState):
-                yield from part.weights
 
     @property
     def variables(self) -> tuple[session.Variable, ...]:
-        found = unique(self._contents({id(self)}))
+        found = unique(_contents(self, {id(self)}))
         return tuple(x for x in found if isinstance(x, session.Variable))
 
     @property
@@ -123,7 +106,20 @@ class Module(Trackable):
 
     @property
     def submodules(self) -> tuple[Any, ...]:
-        return tuple(x for x in self._contents({id(self)}) if not isinstance(x, session.Variable))
+        return tuple(x for x in _contents(self, {id(self)}) if not isinstance(x, session.Variable))
+
+
+def _contents(module: Module, seen: set[int]) -> Iterator[Any]:
+    """Its own variables and parts, and then those of each part."""
+    kinds = session.Variable, Module, Layer
+    own = unique(x for _, x in parts_of(module) if isinstance(x, kinds) and id(x) not in seen)
+    seen.update(map(id, own))
+    yield from own
+    for part in own:
+        if isinstance(part, Module):
+            yield from _contents(part, seen)
+        elif isinstance(part, Layer):
+            yield from part.weights
 
 
 serve("tf", name_scope=lambda name: nullcontext(name), init_scope=lambda: session.outside_traces())

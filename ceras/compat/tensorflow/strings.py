@@ -6,10 +6,12 @@ from typing import Any, NoReturn
 
 import numpy as np
 
+from ceras.common.types import Axes, DTypeLike
 from ceras.compat.tensorflow.advice import RAGGED
 from ceras.compat.tensorflow.namespace import serve, served
-from ceras.compat.tensorflow.tensors import on_host
+from ceras.compat.tensorflow.tensors import TensorOrText, TextLike, on_host
 from ceras.ops.operands import check_choice
+from ceras.session import TensorLike
 
 _CLASSES = {
     "alnum": "0-9A-Za-z",
@@ -23,21 +25,21 @@ _CLASSES = {
 """RE2's `[:name:]`, which Python would take for a set of letters."""
 
 
-def _each(change: Callable[..., Any], *texts: Any, dtype: Any = None) -> Any:
+def _each(change: Callable[..., Any], *texts: TensorOrText, dtype: DTypeLike | None = None) -> Any:
     arrays = np.broadcast_arrays(*(on_host(text).view(np.ndarray) for text in texts))
     results = np.array([*map(change, *(array.flat for array in arrays))], dtype or object)
     return on_host(results.reshape(arrays[0].shape))
 
 
-def _bytes(text: Any) -> bytes:
+def _bytes(text: TextLike) -> bytes:
     return on_host(text).item()
 
 
-def _decoded(text: Any) -> str:
+def _decoded(text: TextLike) -> str:
     return (text if isinstance(text, bytes) else _bytes(text)).decode(errors="surrogateescape")
 
 
-def _pattern(pattern: Any) -> re.Pattern[str]:
+def _pattern(pattern: TextLike) -> re.Pattern[str]:
     def members(match: re.Match[str]) -> str:
         check_choice("the character class", match[1], _CLASSES)
         return _CLASSES[match[1]]
@@ -49,7 +51,9 @@ def _pattern(pattern: Any) -> re.Pattern[str]:
 
 
 @served("tf.strings")
-def regex_replace(input: Any, pattern: Any, rewrite: Any, replace_global: bool = True) -> Any:
+def regex_replace(
+    input: TextLike, pattern: TextLike, rewrite: TextLike, replace_global: bool = True
+) -> Any:
     compiled = _pattern(pattern)
     template = re.sub(
         r"\\(\\|\d)", lambda x: x[0] if x[1] == "\\" else rf"\g<{x[1]}>", _decoded(rewrite)
@@ -59,7 +63,7 @@ def regex_replace(input: Any, pattern: Any, rewrite: Any, replace_global: bool =
 
 
 def _case(change: str) -> Callable[..., Any]:
-    def changed(input: Any, encoding: str = "") -> Any:
+    def changed(input: TextLike, encoding: str = "") -> Any:
         check_choice("encoding", encoding, ("", "utf-8"))
         return _each(lambda text: getattr(_decoded(text) if encoding else text, change)(), input)
 
@@ -81,13 +85,13 @@ class _Rows:
     def to_list(self) -> list[list[bytes]]:
         return [row.tolist() for row in self._rows]
 
-    def __array__(self, *args: Any, **kwargs: Any) -> NoReturn:
+    def __array__(self, *args: object, **kwargs: object) -> NoReturn:
         raise TypeError(f"These texts split into different numbers of pieces. {RAGGED}")
 
     numpy = __getitem__ = __array__
 
 
-def _pieces(input: Any, cut: Callable[[bytes], list[Any]]) -> Any:
+def _pieces(input: TextLike, cut: Callable[[bytes], list[Any]]) -> Any:
     texts = on_host(input)
     rows = [*map(cut, texts.flat)]
     if len(lengths := set(map(len, rows))) > 1:
@@ -96,19 +100,21 @@ def _pieces(input: Any, cut: Callable[[bytes], list[Any]]) -> Any:
 
 
 @served("tf.strings")
-def split(input: Any, sep: Any = None, maxsplit: int = -1) -> Any:
+def split(input: TextLike, sep: TextLike | None = None, maxsplit: int = -1) -> Any:
     separator = None if sep is None else _bytes(sep) or None
     return _pieces(input, lambda text: text.split(separator, maxsplit))
 
 
 @served("tf.strings")
-def unicode_split(input: Any, input_encoding: str) -> Any:
+def unicode_split(input: TextLike, input_encoding: str) -> Any:
     check_choice("input_encoding", input_encoding.upper(), ("UTF-8",))
     return _pieces(input, lambda text: list(text.decode(errors="replace")))
 
 
 @served("tf.strings")
-def reduce_join(inputs: Any, axis: Any = None, keepdims: bool = False, separator: str = "") -> Any:
+def reduce_join(
+    inputs: TextLike, axis: Axes | None = None, keepdims: bool = False, separator: str = ""
+) -> Any:
     texts = on_host(inputs).view(np.ndarray)
     axes = tuple(range(texts.ndim)) if axis is None else np.atleast_1d(axis).tolist()
     rows = np.moveaxis(texts, axes, range(-len(axes), 0))
@@ -119,21 +125,21 @@ def reduce_join(inputs: Any, axis: Any = None, keepdims: bool = False, separator
 
 
 @served("tf.strings")
-def length(input: Any, unit: str = "BYTE") -> Any:
+def length(input: TextLike, unit: str = "BYTE") -> Any:
     check_choice("unit", unit, ("BYTE", "UTF8_CHAR"))
     return _each(lambda text: len(text if unit == "BYTE" else _decoded(text)), input, dtype="int32")
 
 
 @served("tf.strings")
-def substr(input: Any, pos: Any, len: Any) -> Any:
+def substr(input: TextLike, pos: TensorLike, len: TensorLike) -> Any:
     return _each(
         lambda text, start, count: text[start:][: None if count < 0 else count], input, pos, len
     )
 
 
 @served("tf tf.strings")
-def as_string(input: Any, precision: int = -1) -> Any:
-    def written(value: Any) -> str:
+def as_string(input: TensorOrText, precision: int = -1) -> Any:
+    def written(value: object) -> str:
         if isinstance(value, np.floating):
             return f"{value:.{6 if precision < 0 else precision}f}"
         return value if isinstance(value, bytes) else str(value).lower()  # type: ignore[return-value]

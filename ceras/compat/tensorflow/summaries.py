@@ -3,12 +3,14 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, SupportsInt
 
 import numpy as np
 
+from ceras.common.types import PathLike
 from ceras.compat.tensorflow.functions import require_values
 from ceras.compat.tensorflow.namespace import serve, served, unchanged
+from ceras.session import TensorLike
 
 _default: tuple[Any, Any] = None, None
 """The file in use, and the step for summaries that give none."""
@@ -18,7 +20,7 @@ _default: tuple[Any, Any] = None, None
 class SummaryWriter:
     """Each summary is on disk when its call returns."""
 
-    def __init__(self, logdir: Any) -> None:
+    def __init__(self, logdir: PathLike) -> None:
         try:
             from ceras.callbacks.event_file import EventFile
         except ModuleNotFoundError as error:
@@ -27,12 +29,12 @@ class SummaryWriter:
             ) from error
         self._file = EventFile(Path(logdir))
 
-    def set_as_default(self, step: Any = None) -> None:
+    def set_as_default(self, step: SupportsInt | None = None) -> None:
         global _default
         _default = self._file, step
 
     @contextmanager
-    def as_default(self, step: Any = None) -> Iterator["SummaryWriter"]:
+    def as_default(self, step: SupportsInt | None = None) -> Iterator["SummaryWriter"]:
         global _default
         outer = _default
         self.set_as_default(step)
@@ -44,7 +46,7 @@ class SummaryWriter:
     flush = close = unchanged
 
 
-def _write(name: str, data: Any, step: Any, is_scalar: bool) -> bool:
+def _write(name: str, data: TensorLike, step: SupportsInt | None, is_scalar: bool) -> bool:
     require_values("A summary")
     file, step = _default[0], _default[1] if step is None else step
     if file is None:

@@ -1,30 +1,34 @@
 """Making tensors, and the methods that TensorFlow's have."""
 
-import functools
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from ceras import ops
 from ceras.common import dtypes
+from ceras.common.hooks import hooks
+from ceras.common.types import DTypeLike, ShapeLike
+from ceras.compat.extensions import adapt, add_members
 from ceras.compat.tensorflow.dtypes import DTYPES
-from ceras.compat.tensorflow.namespace import serve, served
-from ceras.compat.tensorflow.shapes import TensorShape, known_as
+from ceras.compat.tensorflow.namespace import kind_of, serve, served
+from ceras.compat.tensorflow.shapes import TensorShape, is_compatible
 from ceras.data import TensorSpec
 from ceras.data.dataset.elements import HostTensor, as_leaf
 from ceras.graph.shapes import as_shape
-from ceras.layers.base import calling
-from ceras.session import SymbolicTensor, Tensor, Variable
+from ceras.session import Tensor, TensorLike, Variable
 from ceras.session.tensor_base import TensorBase
 
+TextLike: TypeAlias = str | bytes | np.ndarray | Sequence["TextLike"]
+TensorOrText: TypeAlias = TensorLike | TextLike
 
-def on_host(value: Any) -> HostTensor:
+
+def on_host(value: object) -> HostTensor:
     """What a dataset would make of it. Text lives only in this form."""
     return as_leaf(value).view(HostTensor)
 
 
-def is_text(value: Any) -> bool:
+def is_text(value: object) -> bool:
     while isinstance(value, (list, tuple)) and value:
         value = value[0]
     if isinstance(value, TensorBase) or not hasattr(value, "__array__"):
@@ -32,14 +36,16 @@ def is_text(value: Any) -> bool:
     return dtypes.is_text(np.asarray(value))
 
 
-def as_tensor(value: Any) -> Any:
+def as_tensor(value: TensorOrText) -> Any:
     """Something with a shape and a dtype."""
     return value if isinstance(value, TensorBase) else convert_to_tensor(value)
 
 
 @served("tf")
-def convert_to_tensor(value: Any, dtype: Any = None, dtype_hint: Any = None) -> Any:
-    if is_text(value) or (dtype == "string" and np.size(value) == 0):
+def convert_to_tensor(
+    value: TensorOrText, dtype: DTypeLike | None = None, dtype_hint: DTypeLike | None = None
+) -> Any:
+    if is_text(value) or (dtype == "string" and np.asarray(value).size == 0):
         if dtype is not None and dtype != "string":
             raise TypeError(f"Text cannot become {dtype}. Use `tf.strings.to_number`.")
         return on_host(value)
@@ -52,7 +58,9 @@ def convert_to_tensor(value: Any, dtype: Any = None, dtype_hint: Any = None) -> 
 
 
 @served("tf")
-def constant(value: Any, dtype: Any = None, shape: Any = None) -> Any:
+def constant(
+    value: TensorOrText, dtype: DTypeLike | None = None, shape: ShapeLike | None = None
+) -> Any:
     tensor = convert_to_tensor(value, dtype)
     if shape is None:
         return tensor
@@ -64,8 +72,8 @@ def constant(value: Any, dtype: Any = None, shape: Any = None) -> Any:
 
 
 @served("tf")
-def ensure_shape(x: Any, shape: Any) -> Any:
-    if not TensorShape(x.shape).is_compatible_with(shape):
+def ensure_shape(x: TensorBase[Any] | HostTensor, shape: ShapeLike | None) -> Any:
+    if not is_compatible(x.shape, shape):
         raise ValueError(
             f"A tensor of shape {x.shape} was declared to have shape {TensorShape(shape)}. Resize "
             "or reshape it, or declare None for a size that varies."
@@ -73,45 +81,20 @@ def ensure_shape(x: Any, shape: Any) -> Any:
     return x
 
 
-def kind_of(*classes: type) -> type:
-    """A metaclass, for a class of TensorFlow whose instances are those of `classes`."""
-    return type("Kind", (type,), {"__instancecheck__": lambda _, x: isinstance(x, classes)})
+def _set_shape(x: TensorBase[Any] | HostTensor, shape: ShapeLike | None) -> None:
+    ensure_shape(x, shape)
 
 
-def _changed_property(owner: Any, name: str, change: Callable[[Any], Any]) -> None:
-    original = getattr(owner, name)
-    setattr(owner, name, property(lambda x: change(original.__get__(x)), original.__set__))
+def _with_scalars(original: Callable[[Tensor], np.ndarray], x: Tensor) -> np.ndarray | np.generic:
+    return original(x)[()]
 
 
-def _with_scalars(as_array: Callable[[Any], Any]) -> Callable[[Any], Any]:
-    def numpy(tensor: Tensor) -> Any:
-        """The values, as a new NumPy array or a NumPy scalar."""
-        return as_array(tensor)[()]
-
-    return numpy
-
-
-def _set_shape(spec: TensorSpec, shape: Any) -> None:
-    vars(spec)["shape"] = shape
-
-
-@functools.cache
-def add_tensorflow_methods() -> None:
-    owner: Any
-    for owner in (Tensor, Variable, SymbolicTensor):
-        _changed_property(owner, "dtype", DTYPES.__getitem__)
-    for owner in (Tensor, Variable, SymbolicTensor, HostTensor):
-        _changed_property(owner, "shape", known_as)
-        owner.get_shape = lambda x: x.shape
-        owner.set_shape = lambda x, shape: (ensure_shape(x, shape), None)[1]
-    for owner, name, method in (
-        (Tensor, "numpy", _with_scalars(Tensor.numpy)),
-        (TensorSpec, "shape", property(lambda spec: TensorShape(vars(spec)["shape"]), _set_shape)),
-        (Variable, "read_value", lambda variable: variable.value),
-        # `build` and `compute_output_shape` get their arguments from this.
-        (calling, "public_shape", TensorShape),
-    ):
-        setattr(owner, name, method)
+def install() -> None:
+    hooks.wrap_dtype = DTYPES.__getitem__
+    for cls in (TensorBase, HostTensor):
+        add_members(cls, get_shape=lambda x: x.shape, set_shape=_set_shape)
+    add_members(Variable, read_value=lambda variable: variable.value)
+    adapt(Tensor, "numpy", _with_scalars)
 
 
 serve(

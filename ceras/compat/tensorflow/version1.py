@@ -9,6 +9,7 @@ from types import SimpleNamespace
 from typing import Any, NoReturn, Self
 
 from ceras import backend
+from ceras.compat.extensions import add_names
 
 # Their tables have the functions that are renamed below.
 from ceras.compat.tensorflow import maths, networks, randomness  # noqa: F401
@@ -36,7 +37,7 @@ NAMES.update(
 
 @served(_BOTH)
 class ConfigProto(SimpleNamespace):
-    def __init__(self, **options: Any) -> None:
+    def __init__(self, **options: object) -> None:
         super().__init__(**{"gpu_options": SimpleNamespace(), **options})
 
 
@@ -50,12 +51,14 @@ class _Graph:
 class Session(_Graph):
     """Scripts make one only to give Keras their GPU options. It runs nothing."""
 
-    def __init__(self, target: str = "", graph: Any = None, config: Any = None) -> None:
+    def __init__(
+        self, target: str = "", graph: _Graph | None = None, config: object = None
+    ) -> None:
         if target:
             self.run()
         self.graph = graph or _Graph()
 
-    def run(self, *args: Any, **kwargs: Any) -> NoReturn:
+    def run(self, *args: object, **kwargs: object) -> NoReturn:
         raise RuntimeError(SESSIONS)
 
     def close(self) -> None:
@@ -68,9 +71,9 @@ class Session(_Graph):
         self.close()
 
 
-def add_tensorflow_methods() -> None:
+def install() -> None:
     """The last step of that set-up hands the session to `keras.backend`."""
-    vars(backend).update(set_session=lambda session: None, get_session=Session)
+    add_names(backend, set_session=lambda session: None, get_session=Session)
 
 
 serve(

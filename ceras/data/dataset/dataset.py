@@ -13,6 +13,7 @@ from typing import Any
 
 import numpy as np
 
+from ceras.common.hooks import adaptable_method, supplied_members
 from ceras.common.types import DTypeLike, Nested, PathLike
 from ceras.data.background import prefetched
 from ceras.data.dataset import batching, orders
@@ -59,6 +60,7 @@ _AUTOMATIC_BUFFER = 4
 Function = Callable[..., Any]
 
 
+@supplied_members("reduce with_options")
 class Dataset(Nestable):
     """A sequence of elements that is read anew in each pass, with the methods of `tf.data`.
 
@@ -109,6 +111,7 @@ class Dataset(Nestable):
     def _calling(self, mapper: Mapper) -> Dataset:
         return self._claiming(partial(claim_draws, mapper.generators, mapper), mapper.generators)
 
+    @adaptable_method
     def __iter__(self) -> Iterator[Any]:
         return map(shown, self._elements())
 

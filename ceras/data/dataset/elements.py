@@ -2,15 +2,17 @@
 
 import os
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from typing import Any, SupportsIndex
 
 import numpy as np
 
 from ceras.common import dtypes
+from ceras.common.hooks import supplied_members
 from ceras.common.settings import settings
 from ceras.common.types import Nested
 from ceras.random.draws import Drawing
 from ceras.session.tensor_base import TensorBase
+from ceras.session.tensor_shape import shown_shape
 
 _TEXT = (str, bytes, os.PathLike)
 
@@ -24,8 +26,17 @@ class Nestable(Drawing):
 Leaf = np.ndarray | Nestable
 
 
+@supplied_members("get_shape set_shape")
 class HostTensor(np.ndarray):
     """A NumPy array that also does what scripts ask of the tensors of `tf.data`."""
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return shown_shape(super().shape)
+
+    @shape.setter
+    def shape(self, sizes: SupportsIndex | Sequence[SupportsIndex]) -> None:
+        vars(np.ndarray)["shape"].__set__(self, sizes)
 
     def numpy(self) -> Any:
         """A plain copy; a scalar, or `bytes` for text, if there is no axis."""

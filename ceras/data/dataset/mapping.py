@@ -31,7 +31,7 @@ from ceras.random.seed_generator import SeedGenerator, generators, seed_from
 from ceras.session import Tensor, as_node, convert_to_tensor, outside_traces
 from ceras.session.engine import engine
 from ceras.session.expression import Expression
-from ceras.session.scopes import Scope
+from ceras.session.scopes import Scope, context
 from ceras.session.storage import Cell, Value, data_node
 from ceras.session.tensor_base import TensorBase
 from ceras.session.tracing import trace
@@ -122,6 +122,11 @@ class _ScopeWithValues(_StepScope):
         if cell not in self.parameters:
             self.parameters[cell] = cell.read(_present(cell))
         return self.parameters[cell]
+
+
+def maps_an_element() -> bool:
+    """Whether `Dataset.map` is calling its function on real values."""
+    return isinstance(context.scope, _ScopeWithValues)
 
 
 class _Traced:

@@ -8,6 +8,7 @@ import numpy as np
 
 from ceras.common.types import DTypeLike, Nested
 from ceras.data.dataset.elements import Leaf, Nestable, as_leaf, columns, each, leaves, rebuilt
+from ceras.session.tensor_shape import shown_shape
 
 
 def _dtype_name(dtype: DTypeLike) -> str:
@@ -35,7 +36,7 @@ class TensorSpec:
         dtype: DTypeLike = "float32",
         name: str | None = None,
     ) -> None:
-        self.shape = None if shape is None else tuple(shape)
+        self.shape = None if shape is None else shown_shape(tuple(shape))
         self.dtype, self.name = _dtype_name(dtype), name
 
 

@@ -22,6 +22,7 @@ from ceras.layers.base.internals import flatten_layers, outer_path
 from ceras.session import SymbolicTensor, Tensor, Variable, convert_to_tensor
 from ceras.session.host_data import HostData
 from ceras.session.tensor_base import TensorBase
+from ceras.session.tensor_shape import shown_shape
 
 if TYPE_CHECKING:
     from ceras.layers.base.layer import Layer
@@ -145,7 +146,7 @@ def as_symbolic(structure: Nested) -> Nested:
 
 def shapes_of(structure: Nested) -> Nested:
     return tree.map_structure(
-        lambda x: public_shape(x.shape) if hasattr(x, "shape") else None, structure
+        lambda x: shown_shape(public_shape(x.shape)) if hasattr(x, "shape") else None, structure
     )
 
 

@@ -44,6 +44,11 @@ def is_learnable(weight: Variable) -> bool:
     return weight._is_learnable
 
 
+def freeze_for_good(weight: Variable) -> None:
+    """Makes it as if it had been created with `trainable=False`."""
+    weight.trainable = weight._is_learnable = False
+
+
 def set_trainable_alone(layer: Layer, trainable: bool) -> None:
     """Unlike assigning `trainable`, leaves the flags of its weights and inner layers alone."""
     layer._trainable = trainable

@@ -11,6 +11,7 @@ import numpy as np
 
 from ceras import ops, regularizers
 from ceras.common import configs, dtypes, tree
+from ceras.common.hooks import adaptable_method, declare_adaptable, hooks, supplied_members
 from ceras.common.naming import auto_name, current_path
 from ceras.common.policy import DTypePolicy, DTypePolicyLike, get_policy
 from ceras.common.tracking import last_creation
@@ -34,6 +35,8 @@ if TYPE_CHECKING:
     from ceras.models.network import Network
 
 _PLAIN = (int, float, str, type(None))
+_ADAPTABLE = "__init__ build call compute_mask adapt get_initial_state reset_states"
+"""The methods that Keras 2 called otherwise in some built-in layers."""
 
 
 def _as_build_method(build: Callable[..., Any]) -> Callable[..., Any]:
@@ -58,6 +61,7 @@ def _as_build_method(build: Callable[..., Any]) -> Callable[..., Any]:
     return wrapper
 
 
+@supplied_members("add_update get_input_at get_input_shape_at get_output_at get_output_shape_at")
 class Layer(LayerState, configs.Configurable):
     """A function of tensors with weights of its own.
 
@@ -104,7 +108,10 @@ class Layer(LayerState, configs.Configurable):
         super().__init_subclass__(**kwargs)
         if "build" in vars(cls):
             cls.build = _as_build_method(vars(cls)["build"])  # type: ignore[method-assign]
+        if configs.is_built_in(cls):
+            declare_adaptable(cls, _ADAPTABLE.split())
 
+    @adaptable_method
     def __init__(
         self,
         *,
@@ -182,6 +189,7 @@ class Layer(LayerState, configs.Configurable):
         """The layer's computation. It gets `training` and `mask` if it names them."""
         raise NotImplementedError(f"{type(self).__name__} needs a `call` method. Define one.")
 
+    @adaptable_method
     def compute_mask(self, inputs: Nested, previous_mask: Nested) -> Any:
         """The mask of the outputs. By default, that of the inputs."""
         return previous_mask
@@ -210,6 +218,7 @@ class Layer(LayerState, configs.Configurable):
     @overload
     def __call__(self, *args: Any, **kwargs: Any) -> Any: ...
 
+    @adaptable_method
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         if "_calls" not in vars(self):
             raise RuntimeError(
@@ -252,6 +261,8 @@ class Layer(LayerState, configs.Configurable):
     def _build_for(self, shapes: dict[str, Any]) -> None:
         args, kwargs = calling.shape_arguments(self.build, self.call, shapes)
         self.build(*args, **kwargs)
+        if hooks.layer_built:
+            hooks.layer_built(self)
 
     def _call_on_tensors(self, arguments: Arguments) -> Any:
         if self._overrides("compute_output_shape") and self._can_skip_call(arguments):

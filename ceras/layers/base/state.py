@@ -9,6 +9,7 @@ import numpy as np
 
 from ceras import constraints, initializers, regularizers
 from ceras.common import dtypes
+from ceras.common.hooks import adaptable_method, hooks
 from ceras.common.naming import path_to
 from ceras.common.policy import DTypePolicy
 from ceras.common.tracking import Tracker, created_after, tracked, unique
@@ -56,6 +57,7 @@ class LayerState(Tracker, Freezable):
         self._added_weights: list[Variable] = []
         self._added_losses = _CallLosses()
 
+    @adaptable_method
     def add_weight(
         self,
         *args: Any,
@@ -135,7 +137,8 @@ class LayerState(Tracker, Freezable):
         return self.add_weight(shape=shape, initializer=initializer, **kwargs)
 
     def _own_weights(self) -> list[Variable]:
-        return sorted(self._tracked(Variable), key=lambda variable: not is_learnable(variable))
+        own = sorted(self._tracked(Variable), key=lambda variable: not is_learnable(variable))
+        return own + hooks.held_weights(self) if hooks.held_weights else own
 
     def _warn_of_weights_since(self, start: int) -> None:
         """`call` runs for every eager call and every trace, so what it creates starts afresh."""
@@ -211,6 +214,7 @@ class LayerState(Tracker, Freezable):
         """Copies of `weights`, as NumPy arrays."""
         return to_numpy(self.weights)
 
+    @adaptable_method
     def set_weights(self, weights: Iterable[TensorLike]) -> None:
         """Assigns a list like that of `get_weights`. If any does not fit, none is assigned."""
         self._assign_all(self.weights, list(weights))
@@ -247,6 +251,7 @@ class LayerState(Tracker, Freezable):
             raise ValueError(f"Layer {self.name!r} has no weights yet. Build it, or call it once.")
         return sum(variable.size for variable in self.weights)
 
+    @adaptable_method
     def add_loss(self, loss: TensorLike) -> None:
         """Adds a scalar, or a list of them, to `losses`. Use it in `call`."""
         for item in loss if isinstance(loss, (list, tuple)) else [loss]:

@@ -7,6 +7,8 @@ from numbers import Integral, Real
 from types import FunctionType
 from typing import TypeVar
 
+from ceras.common.hooks import adaptable_method
+
 Class = TypeVar("Class", bound=type)
 
 
@@ -64,7 +66,7 @@ def with_defaults(**defaults: object) -> Callable[[Class], Class]:
     """Gives a class its base's constructor with other defaults, such as `(1, 1)` for `1`."""
 
     def decorate(cls: Class) -> Class:
-        inherited = inspect.getattr_static(cls, "__init__")
+        inherited = inspect.unwrap(inspect.getattr_static(cls, "__init__"))
         parameters = inspect.signature(inherited).parameters.values()
         values = [defaults.get(p.name, p.default) for p in parameters]
         optional = tuple(value for value in values if value is not inspect.Parameter.empty)
@@ -72,7 +74,7 @@ def with_defaults(**defaults: object) -> Callable[[Class], Class]:
             inherited.__code__, inherited.__globals__, None, optional, inherited.__closure__
         )
         copy.__annotations__ = inherited.__annotations__
-        cls.__init__ = copy  # type: ignore[misc]
+        cls.__init__ = adaptable_method(copy)  # type: ignore[misc]
         return cls
 
     return decorate

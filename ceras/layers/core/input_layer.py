@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from ceras.common import dtypes
+from ceras.common.hooks import adaptable
 from ceras.common.types import Config, DTypeLike
 from ceras.graph.shapes import as_shape, public_shape
 from ceras.layers.base.layer import Layer
@@ -81,6 +82,7 @@ class InputLayer(Layer):
         return {name: getattr(self, name) for name in names} | {"dtype": self.dtype_policy.name}
 
 
+@adaptable
 def Input(
     shape: Iterable[int | None] | None = None,
     batch_size: int | None = None,

@@ -6,6 +6,7 @@ from functools import reduce
 from typing import Any
 
 from ceras import ops
+from ceras.common.hooks import adaptable
 from ceras.common.types import Axes
 from ceras.graph.shapes import normalize_axis, sizes_differ
 from ceras.layers.core.arguments import as_integer, as_integers
@@ -90,6 +91,7 @@ def concatenate(inputs: Sequence[TensorLike], axis: int = -1, **kwargs: Any) -> 
     return Concatenate(axis, **kwargs)(inputs)
 
 
+@adaptable
 def dot(inputs: Sequence[TensorLike], axes: Axes = -1, **kwargs: Any) -> Any:
     """`Dot(axes, **kwargs)(inputs)`."""
     return Dot(axes, **kwargs)(inputs)

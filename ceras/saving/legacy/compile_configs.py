@@ -11,6 +11,7 @@ from ceras.saving.legacy.entries import (
     is_entry,
     is_users,
 )
+from ceras.saving.legacy.old_arguments import upgrade_config
 from ceras.saving.legacy.releases import Release
 
 _PACKAGES = ("Custom>", "experimentalOptimizer>", "Addons>")
@@ -34,7 +35,7 @@ def upgrade_arguments(old: dict[str, Any], model: Entry, release: Release) -> di
     return arguments
 
 
-def _with_users_functions(metrics: Any) -> Any:
+def _with_users_functions(metrics: object) -> Any:
     """A name would be looked up at the first step, when the custom objects are gone."""
     if isinstance(metrics, list):
         return list(map(_with_users_functions, metrics))
@@ -43,13 +44,13 @@ def _with_users_functions(metrics: Any) -> Any:
     return function_entry(metrics) if isinstance(metrics, str) and is_users(metrics) else metrics
 
 
-def _with_current_keys(value: Any) -> Any:
+def _with_current_keys(value: object) -> Any:
     if not isinstance(value, dict) or is_entry(value):
         return value
     return {current_name(output): item for output, item in value.items()}
 
 
-def _for_each_output(metrics: Any, count: int) -> Any:
+def _for_each_output(metrics: object, count: int) -> Any:
     if isinstance(metrics, dict) and not is_entry(metrics):
         return metrics
     metrics = metrics if isinstance(metrics, list) else [metrics]
@@ -59,19 +60,19 @@ def _for_each_output(metrics: Any, count: int) -> Any:
     return (metrics[0] if count == 1 else metrics) if any(metrics) else None
 
 
-def upgrade_object(entry: Entry, room: str, release: Release) -> Entry:
+def upgrade_object(entry: Entry, namespace: str, release: Release) -> Entry:
     """An optimizer, a loss or a metric. What cannot be restored is left for `compile` to refuse."""
     if not release.is_keras_2:
         return entry
     config = entry["config"]
-    if room == "optimizers":
+    if namespace == "optimizers":
         return _optimizer(entry, release)
     if config.get("reduction") == "auto":
         config["reduction"] = "sum_over_batch_size"
-    if (cls := class_of(entry, room)) and "fn" not in configs.constructor_parameters(cls):
+    if (cls := class_of(entry, namespace)) and "fn" not in configs.constructor_parameters(cls):
         config.pop("fn", None)
     if isinstance(config.get("fn"), str):
-        config["fn"] = function_entry(config["fn"], room)
+        config["fn"] = function_entry(config["fn"], namespace)
     return entry
 
 
@@ -80,17 +81,14 @@ def _optimizer(entry: Entry, release: Release) -> Entry:
     if not is_users(name) and name.startswith(_PACKAGES):
         name = name.partition(">")[2]
     name = _OPTIMIZER_NAMES.get(name) or name
-    if registry.home_of(registry.find(name, "optimizers")) != "optimizers":
+    if registry.home_of(cls := registry.find(name, "optimizers")) != "optimizers":
         return entry
     entry |= {"class_name": name, "registered_name": None}
     if not config.pop("dynamic", True):
         inner = config["inner_optimizer"]
         scaled = inner["config"] | {"loss_scale_factor": config["initial_scale"]}
         return _optimizer(inner | {"config": scaled}, release)
-    for key in ("jit_compile", "is_legacy_optimizer", "schedule_decay"):
-        config.pop(key, None)
-    if "lr" in config:
-        config["learning_rate"] = config.pop("lr")
+    upgrade_config(entry, cls)
     if release.is_multi_backend and "clipnorm" in config:
         config["global_clipnorm"] = config.pop("clipnorm")
     # Nadam's `decay` was that of its momentum. With a schedule, `decay` is left to be refused.

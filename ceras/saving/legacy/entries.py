@@ -7,7 +7,7 @@ from ceras.common import registry
 Entry = dict[str, Any]
 
 
-def is_entry(value: Any) -> bool:
+def is_entry(value: object) -> bool:
     return (
         isinstance(value, dict) and isinstance(value.get("class_name"), str) and "config" in value
     )
@@ -18,20 +18,20 @@ def is_functional(entry: Entry) -> bool:
 
 
 def is_users(name: str) -> bool:
-    """Whether the name is among the custom objects. No built-in object lives in that room."""
+    """Whether the name is among the custom objects. No built-in object lives in that namespace."""
     return registry.find(name, "custom") is not None
 
 
-def class_of(entry: Entry, room: str) -> Any:
+def class_of(entry: Entry, namespace: str) -> Any:
     """The user's or the built-in class that the entry names, or None."""
     names = (entry.get("registered_name"), entry["class_name"])
-    found = (registry.find(name, room) for name in names if name)
+    found = (registry.find(name, namespace) for name in names if name)
     return next((item for item in found if isinstance(item, type)), None)
 
 
-def function_entry(name: str, room: str | None = None) -> Entry:
-    """Without a room, only one of the user's functions answers to the name."""
-    module = "builtins" if room is None else f"keras.{room}"
+def function_entry(name: str, namespace: str | None = None) -> Entry:
+    """Without a namespace, only one of the user's functions answers to the name."""
+    module = "builtins" if namespace is None else f"keras.{namespace}"
     return {"module": module, "class_name": "function", "config": name}
 
 

@@ -1,13 +1,17 @@
 """A whole model in an `.h5` file: its config, its weights, and how it was compiled."""
 
+from __future__ import annotations
+
 import json
-import warnings
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from ceras.common import configs
+from ceras.layers.base.calling import warn_at_users_line
+from ceras.layers.base.internals import flatten_layers
 from ceras.models import Model, Sequential
+from ceras.models.internals import input_layer_of
 from ceras.saving import assignment, limits
 from ceras.saving.legacy import h5_layout, h5_weights
 from ceras.saving.legacy.entries import is_entry
@@ -17,8 +21,11 @@ from ceras.saving.legacy.upgrading import upgrade
 from ceras.saving.serialization import serialize_keras_object
 from ceras.training.internals import training_state
 
+if TYPE_CHECKING:
+    import h5py
 
-def load_model(file: Any, compile: bool = True) -> Model:
+
+def load_model(file: h5py.File, compile: bool = True) -> Model:
     """The model in an open file. Custom objects and safe mode are the caller's to set."""
     config = limits.parse_config(h5_layout.read_text(file, "model_config") or "")
     if not is_entry(config):
@@ -42,7 +49,7 @@ def load_model(file: Any, compile: bool = True) -> Model:
 
 
 def _optimizer_pairs(
-    model: Model, file: Any, release: Release, was_converted: bool
+    model: Model, file: h5py.File, release: Release, was_converted: bool
 ) -> h5_weights.Pairs:
     arrays = [array for _, array in h5_layout.read_saved(file["optimizer_weights"])]
     if all(array.shape == () and not array[()] for array in arrays[:1]):
@@ -55,17 +62,16 @@ def _optimizer_pairs(
         variables, arrays = as_keras_2_listed(model.optimizer, arrays, alternates, names)
     if not was_converted and [x.shape for x in variables] == [x.shape for x in arrays]:
         return list(zip(variables, arrays))
-    warnings.warn(
+    warn_at_users_line(
         f"The optimizer {model.optimizer.name!r} starts afresh, because its saved state does not "
-        "fit. It was saved with other settings or other trainable weights, or by Theano or cuDNN.",
-        stacklevel=4,
+        "fit. It was saved with other settings or other trainable weights, or by Theano or cuDNN."
     )
     return []
 
 
-def write_model(model: Model, file: Any, include_optimizer: bool = True) -> None:
+def write_model(model: Model, file: h5py.File, include_optimizer: bool = True) -> None:
     """The inverse of `load_model`."""
-    for layer in model._flatten_layers():
+    for layer in flatten_layers(model):
         if hasattr(layer, "save_assets") and layer.get_config().get("vocabulary") is None:
             raise ValueError(
                 f"An .h5 file has no place for the vocabulary or other assets of layer "
@@ -75,7 +81,7 @@ def write_model(model: Model, file: Any, include_optimizer: bool = True) -> None
     entry.pop("compile_config", None)
     # Keras reads the outermost entry in the manner of Keras 2, which knows one name.
     entry["class_name"] = entry["registered_name"] or entry["class_name"]
-    if isinstance(model, Sequential) and model._input_layer is not None:
+    if isinstance(model, Sequential) and input_layer_of(model) is not None:
         # Keras builds a Sequential before reading weights only if a layer looks that old too.
         del entry["config"]["layers"][0]["module"]
     h5_weights.write_origin(file)

@@ -1,9 +1,12 @@
 """A model's weights in the layout of `.h5` files: one group for each layer."""
 
+from __future__ import annotations
+
 import warnings
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ceras.layers import Layer
+from ceras.layers.base.internals import own_weights
 from ceras.models import Model
 from ceras.saving.legacy import h5_layout
 from ceras.saving.legacy.entries import current_name
@@ -13,10 +16,13 @@ from ceras.saving.legacy.weight_values import convert_layouts
 from ceras.saving.versions import KERAS_VERSION
 from ceras.session import Variable
 
+if TYPE_CHECKING:
+    import h5py
+
 Pairs = list[tuple[Variable, Any]]
 
 
-def saved_layers(group: Any) -> dict[str, Saved]:
+def saved_layers(group: h5py.Group) -> dict[str, Saved]:
     """The arrays of each layer that has any."""
     found = {
         current_name(name): h5_layout.read_saved(h5_layout.member(group, name))
@@ -25,7 +31,7 @@ def saved_layers(group: Any) -> dict[str, Saved]:
     return {name: saved for name, saved in found.items() if saved}
 
 
-def saved_names(model: Model, group: Any) -> dict[Variable, str]:
+def saved_names(model: Model, group: h5py.Group) -> dict[Variable, str]:
     """What each variable was called, in the file that the model came from."""
     saved = saved_layers(group)
     return {
@@ -37,7 +43,7 @@ def saved_names(model: Model, group: Any) -> dict[Variable, str]:
 
 
 def read_weights(
-    model: Model, group: Any, by_name: bool = False, skip_mismatch: bool = False
+    model: Model, group: h5py.Group, by_name: bool = False, skip_mismatch: bool = False
 ) -> Pairs:
     """Variables of the model, each with its data set or array. Nothing is assigned.
 
@@ -63,7 +69,7 @@ def read_weights(
         found |= own
     if TOP_LEVEL in group and TOP_LEVEL not in saved:
         arrays = h5_layout.read_saved(group[TOP_LEVEL])
-        found |= _paired(model, model._own_weights(), arrays, skip_mismatch)
+        found |= _paired(model, own_weights(model), arrays, skip_mismatch)
     for variable, array in list(found.items()):
         if variable.shape != array.shape:
             problem = f"has shape {variable.shape}, but the file has shape {array.shape}"
@@ -91,7 +97,7 @@ def _mismatch(problem: str, skip_mismatch: bool) -> None:
     warnings.warn(f"{problem}, so it was skipped.", stacklevel=2)
 
 
-def write_weights(model: Model, group: Any) -> None:
+def write_weights(model: Model, group: h5py.Group) -> None:
     """The inverse of `read_weights`."""
     if reserved := {layer.name for layer in model.layers} & {"", ".", TOP_LEVEL}:
         raise ValueError(
@@ -102,8 +108,8 @@ def write_weights(model: Model, group: Any) -> None:
     h5_layout.write_names(group, "layer_names", [layer.name for layer in model.layers])
     for layer in model.layers:
         h5_layout.write_variables(group.create_group(layer.name), written_order(layer))
-    h5_layout.write_variables(group.create_group(TOP_LEVEL), model._own_weights())
+    h5_layout.write_variables(group.create_group(TOP_LEVEL), own_weights(model))
 
 
-def write_origin(group: Any) -> None:
+def write_origin(group: h5py.Group) -> None:
     group.attrs["keras_version"], group.attrs["backend"] = KERAS_VERSION, "ceras"

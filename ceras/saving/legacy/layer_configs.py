@@ -4,7 +4,7 @@ import warnings
 from typing import Any
 
 from ceras import layers, ops
-from ceras.common import configs, dtypes, registry
+from ceras.common import dtypes, registry
 from ceras.common.settings import settings
 from ceras.saving.legacy.entries import (
     Entry,
@@ -14,10 +14,12 @@ from ceras.saving.legacy.entries import (
     is_users,
     unsupported,
 )
+from ceras.saving.legacy.old_arguments import SUCCESSORS, upgrade_config
 from ceras.saving.legacy.releases import Release
+from ceras.session import Tensor
 
 
-def keras_2_hard_sigmoid(x: Any) -> Any:
+def keras_2_hard_sigmoid(x: Tensor) -> Tensor:
     """What `hard_sigmoid` was before Keras 3, whose slope is 1/6."""
     return ops.clip(x * 0.2 + 0.5, 0.0, 1.0)
 
@@ -25,50 +27,7 @@ def keras_2_hard_sigmoid(x: Any) -> Any:
 registry.register("activations", {"keras_2_hard_sigmoid": keras_2_hard_sigmoid})
 
 _ACTIVATIONS = {"hard_sigmoid": "keras_2_hard_sigmoid", "softmax_v2": "softmax"}
-_SUCCESSORS: dict[str, tuple[str, dict[str, Any]]] = {
-    "BatchNormalizationV1": ("BatchNormalization", {}),
-    "BatchNormalizationV2": ("BatchNormalization", {}),
-    "SyncBatchNormalization": ("BatchNormalization", {"synchronized": True}),
-    "CuDNNGRU": ("GRU", {"reset_after": True}),
-    "CuDNNLSTM": ("LSTM", {}),
-    "ThresholdedReLU": ("ReLU", {}),
-}
-"""Classes that are gone, each with the class and the arguments that do the same."""
 _MERGES = {"sum": "Add", "mul": "Multiply", "ave": "Average", "max": "Maximum"}
-
-_DEPTHWISE = (
-    layers.DepthwiseConv1D,
-    layers.DepthwiseConv2D,
-    layers.SeparableConv1D,
-    layers.SeparableConv2D,
-)
-_RECURRENT = (layers.RNN, layers.Bidirectional, layers.LSTMCell, layers.GRUCell)
-_RENAMED: list[tuple[Any, str, str]] = [
-    (layers.InputLayer, "batch_input_shape", "batch_shape"),
-    (layers.InputLayer, "input_dtype", "dtype"),
-    (layers.LeakyReLU, "alpha", "negative_slope"),
-    (layers.ReLU, "theta", "threshold"),
-]
-_WITHOUT_EFFECT: list[tuple[Any, str]] = [
-    (layers.Layer, "batch_input_shape rng_type"),
-    (layers.Embedding, "input_length"),
-    (layers.MultiHeadAttention, "query_shape key_shape value_shape"),
-    ((layers.SpatialDropout1D, layers.SpatialDropout2D, layers.SpatialDropout3D), "noise_shape"),
-    (_DEPTHWISE, "kernel_initializer kernel_regularizer kernel_constraint rank"),
-    (_RECURRENT, "implementation"),
-]
-"""Arguments whose value changes nothing that the layer computes."""
-_ONLY_AT = {
-    "groups": 1,
-    "time_major": False,
-    "num_constants": 0,
-    "causal": False,
-    "virtual_batch_size": None,
-    "adjustment": None,
-    "robust_masking": False,
-    "softmax_robust_masking": False,
-}
-"""Arguments that some layers have lost, each with the value at which it is not missed."""
 
 
 def upgrade_layer(entry: Entry) -> None:
@@ -82,34 +41,14 @@ def upgrade_layer(entry: Entry) -> None:
         config[key] = _activation(config[key])
     if (cls := class_of(entry, "layers")) is None:
         return
-    taken = _arguments_of(cls)
-    for owner, old, new in _RENAMED:
-        if issubclass(cls, owner) and old in config and old not in taken:
-            config[new] = config.pop(old)
-    for owner, names in _WITHOUT_EFFECT:
-        if issubclass(cls, owner):
-            for name in set(names.split()) - taken:
-                config.pop(name, None)
-    for name in (_ONLY_AT.keys() & config.keys()) - taken:
-        if (value := config.pop(name)) != _ONLY_AT[name]:
-            raise unsupported(entry, f"has {name}={value!r}, a setting")
+    upgrade_config(entry, cls)
     _keep_old_meaning(cls, config)
-
-
-def _arguments_of(cls: type) -> set[str]:
-    """What the constructors name, from the user's own down to the first built-in one."""
-    names: set[str] = set()
-    for base in cls.__mro__:
-        names |= set(configs.constructor_parameters(base))
-        if configs.is_built_in(base):
-            break
-    return names
 
 
 def _replace_class(entry: Entry) -> None:
     config = entry["config"]
-    if entry["class_name"] in _SUCCESSORS:
-        entry["class_name"], arguments = _SUCCESSORS[entry["class_name"]]
+    if entry["class_name"] in SUCCESSORS:
+        entry["class_name"], arguments = SUCCESSORS[entry["class_name"]]
         config |= arguments
     elif entry["class_name"] == "Merge":
         mode, axis = config["mode"], config["concat_axis"]
@@ -121,7 +60,7 @@ def _replace_class(entry: Entry) -> None:
         config |= {"name": name, "axis": axis} if mode == "concat" else {"name": name}
 
 
-def _activation(value: Any) -> Any:
+def _activation(value: object) -> Any:
     if not isinstance(value, str) or is_users(value):
         return value
     if isinstance(registry.find(value, "layers"), type):
@@ -180,5 +119,5 @@ def _function(value: Any, kind: str) -> Entry:
     return {"class_name": "__lambda__", "config": parts}
 
 
-def _is_bytecode(value: Any) -> bool:
+def _is_bytecode(value: object) -> bool:
     return isinstance(value, dict) and value.get("class_name") == "__lambda__"

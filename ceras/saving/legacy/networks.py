@@ -97,7 +97,7 @@ def _may_start_a_mask(entry: Entry) -> bool:
     return name == "Masking" or is_users(name) or bool(entry["config"].get("mask_zero"))
 
 
-def _is_history(value: Any) -> bool:
+def _is_history(value: object) -> bool:
     return isinstance(value, list) and len(value) in (3, 4) and isinstance(value[0], str)
 
 
@@ -141,7 +141,7 @@ def _is_recurrent(entry: Entry) -> bool:
     return issubclass(class_of(entry, "layers") or object, (layers.RNN, layers.Bidirectional))
 
 
-def _histories(value: Any) -> Iterator[History]:
+def _histories(value: object) -> Iterator[History]:
     if isinstance(value, dict) and value.get("class_name") == _TENSOR:
         yield value["config"]["keras_history"]
     elif isinstance(value, (dict, list, tuple)):

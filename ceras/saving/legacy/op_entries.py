@@ -19,8 +19,8 @@ def op_entry(function: Callable[..., Any], name: str) -> Entry:
 def _modules_by_class_name() -> dict[str, str | None]:
     return {
         spelling: op_config.module_of(function)
-        for room in (activations, ops.image, ops)
-        for name, function in vars(room).items()
+        for namespace in (activations, ops.image, ops)
+        for name, function in vars(namespace).items()
         if inspect.isfunction(function) and not name.startswith("_")
         for spelling in (op_config.class_name(function), name.title().replace("_", ""))
     }

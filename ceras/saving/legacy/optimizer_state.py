@@ -1,5 +1,7 @@
 """Which of an optimizer's variables each array that Keras 2 saved belongs to."""
 
+from __future__ import annotations
+
 from typing import Any
 
 import numpy as np
@@ -8,19 +10,17 @@ from ceras import optimizers
 from ceras.optimizers import internals
 from ceras.session import Variable
 
-_KINDS = {
-    optimizers.Adam: ("_momentums", "_velocities", "_velocity_hats"),
-    optimizers.Adamax: ("_momentums", "_velocities"),
-    optimizers.Nadam: ("_momentums", "_velocities"),
-    optimizers.Adadelta: ("_gradient_squares", "_step_squares"),
-}
+_BY_KIND = (optimizers.Adam, optimizers.Adamax, optimizers.Nadam, optimizers.Adadelta)
 """These once listed one kind of state for all weights and then the next. Now they alternate."""
 _PADDED = (optimizers.Adam, optimizers.SGD)
 """These saved the state of `amsgrad` and of `momentum` even when it was off."""
 
 
 def as_keras_2_listed(
-    optimizer: Any, arrays: list[Any], alternates: bool, sort_keys: dict[Variable, str]
+    optimizer: optimizers.Optimizer,
+    arrays: list[Any],
+    alternates: bool,
+    sort_keys: dict[Variable, str],
 ) -> tuple[list[Variable], list[Any]]:
     """The variables of a built optimizer that were saved, and the arrays that are of use.
 
@@ -31,12 +31,14 @@ def as_keras_2_listed(
         sort_keys: The names of the model's weights, if the release sorted them by name.
     """
     optimizer = getattr(optimizer, "inner_optimizer", optimizer)
-    product = getattr(optimizer, "_u_product", None)
+    product = (
+        internals.momentum_product(optimizer) if isinstance(optimizer, optimizers.Nadam) else None
+    )
     counter = internals.step_counter(optimizer)
     scalars = {id(x) for x in (counter, internals.stored_learning_rate(optimizer), product)}
     slots = [x for x in optimizer.variables if id(x) not in scalars]
-    if not alternates and type(optimizer) in _KINDS:
-        slots = [x for kind in _KINDS[type(optimizer)] for x in getattr(optimizer, kind, ())]
+    if not alternates and type(optimizer) in _BY_KIND:
+        slots = internals.state_by_kind(optimizer)
     weights = internals.trained_variables(optimizer)
     if sort_keys and weights:
         order = sorted(range(len(weights)), key=lambda place: sort_keys.get(weights[place], ""))
@@ -44,15 +46,15 @@ def as_keras_2_listed(
     extra = len(arrays) - len(slots)
     if extra == 0:
         return slots, arrays
-    if extra > 0 and product is not None and arrays[0].shape == ():
-        kept = [arrays[0], _momentum_product(optimizer, arrays[0]), *arrays[extra:]]
-        return [counter, product, *slots], kept
+    if extra > 0 and isinstance(optimizer, optimizers.Nadam) and arrays[0].shape == ():
+        kept = [arrays[0], _momentum_product(optimizer.beta_1, arrays[0]), *arrays[extra:]]
+        return [counter, internals.momentum_product(optimizer), *slots], kept
     if extra == 1 + len(weights) and isinstance(optimizer, _PADDED):
         arrays = arrays[: 1 + len(slots)]
     return [counter, *slots], arrays
 
 
-def _momentum_product(nadam: Any, iterations: Any) -> np.ndarray:
+def _momentum_product(beta_1: float, iterations: np.ndarray) -> np.ndarray:
     """Keras 2 saved none, or that of another schedule. Long runs bring it to zero."""
     steps = np.arange(1, min(int(iterations[()]), 100_000) + 1)
-    return np.asarray(np.prod(nadam.beta_1 * (1 - 0.5 * 0.96**steps)))
+    return np.asarray(np.prod(beta_1 * (1 - 0.5 * 0.96**steps)))

@@ -4,14 +4,17 @@ Each becomes exactly one op. More would change the depths of layers, and so the 
 """
 
 import itertools
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from ceras import ops
 from ceras.common import configs
+from ceras.common.hooks import Function
 from ceras.common.naming import snake_case
+from ceras.common.types import Sizes
 from ceras.saving.legacy.entries import Entry, is_users, unsupported
 from ceras.saving.legacy.op_entries import op_entry
+from ceras.session import TensorLike
 
 CLASSES = ("TFOpLambda", "SlicingOpLambda", "TensorFlowOpLayer")
 
@@ -23,46 +26,48 @@ class _NoEqual(Exception):
     """No op of Keras 3 does this."""
 
 
-def _known(value: Any) -> Any:
+def _known(value: object) -> Any:
     """Sizes and axes must be numbers, not tensors."""
     if isinstance(value, dict):
         raise _NoEqual
     return list(map(_known, value)) if isinstance(value, list) else value
 
 
-def _unary(op: Any) -> Callable[..., Call]:
+def _unary(op: Function) -> Callable[..., Call]:
     return lambda x: (op, x)
 
 
-def _binary(op: Any) -> Callable[..., Call]:
+def _binary(op: Function) -> Callable[..., Call]:
     return lambda x, y: (op, x, y)
 
 
-def _reduction(op: Any) -> Callable[..., Call]:
+def _reduction(op: Function) -> Callable[..., Call]:
     return lambda x, axis=None, keepdims=False: (op, x, _known(axis), bool(keepdims))
 
 
-def _along_last_axis(op: Any) -> Callable[..., Call]:
+def _along_last_axis(op: Function) -> Callable[..., Call]:
     return lambda x, axis=None: (op, x, -1 if axis is None else axis)
 
 
-def _index_of(op: Any) -> Callable[..., Call]:
+def _index_of(op: Function) -> Callable[..., Call]:
     return lambda x, axis=None, output_type="int64": (op, x, axis or 0)
 
 
-def _blocks(op: Any) -> Callable[..., Call]:
+def _blocks(op: Function) -> Callable[..., Call]:
     formats = {"NHWC": "channels_last", None: "channels_last"}
     return lambda x, block_size, data_format=None: (op, x, block_size, formats[data_format])
 
 
-def _matmul(a: Any, b: Any, transpose_a: bool = False, transpose_b: bool = False) -> Call:
+def _matmul(
+    a: TensorLike, b: TensorLike, transpose_a: bool = False, transpose_b: bool = False
+) -> Call:
     if not transpose_a and not transpose_b:
         return ops.matmul, a, b
     left, right = "ji" if transpose_a else "ij", "kj" if transpose_b else "jk"
     return ops.einsum, f"...{left},...{right}->...ik", a, b
 
 
-def _split(x: Any, num_or_size_splits: Any, axis: int = 0, num: int | None = None) -> Call:
+def _split(x: TensorLike, num_or_size_splits: Sizes, axis: int = 0, num: int | None = None) -> Call:
     if isinstance(sizes := _known(num_or_size_splits), int):
         return ops.split, x, sizes, axis
     if -1 in sizes[:-1]:
@@ -70,27 +75,36 @@ def _split(x: Any, num_or_size_splits: Any, axis: int = 0, num: int | None = Non
     return ops.split, x, list(itertools.accumulate(sizes[:-1])), axis
 
 
-def _pad(x: Any, paddings: Any, mode: str = "CONSTANT", constant_values: Any = 0) -> Call:
+def _pad(
+    x: TensorLike,
+    paddings: Sequence[Sequence[int]],
+    mode: str = "CONSTANT",
+    constant_values: TensorLike = 0,
+) -> Call:
     return ops.pad, x, _known(paddings), mode.lower(), constant_values or None
 
 
-def _resize(x: Any, size: Any, method: str = "bilinear", antialias: bool = False) -> Call:
+def _resize(
+    x: TensorLike, size: Sequence[int], method: str = "bilinear", antialias: bool = False
+) -> Call:
     return ops.image.resize, x, _known(size), method, antialias
 
 
-def _index(item: Any) -> Any:
+def _index(item: object) -> Any:
     if isinstance(item, dict) and "start" in item:
         return slice(*_known([item["start"], item["stop"], item["step"]]))
     is_ellipsis = isinstance(item, dict) and item.get("class_name") == "__ellipsis__"
     return Ellipsis if is_ellipsis else _known(item)
 
 
-def _get_item(x: Any, slice_spec: Any, var: None = None) -> Call:
+def _get_item(x: TensorLike, slice_spec: Any, var: None = None) -> Call:
     items = slice_spec if isinstance(slice_spec, list) else [slice_spec]
     return ops.get_item, x, configs.serialize(list(map(_index, items)))
 
 
-def _strided_slice(x: Any, begin: Any, end: Any, strides: Any, **masks: int) -> Call:
+def _strided_slice(
+    x: TensorLike, begin: Sequence[int], end: Sequence[int], strides: Sequence[int], **masks: int
+) -> Call:
     def item(place: int) -> Any:
         flags = {key.removesuffix("_mask") for key, bits in masks.items() if bits >> place & 1}
         if "ellipsis" in flags:
@@ -227,7 +241,9 @@ def _call(config: dict[str, Any], node: dict[str, Any]) -> Call:
     return _FUNCTIONS[name.rpartition(".")[2]](*args, **given)
 
 
-def _from_graph_node(config: dict[str, Any], tensors: Any) -> tuple[str, list[Any], dict[str, Any]]:
+def _from_graph_node(
+    config: dict[str, Any], tensors: Sequence[TensorLike]
+) -> tuple[str, list[Any], dict[str, Any]]:
     op, constants = config["node_def"]["op"], config["constants"] or {}
     args = list(tensors) if isinstance(tensors, list) else [tensors]
     for place in sorted(constants, key=int):

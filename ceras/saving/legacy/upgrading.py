@@ -8,7 +8,7 @@ from ceras.saving.legacy import compile_configs, layer_configs, networks
 from ceras.saving.legacy.entries import Entry, class_of, is_entry, is_functional, is_users
 from ceras.saving.legacy.releases import Release, release_of
 
-_ROOMS = {
+_NAMESPACES = {
     "initializer": "initializers",
     "regularizer": "regularizers",
     "constraint": "constraints",
@@ -44,7 +44,7 @@ def upgrade(config: dict[str, Any], keras_version: str | None = None) -> dict[st
     return upgraded
 
 
-def _with_current_markers(value: Any) -> Any:
+def _with_current_markers(value: object) -> Any:
     """Rewrites the marks for what JSON has no type for."""
     match value:
         case list() | tuple():
@@ -64,19 +64,19 @@ def _with_current_markers(value: Any) -> Any:
     return value
 
 
-def _upgraded(value: Any, room: str | None, release: Release) -> Any:
+def _upgraded(value: object, namespace: str | None, release: Release) -> Any:
     if isinstance(value, (list, tuple)):
-        return type(value)(_upgraded(item, room, release) for item in value)
+        return type(value)(_upgraded(item, namespace, release) for item in value)
     if not isinstance(value, dict):
         return value
     if not is_entry(value):
-        return {key: _upgraded(item, room, release) for key, item in value.items()}
+        return {key: _upgraded(item, namespace, release) for key, item in value.items()}
     entry = networks.with_dict_config(value)
     if not isinstance(entry["config"], dict) or entry["class_name"].startswith("__"):
         return entry
-    entry = _with_own_rules(dict(entry, config=dict(entry["config"])), room, release)
-    if room and (release.is_keras_2 or "module" not in entry) and not is_op(entry):
-        _state_room(entry, room)
+    entry = _with_own_rules(dict(entry, config=dict(entry["config"])), namespace, release)
+    if namespace and (release.is_keras_2 or "module" not in entry) and not is_op(entry):
+        _state_namespace(entry, namespace)
     entry["config"] = _upgraded_arguments(entry["config"], release)
     if compiled := entry.get("compile_config"):
         compiled = compile_configs.upgrade_arguments(compiled, entry, release)
@@ -86,34 +86,34 @@ def _upgraded(value: Any, room: str | None, release: Release) -> Any:
 
 def _upgraded_arguments(arguments: dict[str, Any], release: Release) -> dict[str, Any]:
     return {
-        key: _upgraded(value, _ROOMS.get(key.rpartition("_")[2]), release)
+        key: _upgraded(value, _NAMESPACES.get(key.rpartition("_")[2]), release)
         for key, value in arguments.items()
     }
 
 
-def _with_own_rules(entry: Entry, room: str | None, release: Release) -> Entry:
+def _with_own_rules(entry: Entry, namespace: str | None, release: Release) -> Entry:
     if is_functional(entry):
         networks.upgrade_functional(entry["config"], release)
     if is_op(entry):
         return entry
     layer_configs.replace_bytecode(entry, release)
-    if room in ("optimizers", "losses", "metrics"):
-        return compile_configs.upgrade_object(entry, room, release)
+    if namespace in ("optimizers", "losses", "metrics"):
+        return compile_configs.upgrade_object(entry, namespace, release)
     if not release.is_keras_2:
         return entry
     if entry["class_name"] == "Sequential":
         networks.upgrade_sequential(entry)
     # Keras 2 records only the shape of the first argument. A call builds the layer instead.
     entry.pop("build_config", None)
-    if room == "initializers":
+    if namespace == "initializers":
         if not is_users(entry["class_name"]):
             entry["config"].pop("dtype", None)
-    elif room == "layers" or class_of(entry, "layers"):
+    elif namespace == "layers" or class_of(entry, "layers"):
         layer_configs.upgrade_layer(entry)
     return entry
 
 
-def _state_room(entry: Entry, room: str) -> None:
-    """Names such as `Identity` and `Poisson` mean one class in one room and another elsewhere."""
-    if registry.home_of(class_of(entry, room)) == room:
-        entry["module"] = f"keras.{room}"
+def _state_namespace(entry: Entry, namespace: str) -> None:
+    """Names such as `Identity` and `Poisson` mean another class in each namespace."""
+    if registry.home_of(class_of(entry, namespace)) == namespace:
+        entry["module"] = f"keras.{namespace}"

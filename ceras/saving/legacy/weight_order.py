@@ -9,6 +9,7 @@ from collections.abc import Iterator
 
 from ceras.common.tracking import unique
 from ceras.layers import Layer, Wrapper
+from ceras.layers.base.internals import is_learnable
 from ceras.layers.recurrent import TimeDistributed
 from ceras.models import Model
 from ceras.saving.legacy.entries import current_name
@@ -32,7 +33,7 @@ def _orders(layer: Layer, saved: Saved) -> Iterator[list[Variable]]:
         return
     yield _by_layer_names(layer, saved)
     yield sorted(weights, key=lambda variable: not variable.trainable)
-    yield sorted(weights, key=lambda variable: not variable._is_learnable)
+    yield sorted(weights, key=lambda variable: not is_learnable(variable))
     yield weights
 
 

@@ -5,6 +5,8 @@ from typing import Any
 import numpy as np
 
 from ceras import layers
+from ceras.layers.base.internals import flatten_layers
+from ceras.layers.recurrent.cell import GatedCell
 from ceras.saving.hdf5 import read_array
 from ceras.session import Variable
 
@@ -19,7 +21,7 @@ _FLIPPED_BY_THEANO = (
 
 def convert_layouts(layer: layers.Layer, arrays: dict[Variable, Any], backend: str | None) -> None:
     """Replaces the arrays of `layer`, and of the layers in it, that Theano or cuDNN laid out."""
-    for inner in layer._flatten_layers():
+    for inner in flatten_layers(layer):
         if backend == "theano" and isinstance(inner, _FLIPPED_BY_THEANO):
             for kernel in (x for x in inner.weights if x.ndim > 2 and x in arrays):
                 spatial = tuple(range(arrays[kernel].ndim - 2))
@@ -28,7 +30,7 @@ def convert_layouts(layer: layers.Layer, arrays: dict[Variable, Any], backend: s
             _from_cudnn(inner, arrays)
 
 
-def _from_cudnn(cell: Any, arrays: dict[Variable, Any]) -> None:
+def _from_cudnn(cell: GatedCell, arrays: dict[Variable, Any]) -> None:
     """cuDNN keeps two biases end to end, and the matrix of each gate transposed."""
     if cell.bias not in arrays or (isinstance(cell, layers.GRUCell) and not cell.reset_after):
         return

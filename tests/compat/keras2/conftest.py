@@ -9,4 +9,4 @@ def keras():
     """ceras with the old spellings switched on, for one test."""
     keras2.install()
     yield ceras
-    keras2.patching.undo()
+    keras2.uninstall()

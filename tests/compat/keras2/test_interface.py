@@ -10,7 +10,7 @@ import pytest
 
 import ceras
 from ceras import tree
-from ceras.compat import keras2
+from ceras.compat import extensions, keras2
 from ceras.compat.keras2 import arguments, refusals
 from ceras.compat.keras2.arguments import rules
 from ceras.layers.base.absent import Absent
@@ -24,12 +24,11 @@ NAMED = inspect.Parameter.POSITIONAL_OR_KEYWORD, inspect.Parameter.KEYWORD_ONLY
 
 @pytest.fixture(scope="module")
 def translations():
-    """The table, read before the functions are wrapped."""
     keras2.install()
     try:
         yield arguments.translations()
     finally:
-        keras2.patching.undo()
+        keras2.uninstall()
 
 
 def find(path):
@@ -128,7 +127,8 @@ def test_a_class_takes_its_old_defaults_and_has_its_members(
         try:
             value = getattr(instance, name)
         except AttributeError as error:
-            refusal = inspect.getattr_static(instance, name, None)
+            own = inspect.getattr_static(instance, name, None)
+            refusal = extensions.find_member(type(instance), name) or own
             is_refused = isinstance(refusal, Absent) and not str(error).endswith("does not.")
             # Such as the `input` of a layer that was never called.
             if not is_refused and "Begin" not in str(error):
@@ -234,7 +234,7 @@ def test_a_refusal_names_the_argument_and_the_cure(translations):
         given = dict.fromkeys({"learning_rate"} & translations[owner, function].rules.keys(), 1.0)
         with pytest.raises(ValueError, match=f"{name}=") as error:
             method(**given, **{name: "something"})
-        assert str(error.value).endswith(rule.cure)
+        assert str(error.value).endswith(rule.advice)
 
 
 MOVED_UNSEEN = {

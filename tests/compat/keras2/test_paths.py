@@ -83,5 +83,5 @@ def test_undo_leaves_nothing():
     before = [dict(vars(owner)) for owner in owners]
     keras2.install()
     keras2.install()
-    keras2.patching.undo()
+    keras2.uninstall()
     assert [dict(vars(owner)) for owner in owners] == before

@@ -67,7 +67,7 @@ def test_current_spellings_are_silent_and_mean_the_same():
         with warnings.catch_warnings(action="error"):
             assert configs() == plain
     finally:
-        keras2.patching.undo()
+        keras2.uninstall()
 
 
 @pytest.mark.parametrize(
@@ -99,7 +99,9 @@ def test_current_spellings_are_silent_and_mean_the_same():
 )
 def test_the_names_of_keras_1(old, new, keras):
     def config(code):
-        return eval(code, vars(layers)).get_config() | {"name": ""}
+        return eval(code, {name: getattr(layers, name) for name in dir(layers)}).get_config() | {
+            "name": ""
+        }
 
     assert config(old) == config(new)
 
@@ -135,7 +137,7 @@ def test_a_function_that_takes_old_arguments_is_saved_as_the_built_in_one(name, 
     y = keras.activations.relu(layers.Dense(3, keras.activations.relu)(x) - 1, alpha=0.5)
     model = keras.Model(x, K.maximum(x=y, y=y * 3))
     model.save(tmp_path / name)
-    keras2.patching.undo()
+    keras2.uninstall()
     for library in (ceras, keras_3) if name.endswith(".keras") else (ceras,):
         found = library.models.load_model(tmp_path / name)(X)
         np.testing.assert_allclose(found, model(X), rtol=1e-5)
@@ -210,7 +212,7 @@ def test_a_saved_model_loads_without_the_old_spellings(name, tmp_path, keras):
     again = keras.models.load_model(tmp_path / name)
     assert (float(again.optimizer.lr), again.optimizer.decay) == (pytest.approx(0.1), 0.5)
     scores = [[m.train_on_batch(ids, Y) for _ in range(2)] for m in (model, again)]
-    keras2.patching.undo()
+    keras2.uninstall()
     for library in (ceras, keras_3):
         loaded = library.models.load_model(tmp_path / name)
         if library is ceras or name.endswith(".keras"):

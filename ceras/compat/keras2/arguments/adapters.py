@@ -7,7 +7,7 @@ import numpy as np
 
 from ceras import layers, ops
 from ceras.common import registry, tree
-from ceras.compat.keras2.patching import warn
+from ceras.compat.keras2.spellings import warn
 from ceras.layers import Layer
 from ceras.layers.preprocessing.adapting import batches_of
 from ceras.layers.recurrent.cell import GatedCell

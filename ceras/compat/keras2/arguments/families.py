@@ -7,7 +7,7 @@ def each(pattern: str, names: str) -> str:
 
 OLD_OPTIMIZERS = "Adadelta Adagrad Adam Adamax Ftrl Nadam RMSprop SGD"
 OPTIMIZERS = each("optimizers.{}", f"{OLD_OPTIMIZERS} Adafactor AdamW Lion Optimizer")
-ROOMS = (
+PACKAGES = (
     "activations constraints initializers layers losses metrics optimizers "
     "optimizers.schedules regularizers"
 )
@@ -19,7 +19,7 @@ IMAGE_LAYERS = (
 )
 FROM_CONFIG = each("{}.from_config", "layers.RNN layers.Bidirectional mixed_precision.Policy")
 INPUT = "Input layers.Input models.Input"
-SERIALIZE = each("{}.serialize", ROOMS)
-DESERIALIZE = each("{}.deserialize", ROOMS)
+SERIALIZE = each("{}.serialize", PACKAGES)
+DESERIALIZE = each("{}.deserialize", PACKAGES)
 APPLYING = "optimizers.Optimizer.apply_gradients optimizers.LossScaleOptimizer.apply_gradients"
 SAVING = "Model.save models.save_model saving.save_model"

@@ -1,4 +1,7 @@
-"""What becomes of the keywords of tf.keras that Keras 3 renamed or dropped."""
+"""What becomes of the keywords of tf.keras that Keras 3 renamed or dropped.
+
+Those that a saved config may hold too are in `saving.legacy.old_arguments`.
+"""
 
 from collections.abc import Mapping
 
@@ -18,14 +21,12 @@ from ceras.compat.keras2.arguments.families import (
     each,
 )
 from ceras.compat.keras2.arguments.rules import (
-    NoEffect,
     NoneIsDefault,
-    Refused,
-    Renamed,
     Rule,
     Served,
     WasOptional,
 )
+from ceras.saving.legacy.old_arguments import NoEffect, Refused, Renamed
 
 
 def _all(names: str, rule: Rule) -> dict[str, Rule]:
@@ -48,7 +49,6 @@ KEYWORDS: dict[str, Mapping[str, Rule]] = {
     # Layers
     f"{INPUT} layers.InputLayer": {"type_spec": Refused("Pass `shape` and `dtype`.", None)},
     INPUT: {"batch_input_shape": Renamed("batch_shape")},
-    "layers.Layer": {"implementation": NoEffect()},
     "layers.Layer.add_loss Model.add_loss": {"losses": Renamed("loss"), "inputs": NoEffect()},
     "layers.Layer.add_weight": {
         "trainable": NoneIsDefault(),
@@ -62,7 +62,6 @@ KEYWORDS: dict[str, Mapping[str, Rule]] = {
         "layers.Layer layers.Attention layers.RNN layers.Bidirectional Sequential",
     ): {"mask": Renamed("previous_mask")},
     each("layers.AveragePooling{}D", "1 2 3"): {"pool_size": WasOptional(2)},
-    "layers.BatchNormalization": {"adjustment": Refused("Adjust the layer's output.", None)},
     "layers.Embedding": {"sparse": _DENSE, "use_one_hot_matmul": NoEffect()},
     "layers.GroupNormalization.call": {"mask": Refused("Cut the masked part off.", None)},
     "layers.MultiHeadAttention.build": {"input_shape": Renamed("query_shape")},
@@ -119,15 +118,13 @@ KEYWORDS: dict[str, Mapping[str, Rule]] = {
     },
     # Optimizers
     OPTIMIZERS: {
-        "lr": Renamed("learning_rate"),
-        "jit_compile": NoEffect(),
         "mesh": _UNSPLIT,
         "gradient_aggregator": Refused(_ONE_REPLICA, None),
         "gradient_transformers": Refused("Change the gradients before `apply_gradients`.", None),
     },
     f"optimizers.Optimizer {each('optimizers.{}.update_step', f'{OLD_OPTIMIZERS} Optimizer')} "
     f"{each('optimizers.{}.update_step', 'Adafactor Lion')}": {
-        "learning_rate": WasOptional(cure=_OWN_OPTIMIZER)
+        "learning_rate": WasOptional(advice=_OWN_OPTIMIZER)
     },
     "optimizers.Adadelta.update_step optimizers.Adagrad.update_step": {"grad": Renamed("gradient")},
     "optimizers.Optimizer.build": {"var_list": Renamed("variables")},
@@ -162,6 +159,15 @@ KEYWORDS: dict[str, Mapping[str, Rule]] = {
     "callbacks.ModelCheckpoint": {
         "options": _LOCAL_FILES,
         "load_weights_on_restart": Refused("Use `BackupAndRestore`, or `load_weights`.", False),
+    },
+    "callbacks.ReduceLROnPlateau": {"epsilon": Renamed("min_delta")},
+    "callbacks.TensorBoard": {
+        "batch_size": NoEffect(),
+        "write_grads": Refused("Log gradients from a `train_step` of your own.", False, 0),
+        **_all(
+            "embeddings_layer_names embeddings_data",
+            Refused("Remove it: ceras writes no embeddings for TensorBoard.", None),
+        ),
     },
     "callbacks.ProgbarLogger": _all("count_mode stateful_metrics", NoEffect()),
     # Functions

@@ -5,33 +5,15 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 
-from ceras.compat.keras2.patching import Arguments, drop, rename, warn
+from ceras.common.hooks import Function
+from ceras.compat.keras2.spellings import Arguments, drop, rename, warn
+from ceras.saving.legacy.old_arguments import NoEffect, Refused, Renamed
 
-Function = Callable[..., object]
 Positional = tuple[object, ...]
-
-
-@dataclass(frozen=True)
-class Renamed:
-    new: str
-
-
-class NoEffect:
-    """The argument never changed a result."""
 
 
 class NoneIsDefault:
     """The argument still exists, but None no longer stands for its default."""
-
-
-class Refused:
-    """The argument is gone. At the values `harmless` it asks for what happens anyway."""
-
-    def __init__(self, cure: str, *harmless: object) -> None:
-        self.cure, self.harmless = cure, harmless
-
-    def allows(self, value: object) -> bool:
-        return any(type(value) is type(x) and value == x for x in self.harmless)
 
 
 @dataclass(frozen=True)
@@ -43,10 +25,10 @@ class Served:
 
 @dataclass(frozen=True)
 class WasOptional:
-    """Keras 2 did without the argument. It gets `default`, or is asked for with `cure`."""
+    """Keras 2 did without the argument. It gets `default`, or is asked for with `advice`."""
 
     default: object = None
-    cure: str | None = None
+    advice: str | None = None
 
 
 Rule = Renamed | NoEffect | NoneIsDefault | Refused | Served | WasOptional
@@ -70,7 +52,7 @@ class Order:
     is_old: Callable[..., bool] | None = None
 
 
-@dataclass
+@dataclass(eq=False)
 class Translation:
     """All the rules for one function. `label` names it in messages."""
 
@@ -98,8 +80,10 @@ class Translation:
             elif name in kwargs:
                 self._apply(rule, name, kwargs)
             elif isinstance(rule, WasOptional) and name not in self.positions[: len(args)]:
-                if rule.cure:
-                    raise TypeError(f"`{self.label}` needs `{name}`, unlike Keras 2's. {rule.cure}")
+                if rule.advice:
+                    raise TypeError(
+                        f"`{self.label}` needs `{name}`, unlike Keras 2's. {rule.advice}"
+                    )
                 warn(f"{self.label} without {name}", f"Pass `{name}={rule.default!r}`.")
                 kwargs[name] = rule.default
         return call(*args, **kwargs)
@@ -139,7 +123,7 @@ class Translation:
                 del kwargs[name]
             case Refused() if not rule.allows(kwargs[name]):
                 raise ValueError(
-                    f"Keras 2 had `{self.label}({name}=...)`, but ceras does not. {rule.cure}"
+                    f"Keras 2 had `{self.label}({name}=...)`, but ceras does not. {rule.advice}"
                 )
             case Refused() | NoEffect():
                 drop(kwargs, name)

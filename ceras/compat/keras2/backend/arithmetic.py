@@ -1,9 +1,11 @@
 """Elementwise functions, reductions and products."""
 
 import string
-from typing import Any
+from collections.abc import Callable
 
 from ceras import ops
+from ceras.common.types import Axes
+from ceras.session import Tensor, TensorLike
 
 _SAME_IN_OPS = (
     "abs all any cast cos dot equal exp greater greater_equal less less_equal log "
@@ -15,43 +17,47 @@ __all__ = [*_SAME_IN_OPS.split(), *_OWN.split()]
 globals().update({name: getattr(ops, name) for name in _SAME_IN_OPS.split()})
 
 
-def argmax(x: Any, axis: int = -1) -> Any:
+def argmax(x: TensorLike, axis: int = -1) -> Tensor:
     return ops.argmax(x, axis)
 
 
-def argmin(x: Any, axis: int = -1) -> Any:
+def argmin(x: TensorLike, axis: int = -1) -> Tensor:
     return ops.argmin(x, axis)
 
 
-def cumsum(x: Any, axis: int = 0) -> Any:
+def cumsum(x: TensorLike, axis: int = 0) -> Tensor:
     return ops.cumsum(x, axis)
 
 
-def cumprod(x: Any, axis: int = 0) -> Any:
+def cumprod(x: TensorLike, axis: int = 0) -> Tensor:
     return ops.cumprod(x, axis)
 
 
-def pow(x: Any, a: Any) -> Any:
+def pow(x: TensorLike, a: TensorLike) -> Tensor:
     return ops.power(x, a)
 
 
-def sqrt(x: Any) -> Any:
+def sqrt(x: TensorLike) -> Tensor:
     """A negative number gives 0."""
     return ops.sqrt(ops.where(ops.less(x, 0), 0, x))
 
 
-def clip(x: Any, min_value: Any, max_value: Any) -> Any:
+def clip(x: TensorLike, min_value: TensorLike | None, max_value: TensorLike | None) -> TensorLike:
     """A bound may be None. At a bound the gradient passes whole, and the lower one wins."""
     if max_value is not None:
         x = ops.where(ops.greater(x, max_value), max_value, x)
     return x if min_value is None else ops.where(ops.less(x, min_value), min_value, x)
 
 
-def l2_normalize(x: Any, axis: Any = None) -> Any:
+def l2_normalize(x: TensorLike, axis: Axes | None = None) -> Tensor:
     return ops.multiply(x, ops.rsqrt(ops.maximum(ops.sum(ops.square(x), axis, True), 1e-12)))
 
 
-def switch(condition: Any, then_expression: Any, else_expression: Any) -> Any:
+def switch(
+    condition: TensorLike,
+    then_expression: TensorLike | Callable[[], TensorLike],
+    else_expression: TensorLike | Callable[[], TensorLike],
+) -> Tensor:
     """`condition` lines up with the first axes of the branches, which may be functions."""
     chosen, other = (x() if callable(x) else x for x in (then_expression, else_expression))
     condition = ops.cast(condition, "bool")
@@ -60,7 +66,7 @@ def switch(condition: Any, then_expression: Any, else_expression: Any) -> Any:
     return ops.where(condition, chosen, other)
 
 
-def batch_dot(x: Any, y: Any, axes: Any = None) -> Any:
+def batch_dot(x: TensorLike, y: TensorLike, axes: Axes | None = None) -> Tensor:
     """For each sample, sums products over one axis of each; by default those of `dot`."""
     ranks = ops.ndim(x), ops.ndim(y)
     if axes is None:

@@ -1,14 +1,17 @@
 """Activations, losses, convolutions and random numbers."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from ceras import activations, ops, random
 from ceras.backend import is_int_dtype
 from ceras.common import registry
 from ceras.common.settings import settings, standardize_data_format
+from ceras.common.types import DTypeLike, ShapeLike, Sizes
 from ceras.compat.keras2.backend.state import variable
 from ceras.saving.legacy.layer_configs import keras_2_hard_sigmoid
-from ceras.session import Variable, outside_traces
+from ceras.session import Tensor, TensorLike, Variable, outside_traces
+from ceras.session.tensor_base import TensorBase
 from ceras.utils.images import require_choice
 
 _SAME_IN_OPS = (
@@ -28,7 +31,9 @@ hard_sigmoid = keras_2_hard_sigmoid
 _generators: dict[int, random.SeedGenerator] = {}
 
 
-def relu(x: Any, alpha: float = 0.0, max_value: Any = None, threshold: float = 0.0) -> Any:
+def relu(
+    x: TensorLike, alpha: float = 0.0, max_value: float | None = None, threshold: float = 0.0
+) -> Tensor:
     return activations.relu(x, alpha, max_value, threshold)
 
 
@@ -36,29 +41,37 @@ def relu(x: Any, alpha: float = 0.0, max_value: Any = None, threshold: float = 0
 registry.register("activations", {"keras_2_relu": relu})
 
 
-def in_top_k(predictions: Any, targets: Any, k: int) -> Any:
+def in_top_k(predictions: TensorLike, targets: TensorLike, k: int) -> Tensor:
     return ops.in_top_k(targets, predictions, k)
 
 
-def ctc_batch_cost(y_true: Any, y_pred: Any, input_length: Any, label_length: Any) -> Any:
+def ctc_batch_cost(
+    y_true: TensorLike, y_pred: TensorBase[Any], input_length: TensorLike, label_length: TensorLike
+) -> Tensor:
     """`y_pred` holds probabilities, and its last class is the blank."""
     steps, labels = (ops.cast(ops.reshape(x, (-1,)), "int32") for x in (input_length, label_length))
     logits, blank = ops.log(y_pred + settings.epsilon), y_pred.shape[-1] - 1
     return ops.ctc_loss(ops.cast(y_true, "int32"), logits, labels, steps, blank)[:, None]
 
 
-def bias_add(x: Any, bias: Any, data_format: str | None = None) -> Any:
+def bias_add(x: TensorLike, bias: TensorLike, data_format: str | None = None) -> Tensor:
     if standardize_data_format(data_format) == "channels_last":
         return ops.add(x, bias)
     return ops.moveaxis(ops.add(ops.moveaxis(x, 1, -1), bias), -1, 1)
 
 
 def batch_normalization(
-    x: Any, mean: Any, var: Any, beta: Any, gamma: Any, axis: int = -1, epsilon: float = 1e-3
-) -> Any:
+    x: TensorLike,
+    mean: TensorLike,
+    var: TensorLike,
+    beta: TensorLike | None,
+    gamma: TensorLike | None,
+    axis: int = -1,
+    epsilon: float = 1e-3,
+) -> Tensor:
     """Statistics of one axis line up with `axis`. Others broadcast as they are."""
 
-    def aligned(part: Any) -> Any:
+    def aligned(part: TensorLike) -> TensorLike:
         trailing = ops.ndim(x) - 1 - axis % ops.ndim(x)
         return ops.reshape(part, (-1, *[1] * trailing)) if ops.ndim(part) == 1 else part
 
@@ -68,13 +81,13 @@ def batch_normalization(
 
 
 def conv2d(
-    x: Any,
-    kernel: Any,
-    strides: Any = 1,
+    x: TensorLike,
+    kernel: TensorLike,
+    strides: Sizes = 1,
     padding: str = "valid",
     data_format: str | None = None,
-    dilation_rate: Any = 1,
-) -> Any:
+    dilation_rate: Sizes = 1,
+) -> Tensor:
     if padding == "causal" and ops.ndim(kernel) == 3:
         rate = dilation_rate if isinstance(dilation_rate, int) else dilation_rate[0]
         widths = [(0, 0)] * 3
@@ -89,26 +102,26 @@ depthwise_conv2d, separable_conv2d = ops.depthwise_conv, ops.separable_conv
 
 
 def pool2d(
-    x: Any,
-    pool_size: Any,
-    strides: Any = (1, 1),
+    x: TensorLike,
+    pool_size: Sizes,
+    strides: Sizes = (1, 1),
     padding: str = "valid",
     data_format: str | None = None,
     pool_mode: str = "max",
-) -> Any:
+) -> Tensor:
     require_choice("pool_mode", pool_mode, ("max", "avg"))
     pool = ops.max_pool if pool_mode == "max" else ops.average_pool
     return pool(x, pool_size, strides, padding, data_format)
 
 
 def pool3d(
-    x: Any,
-    pool_size: Any,
-    strides: Any = (1, 1, 1),
+    x: TensorLike,
+    pool_size: Sizes,
+    strides: Sizes = (1, 1, 1),
     padding: str = "valid",
     data_format: str | None = None,
     pool_mode: str = "max",
-) -> Any:
+) -> Tensor:
     return pool2d(x, pool_size, strides, padding, data_format, pool_mode)
 
 
@@ -122,34 +135,51 @@ def _seed(seed: int | None) -> Any:
     return _generators[seed]
 
 
-def dropout(x: Any, level: float, noise_shape: Any = None, seed: int | None = None) -> Any:
+def dropout(
+    x: TensorLike,
+    level: float,
+    noise_shape: Sequence[int | None] | None = None,
+    seed: int | None = None,
+) -> Tensor:
     return random.dropout(x, level, noise_shape, _seed(seed))
 
 
 def random_normal(
-    shape: Any, mean: Any = 0.0, stddev: Any = 1.0, dtype: Any = None, seed: int | None = None
-) -> Any:
+    shape: ShapeLike,
+    mean: TensorLike = 0.0,
+    stddev: TensorLike = 1.0,
+    dtype: DTypeLike | None = None,
+    seed: int | None = None,
+) -> Tensor:
     return random.normal(shape, mean, stddev, dtype, _seed(seed))
 
 
 def truncated_normal(
-    shape: Any, mean: Any = 0.0, stddev: Any = 1.0, dtype: Any = None, seed: int | None = None
-) -> Any:
+    shape: ShapeLike,
+    mean: TensorLike = 0.0,
+    stddev: TensorLike = 1.0,
+    dtype: DTypeLike | None = None,
+    seed: int | None = None,
+) -> Tensor:
     return random.truncated_normal(shape, mean, stddev, dtype, _seed(seed))
 
 
 def random_uniform(
-    shape: Any, minval: Any = 0.0, maxval: Any = 1.0, dtype: Any = None, seed: int | None = None
-) -> Any:
+    shape: ShapeLike,
+    minval: TensorLike = 0.0,
+    maxval: TensorLike = 1.0,
+    dtype: DTypeLike | None = None,
+    seed: int | None = None,
+) -> Tensor:
     draw = random.randint if dtype and is_int_dtype(dtype) else random.uniform
     return draw(shape, minval, maxval, dtype, _seed(seed))
 
 
 def random_normal_variable(
-    shape: Any,
+    shape: ShapeLike,
     mean: float,
     scale: float,
-    dtype: Any = None,
+    dtype: DTypeLike | None = None,
     name: str | None = None,
     seed: int | None = None,
 ) -> Variable:
@@ -157,17 +187,19 @@ def random_normal_variable(
 
 
 def random_uniform_variable(
-    shape: Any,
+    shape: ShapeLike,
     low: float,
     high: float,
-    dtype: Any = None,
+    dtype: DTypeLike | None = None,
     name: str | None = None,
     seed: int | None = None,
 ) -> Variable:
     return variable(random_uniform(shape, low, high, dtype, seed), dtype, name)
 
 
-def random_bernoulli(shape: Any, p: Any = 0.0, dtype: Any = None, seed: int | None = None) -> Any:
+def random_bernoulli(
+    shape: ShapeLike, p: TensorLike = 0.0, dtype: DTypeLike | None = None, seed: int | None = None
+) -> Tensor:
     return ops.cast(random_uniform(shape, seed=seed) < p, dtype or settings.floatx)
 
 

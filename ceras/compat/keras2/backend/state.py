@@ -1,6 +1,6 @@
 """Constants, variables, the training flag, and functions from tensors to arrays."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -8,11 +8,13 @@ import numpy as np
 import ceras
 from ceras import ops
 from ceras.common import tree
+from ceras.common.hooks import Function
 from ceras.common.naming import reset_names
 from ceras.common.settings import settings
+from ceras.common.types import DTypeLike, Nested, ShapeLike
 from ceras.layers.base.calling import call_context
 from ceras.saving.legacy.entries import current_name
-from ceras.session import Variable, is_tracing
+from ceras.session import Tensor, TensorLike, Variable, is_tracing
 from ceras.session.symbolic import symbolic_leaves
 from ceras.session.tensor import to_numpy
 from ceras.session.tensor_base import TensorBase
@@ -31,7 +33,7 @@ _ORDERINGS = {"tf": "channels_last", "th": "channels_first"}
 name_scope, reset_uids = ceras.name_scope, reset_names
 
 
-def is_tensor(x: Any) -> bool:
+def is_tensor(x: object) -> bool:
     return isinstance(x, TensorBase)
 
 
@@ -44,11 +46,16 @@ def set_image_dim_ordering(dim_ordering: str) -> None:
     settings.image_data_format = _ORDERINGS[dim_ordering]
 
 
-def cast_to_floatx(x: Any) -> Any:
+def cast_to_floatx(x: TensorLike) -> Any:
     return ops.cast(x, settings.floatx) if is_tensor(x) else np.asarray(x, settings.floatx)
 
 
-def constant(value: Any, dtype: Any = None, shape: Any = None, name: str | None = None) -> Any:
+def constant(
+    value: TensorLike,
+    dtype: DTypeLike | None = None,
+    shape: ShapeLike | None = None,
+    name: str | None = None,
+) -> Any:
     tensor = ops.convert_to_tensor(value, dtype or settings.floatx)
     if shape is None:
         return tensor
@@ -56,56 +63,64 @@ def constant(value: Any, dtype: Any = None, shape: Any = None, name: str | None 
 
 
 def variable(
-    value: Any, dtype: Any = None, name: str | None = None, constraint: Any = None
+    value: TensorLike,
+    dtype: DTypeLike | None = None,
+    name: str | None = None,
+    constraint: Function | None = None,
 ) -> Variable:
     made = Variable(value, dtype=dtype or settings.floatx, name=name and current_name(name))
     made.constraint = constraint
     return made
 
 
-def zeros(shape: Any, dtype: Any = None, name: str | None = None) -> Any:
+def zeros(shape: ShapeLike, dtype: DTypeLike | None = None, name: str | None = None) -> Any:
     return _variable_if_possible(ops.zeros(shape, dtype), name)
 
 
-def ones(shape: Any, dtype: Any = None, name: str | None = None) -> Any:
+def ones(shape: ShapeLike, dtype: DTypeLike | None = None, name: str | None = None) -> Any:
     return _variable_if_possible(ops.ones(shape, dtype), name)
 
 
-def eye(size: int, dtype: Any = None, name: str | None = None) -> Any:
+def eye(size: int, dtype: DTypeLike | None = None, name: str | None = None) -> Any:
     return _variable_if_possible(ops.eye(size, dtype=dtype), name)
 
 
-def _variable_if_possible(tensor: Any, name: str | None) -> Any:
+def _variable_if_possible(tensor: Tensor, name: str | None) -> Any:
     """Inside a call or a compiled step, a constant is what is meant."""
     is_computing = call_context.depth or is_tracing()
     return tensor if is_computing else variable(tensor, tensor.dtype, name)
 
 
-def zeros_like(x: Any, dtype: Any = None, name: str | None = None) -> Any:
+def zeros_like(x: TensorLike, dtype: DTypeLike | None = None, name: str | None = None) -> Any:
     return ops.zeros_like(x, dtype)
 
 
-def ones_like(x: Any, dtype: Any = None, name: str | None = None) -> Any:
+def ones_like(x: TensorLike, dtype: DTypeLike | None = None, name: str | None = None) -> Any:
     return ops.ones_like(x, dtype)
 
 
-def identity(x: Any, name: str | None = None) -> Any:
+def identity(x: TensorLike, name: str | None = None) -> Any:
     return ops.copy(x)
 
 
-def arange(start: Any, stop: Any = None, step: Any = 1, dtype: Any = "int32") -> Any:
+def arange(
+    start: TensorLike,
+    stop: TensorLike | None = None,
+    step: TensorLike = 1,
+    dtype: DTypeLike = "int32",
+) -> Any:
     return ops.cast(ops.arange(start, stop, step), dtype)
 
 
-def is_sparse(tensor: Any) -> bool:
+def is_sparse(tensor: object) -> bool:
     return False
 
 
-def to_dense(tensor: Any) -> Any:
+def to_dense(tensor: TensorLike) -> Any:
     return tensor
 
 
-def get_value(x: Any) -> Any:
+def get_value(x: TensorLike) -> Any:
     """The value as a NumPy array, or as a NumPy scalar if it has no axes."""
     return np.asarray(x)[()] if is_tensor(x) else x
 
@@ -117,7 +132,7 @@ def batch_get_value(tensors: Iterable[Any]) -> list[Any]:
     return to_numpy(list(tensors))
 
 
-def set_value(x: Variable, value: Any) -> None:
+def set_value(x: Variable, value: TensorLike) -> None:
     if not isinstance(x, Variable):
         raise TypeError(
             f"Only a variable can be set, but got a {type(x).__name__}. A learning rate is one "
@@ -131,19 +146,19 @@ def batch_set_value(tuples: Iterable[tuple[Variable, Any]]) -> None:
         set_value(x, value)
 
 
-def update(x: Variable, new_x: Any) -> Any:
+def update(x: Variable, new_x: TensorLike) -> Any:
     return x.assign(new_x)
 
 
-def update_add(x: Variable, increment: Any) -> Any:
+def update_add(x: Variable, increment: TensorLike) -> Any:
     return x.assign_add(increment)
 
 
-def update_sub(x: Variable, decrement: Any) -> Any:
+def update_sub(x: Variable, decrement: TensorLike) -> Any:
     return x.assign_sub(decrement)
 
 
-def moving_average_update(x: Variable, value: Any, momentum: float) -> Any:
+def moving_average_update(x: Variable, value: Tensor | float, momentum: float) -> Any:
     return x.assign(x * momentum + value * (1 - momentum))
 
 
@@ -156,21 +171,23 @@ def learning_phase() -> int:
     return _Phase(bool(call_context.training))
 
 
-def in_train_phase(x: Any, alt: Any, training: Any = None) -> Any:
+def in_train_phase(x: object, alt: object, training: bool | int | None = None) -> Any:
     chosen = x if (learning_phase() if training is None else training) else alt
     return chosen() if callable(chosen) else chosen
 
 
-def in_test_phase(x: Any, alt: Any, training: Any = None) -> Any:
+def in_test_phase(x: object, alt: object, training: bool | int | None = None) -> Any:
     return in_train_phase(alt, x, training)
 
 
-def map_fn(fn: Callable[[Any], Any], elems: Any, name: Any = None, dtype: Any = None) -> Any:
+def map_fn(
+    fn: Callable[[Any], Any], elems: Nested, name: str | None = None, dtype: DTypeLike | None = None
+) -> Any:
     results = ops.map(fn, elems)
     return results if dtype is None else ops.cast(results, dtype)
 
 
-def gradients(loss: Any, variables: Any) -> list[Any]:
+def gradients(loss: Tensor, variables: Nested) -> list[Any]:
     if symbolic_leaves((loss, variables)):
         raise ValueError(
             "Keras 2 took gradients of symbolic tensors, but ceras does not. Call the model on "
@@ -180,13 +197,21 @@ def gradients(loss: Any, variables: Any) -> list[Any]:
 
 
 def placeholder(
-    shape: Any = None, ndim: int | None = None, dtype: Any = None, name: str | None = None
+    shape: Sequence[int | None] | None = None,
+    ndim: int | None = None,
+    dtype: DTypeLike | None = None,
+    name: str | None = None,
 ) -> Any:
     shape = (None,) * (ndim or 0) if shape is None else shape
     return ceras.Input(batch_shape=shape, dtype=dtype, name=name)
 
 
-def function(inputs: Any, outputs: Any, updates: Any = None, name: str | None = None) -> Any:
+def function(
+    inputs: Nested,
+    outputs: Nested,
+    updates: Sequence[object] | None = None,
+    name: str | None = None,
+) -> Any:
     """A function from arrays for the symbolic `inputs` to arrays for `outputs`.
 
     `learning_phase()` may be among the inputs.
@@ -200,7 +225,7 @@ def function(inputs: Any, outputs: Any, updates: Any = None, name: str | None = 
     model = ceras.Model(symbolic, tree.flatten(outputs), name=name)
     compiled = ceras.function(lambda arrays, training: model(arrays, training=training))
 
-    def run(values: Any) -> Any:
+    def run(values: Nested) -> Any:
         if isinstance(values, dict) or hasattr(values, "shape"):
             values = tree.flatten(values)
         if len(values) != len(is_phase):

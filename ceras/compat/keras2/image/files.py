@@ -1,16 +1,24 @@
 """Batches of images from the files in folders, or from those that a table names."""
 
+from __future__ import annotations
+
 import os
 import warnings
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from ceras.common import tree
+from ceras.common.types import DTypeLike, PathLike
 from ceras.compat.keras2.image.iterators import ImageIterator
-from ceras.compat.keras2.patching import warn
+from ceras.compat.keras2.spellings import warn
 from ceras.utils.images import img_to_array, load_img, mode_for, require_choice
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+    from ceras.compat.keras2.image.generator import ImageDataGenerator
 
 _ENDINGS = (".png", ".jpg", ".jpeg", ".bmp", ".ppm", ".tif", ".tiff")
 _CLASS_MODES = ("categorical", "binary", "sparse")
@@ -21,7 +29,7 @@ def _is_image(name: str) -> bool:
     return name.lower().endswith(_ENDINGS) and not os.path.basename(name).startswith(".")
 
 
-def _numbered(classes: Any) -> dict[Any, int]:
+def _numbered(classes: Sequence[str] | Mapping[str, int]) -> dict[Any, int]:
     if isinstance(classes, Mapping):
         return dict(classes)
     return {name: number for number, name in enumerate(classes)}
@@ -32,19 +40,27 @@ class _FileIterator(ImageIterator):
     class_indices: dict[Any, int]
     sample_weight: Any = None
 
-    def _keep_options(self, options: dict[str, Any]) -> None:
-        super()._keep_options(options)
-        self.directory, self.class_mode = options["directory"], options["class_mode"]
-        self.color_mode, self.interpolation = options["color_mode"], options["interpolation"]
-        self.keep_aspect_ratio = options["keep_aspect_ratio"]
-        self.target_size = tuple(options["target_size"])
+    directory: Any
+    class_mode: str | None
+
+    def _set_loading(
+        self,
+        target_size: Sequence[int],
+        color_mode: str,
+        interpolation: str,
+        keep_aspect_ratio: bool,
+    ) -> None:
+        self.target_size, self.color_mode = tuple(target_size), color_mode
+        self.interpolation, self.keep_aspect_ratio = interpolation, keep_aspect_ratio
         if len(self.target_size) != 2:
             raise ValueError(f"`target_size` must be (height, width), not {self.target_size}.")
         channels, size = len(mode_for(self.color_mode)), self.target_size
         is_last = self.data_format == "channels_last"
         self.image_shape = (*size, channels) if is_last else (channels, *size)
 
-    def _start(self, filenames: list[str], batch_size: int, shuffle: bool, seed: Any) -> None:
+    def _start(
+        self, filenames: list[str], batch_size: int, shuffle: bool, seed: int | None
+    ) -> None:
         self.filenames, self.samples = filenames, len(filenames)
         self.filepaths = [os.path.join(self.directory or "", name) for name in filenames]
         super().__init__(self.samples, batch_size, shuffle, seed)
@@ -101,26 +117,30 @@ class DirectoryIterator(_FileIterator):
 
     def __init__(
         self,
-        directory: Any,
-        image_data_generator: Any,
-        target_size: Any = (256, 256),
+        directory: PathLike,
+        image_data_generator: ImageDataGenerator | None,
+        target_size: Sequence[int] = (256, 256),
         color_mode: str = "rgb",
-        classes: Any = None,
+        classes: Sequence[str] | None = None,
         class_mode: str | None = "categorical",
         batch_size: int = 32,
         shuffle: bool = True,
         seed: int | None = None,
         data_format: str | None = None,
-        save_to_dir: Any = None,
+        save_to_dir: PathLike | None = None,
         save_prefix: str = "",
         save_format: str = "png",
         follow_links: bool = False,
         subset: str | None = None,
         interpolation: str = "nearest",
         keep_aspect_ratio: bool = False,
-        dtype: Any = None,
+        dtype: DTypeLike | None = None,
     ) -> None:
-        self._keep_options(locals())
+        self.directory, self.class_mode = directory, class_mode
+        self.image_data_generator = image_data_generator
+        self.save_to_dir, self.save_prefix, self.save_format = save_to_dir, save_prefix, save_format
+        self._set_output(subset, data_format, dtype)
+        self._set_loading(target_size, color_mode, interpolation, keep_aspect_ratio)
         require_choice("class_mode", class_mode, (*_CLASS_MODES, "input", None))
         if classes is None or not len(classes):
             folders = (entry.name for entry in os.scandir(directory) if entry.is_dir())
@@ -171,27 +191,27 @@ class DataFrameIterator(_FileIterator):
 
     def __init__(
         self,
-        dataframe: Any,
-        directory: Any = None,
-        image_data_generator: Any = None,
-        x_col: Any = "filename",
-        y_col: Any = "class",
-        weight_col: Any = None,
-        target_size: Any = (256, 256),
+        dataframe: DataFrame,
+        directory: PathLike | None = None,
+        image_data_generator: ImageDataGenerator | None = None,
+        x_col: str = "filename",
+        y_col: str | list[str] = "class",
+        weight_col: str | None = None,
+        target_size: Sequence[int] = (256, 256),
         color_mode: str = "rgb",
-        classes: Any = None,
+        classes: Sequence[str] | None = None,
         class_mode: str | None = "categorical",
         batch_size: int = 32,
         shuffle: bool = True,
         seed: int | None = None,
         data_format: str | None = None,
-        save_to_dir: Any = None,
+        save_to_dir: PathLike | None = None,
         save_prefix: str = "",
         save_format: str = "png",
         subset: str | None = None,
         interpolation: str = "nearest",
         keep_aspect_ratio: bool = False,
-        dtype: Any = None,
+        dtype: DTypeLike | None = None,
         validate_filenames: bool = True,
         *,
         has_ext: bool = True,
@@ -200,7 +220,11 @@ class DataFrameIterator(_FileIterator):
         if class_mode == "other":
             warn("class_mode='other'", "Write `class_mode='raw'`.")
             class_mode = "raw"
-        self._keep_options(locals())
+        self.directory, self.class_mode = directory, class_mode
+        self.image_data_generator = image_data_generator
+        self.save_to_dir, self.save_prefix, self.save_format = save_to_dir, save_prefix, save_format
+        self._set_output(subset, data_format, dtype)
+        self._set_loading(target_size, color_mode, interpolation, keep_aspect_ratio)
         modes = (*_CLASS_MODES, "raw", "multi_output", "input", None)
         require_choice("class_mode", class_mode, modes)
         if not has_ext or not all(isinstance(name, str) for name in dataframe[x_col]):
@@ -227,7 +251,7 @@ class DataFrameIterator(_FileIterator):
         print(f"Found {len(table)} {kind} image filenames{owners}.")
         self._start(table[x_col].tolist(), batch_size, shuffle, seed)
 
-    def _with_files(self, table: Any, x_col: Any) -> Any:
+    def _with_files(self, table: DataFrame, x_col: str) -> Any:
         paths = [os.path.join(self.directory or "", name) for name in table[x_col]]
         exists = np.array([_is_image(path) and os.path.isfile(path) for path in paths], bool)
         if not exists.all():
@@ -238,7 +262,9 @@ class DataFrameIterator(_FileIterator):
             )
         return table[exists]
 
-    def _with_classes(self, table: Any, y_col: Any, classes: Any) -> Any:
+    def _with_classes(
+        self, table: DataFrame, y_col: str | list[str], classes: Sequence[str] | None
+    ) -> Any:
         labels = [x if isinstance(x, (list, tuple)) else [x] for x in table[y_col]]
         names = {name for own in labels for name in own}
         is_single = self.class_mode != "categorical"
@@ -255,7 +281,7 @@ class DataFrameIterator(_FileIterator):
             )
         return table[np.array([any(x in self.class_indices for x in own) for own in labels], bool)]
 
-    def _numbers_of(self, label: Any) -> Any:
+    def _numbers_of(self, label: str | Sequence[str]) -> Any:
         if isinstance(label, str):
             return self.class_indices[label]
         return [self.class_indices[name] for name in label if name in self.class_indices]

@@ -1,16 +1,24 @@
 """Random changes to images, and their standardisation."""
 
+from __future__ import annotations
+
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
+from ceras.common.hooks import adaptable_method
 from ceras.common.settings import settings, standardize_data_format
+from ceras.common.types import PathLike
 from ceras.compat.keras2.image import transforms
 from ceras.compat.keras2.image.files import DataFrameIterator, DirectoryIterator
 from ceras.compat.keras2.image.iterators import NumpyArrayIterator
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
 
 _AFFINE = ("theta", "tx", "ty", "shear", "zx", "zy")
 _OTHER = ("flip_horizontal", "flip_vertical", "channel_shift_intensity", "brightness")
@@ -113,14 +121,18 @@ class ImageDataGenerator:
         self.std: Any = None
         self.zca_whitening_matrix: Any = None
 
-    def flow(self, x: Any, y: Any = None, *args: Any, **kwargs: Any) -> NumpyArrayIterator:
+    def flow(
+        self, x: ArrayLike, y: ArrayLike | None = None, *args: object, **kwargs: object
+    ) -> NumpyArrayIterator:
         """Batches from arrays. The arguments are those of `NumpyArrayIterator`."""
         names = "batch_size shuffle sample_weight seed save_to_dir save_prefix save_format"
         options = self._options(f"{names} ignore_class_split subset", args, kwargs)
         options.setdefault("shuffle", True)
         return NumpyArrayIterator(x, y, self, **options)
 
-    def flow_from_directory(self, directory: Any, *args: Any, **kwargs: Any) -> DirectoryIterator:
+    def flow_from_directory(
+        self, directory: PathLike, *args: object, **kwargs: object
+    ) -> DirectoryIterator:
         """Batches from a folder for each class. The arguments are those of `DirectoryIterator`."""
         names = (
             "target_size color_mode classes class_mode batch_size shuffle seed save_to_dir "
@@ -128,8 +140,13 @@ class ImageDataGenerator:
         )
         return DirectoryIterator(directory, self, **self._options(names, args, kwargs))
 
+    @adaptable_method
     def flow_from_dataframe(
-        self, dataframe: Any, directory: Any = None, *args: Any, **kwargs: Any
+        self,
+        dataframe: DataFrame,
+        directory: PathLike | None = None,
+        *args: object,
+        **kwargs: object,
     ) -> DataFrameIterator:
         """Batches of the files in a table. The arguments are those of `DataFrameIterator`."""
         names = (
@@ -142,7 +159,9 @@ class ImageDataGenerator:
         by_place = dict(zip(names.split()[: len(args)], args, strict=True))
         return dict(data_format=self.data_format, dtype=self.dtype, **by_place, **kwargs)
 
-    def fit(self, x: Any, augment: bool = False, rounds: int = 1, seed: int | None = None) -> None:
+    def fit(
+        self, x: ArrayLike, augment: bool = False, rounds: int = 1, seed: int | None = None
+    ) -> None:
         """Finds the statistics that the featurewise options and whitening need.
 
         With `augment`, they are those of `rounds` changed copies of each image in `x`.
@@ -171,7 +190,7 @@ class ImageDataGenerator:
             gains = len(x) ** 0.5 / (lengths + self.zca_epsilon)
             self.zca_whitening_matrix = (directions.T * gains) @ directions
 
-    def standardize(self, x: Any) -> Any:
+    def standardize(self, x: np.ndarray) -> Any:
         """Applies `preprocessing_function`, `rescale` and the statistics, in place."""
         if self.preprocessing_function:
             x = self.preprocessing_function(x)
@@ -201,7 +220,9 @@ class ImageDataGenerator:
             )
         return getattr(self, statistic) is not None
 
-    def get_random_transform(self, img_shape: Any, seed: int | None = None) -> dict[str, Any]:
+    def get_random_transform(
+        self, img_shape: Sequence[int], seed: int | None = None
+    ) -> dict[str, Any]:
         """Draws the changes for one image, for `apply_transform`."""
         if seed is not None:
             np.random.seed(seed)
@@ -221,7 +242,7 @@ class ImageDataGenerator:
         drawn["brightness"] = None if brightness is None else np.random.uniform(*brightness)
         return drawn
 
-    def apply_transform(self, x: Any, transform_parameters: dict[str, Any]) -> np.ndarray:
+    def apply_transform(self, x: np.ndarray, transform_parameters: dict[str, Any]) -> np.ndarray:
         """Makes some or all of the changes that `get_random_transform` names to one image."""
         changes = transform_parameters
         if unknown := changes.keys() - {*_AFFINE, *_OTHER}:
@@ -238,6 +259,6 @@ class ImageDataGenerator:
             x = transforms.apply_brightness_shift(x, changes["brightness"], scale=False)
         return x
 
-    def random_transform(self, x: Any, seed: int | None = None) -> np.ndarray:
+    def random_transform(self, x: np.ndarray, seed: int | None = None) -> np.ndarray:
         """One image, changed at random."""
         return self.apply_transform(x, self.get_random_transform(np.shape(x), seed))

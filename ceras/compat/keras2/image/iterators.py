@@ -1,18 +1,26 @@
 """Endless batches of changed images, which can also be asked for by number."""
 
+from __future__ import annotations
+
 import threading
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
+from ceras.common.hooks import Extensible
 from ceras.common.settings import settings, standardize_data_format
+from ceras.common.types import DTypeLike, PathLike
 from ceras.data import PyDataset
 from ceras.data.opening import require_count
 from ceras.utils.images import array_to_img, require_choice
 
+if TYPE_CHECKING:
+    from ceras.compat.keras2.image.generator import ImageDataGenerator
 
-class Iterator(PyDataset):
+
+class Iterator(PyDataset, Extensible):
     """The order of `n` samples. A subclass defines `_get_batches_of_transformed_samples`."""
 
     def __init__(self, n: int, batch_size: int, shuffle: bool, seed: int | None) -> None:
@@ -83,18 +91,17 @@ class Iterator(PyDataset):
 class ImageIterator(Iterator):
     """What the iterators over arrays and over files share."""
 
-    def _keep_options(self, options: dict[str, Any]) -> None:
-        for name in ("image_data_generator", "save_to_dir", "save_prefix", "save_format", "subset"):
-            setattr(self, name, options[name])
-        self.data_format = standardize_data_format(options["data_format"])
-        self.dtype = options["dtype"] or settings.floatx
-        require_choice("subset", self.subset, (None, "training", "validation"))
-
     image_data_generator: Any
-    save_to_dir: Any
+    save_to_dir: PathLike | None
     save_prefix: str
     save_format: str
-    subset: str | None
+
+    def _set_output(
+        self, subset: str | None, data_format: str | None, dtype: DTypeLike | None
+    ) -> None:
+        require_choice("subset", subset, (None, "training", "validation"))
+        self.subset, self.data_format = subset, standardize_data_format(data_format)
+        self.dtype = dtype or settings.floatx
 
     def _subset_of(self, count: int) -> slice:
         if self.subset is None:
@@ -153,20 +160,22 @@ class NumpyArrayIterator(ImageIterator):
         self,
         x: Any,
         y: Any,
-        image_data_generator: Any,
+        image_data_generator: ImageDataGenerator | None,
         batch_size: int = 32,
         shuffle: bool = False,
-        sample_weight: Any = None,
+        sample_weight: ArrayLike | None = None,
         seed: int | None = None,
         data_format: str | None = None,
-        save_to_dir: Any = None,
+        save_to_dir: PathLike | None = None,
         save_prefix: str = "",
         save_format: str = "png",
         subset: str | None = None,
         ignore_class_split: bool = False,
-        dtype: Any = None,
+        dtype: DTypeLike | None = None,
     ) -> None:
-        self._keep_options(locals())
+        self.image_data_generator = image_data_generator
+        self.save_to_dir, self.save_prefix, self.save_format = save_to_dir, save_prefix, save_format
+        self._set_output(subset, data_format, dtype)
         others: Any = []
         if isinstance(x, (tuple, list)) and len(x) == 2 and np.ndim(x[0]) == 4:
             x, others = x[0], x[1] if isinstance(x[1], list) else [x[1]]

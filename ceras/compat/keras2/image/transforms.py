@@ -1,6 +1,7 @@
 """Changes to one image, given as an array. Random ones draw from NumPy's global generator."""
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ from ceras.compat.keras2.image.splines import FILL_MODES, sampled
 from ceras.utils.images import require_choice
 
 
-def require_pair(name: str, value: Any) -> None:
+def require_pair(name: str, value: Sequence[float]) -> None:
     if np.shape(value) != (2,):
         raise ValueError(f"`{name}` must be a pair, (lowest, highest), but got {value!r}.")
 
@@ -27,7 +28,7 @@ def _in_dtype(values: np.ndarray, dtype: np.dtype) -> np.ndarray:
 
 
 def apply_affine_transform(
-    x: Any,
+    x: np.ndarray,
     theta: float = 0,
     tx: float = 0,
     ty: float = 0,
@@ -73,12 +74,12 @@ def apply_affine_transform(
     return _in_dtype(values, x.dtype).transpose(np.argsort(axes))
 
 
-def apply_channel_shift(x: Any, intensity: float, channel_axis: int = 0) -> np.ndarray:
+def apply_channel_shift(x: np.ndarray, intensity: float, channel_axis: int = 0) -> np.ndarray:
     """Adds `intensity` to every channel, wherever those are, within the image's own range."""
     return np.clip(np.add(x, float(intensity)), np.min(x), np.max(x))
 
 
-def apply_brightness_shift(x: Any, brightness: float, scale: bool = True) -> np.ndarray:
+def apply_brightness_shift(x: np.ndarray, brightness: float, scale: bool = True) -> np.ndarray:
     """Multiplies the pixels by `brightness`, as far as white.
 
     With `scale` the image is first stretched to go from 0 to 255. Without, white is 255; or 1,
@@ -95,7 +96,7 @@ def apply_brightness_shift(x: Any, brightness: float, scale: bool = True) -> np.
 
 
 def warped(
-    x: Any,
+    x: np.ndarray,
     changes: dict[str, Any],
     row_axis: int = 1,
     col_axis: int = 2,
@@ -109,7 +110,7 @@ def warped(
     return apply_affine_transform(x, **changes | axes | filling)
 
 
-def random_rotation(x: Any, rg: float, *args: Any, **kwargs: Any) -> np.ndarray:
+def random_rotation(x: np.ndarray, rg: float, *args: Any, **kwargs: Any) -> np.ndarray:
     """Turns by up to `rg` degrees.
 
     Further arguments are `row_axis`, `col_axis`, `channel_axis`, `fill_mode` and `cval`, as in
@@ -118,13 +119,19 @@ def random_rotation(x: Any, rg: float, *args: Any, **kwargs: Any) -> np.ndarray:
     return warped(x, {"theta": np.random.uniform(-rg, rg)}, *args, **kwargs)
 
 
-def random_shear(x: Any, intensity: float, *args: Any, **kwargs: Any) -> np.ndarray:
+def random_shear(x: np.ndarray, intensity: float, *args: Any, **kwargs: Any) -> np.ndarray:
     """Shears by up to `intensity` degrees. See `random_rotation` for the other arguments."""
     return warped(x, {"shear": np.random.uniform(-intensity, intensity)}, *args, **kwargs)
 
 
 def random_shift(
-    x: Any, wrg: float, hrg: float, row_axis: int = 1, col_axis: int = 2, *args: Any, **kwargs: Any
+    x: np.ndarray,
+    wrg: float,
+    hrg: float,
+    row_axis: int = 1,
+    col_axis: int = 2,
+    *args: Any,
+    **kwargs: Any,
 ) -> np.ndarray:
     """Shifts by up to these fractions of the width and the height. See `random_rotation`."""
     up = np.random.uniform(-hrg, hrg) * np.shape(x)[row_axis]
@@ -132,19 +139,25 @@ def random_shift(
     return warped(x, {"tx": left, "ty": up}, row_axis, col_axis, *args, **kwargs)
 
 
-def random_zoom(x: Any, zoom_range: Any, *args: Any, **kwargs: Any) -> np.ndarray:
+def random_zoom(
+    x: np.ndarray, zoom_range: Sequence[float], *args: Any, **kwargs: Any
+) -> np.ndarray:
     """Zooms each axis by a factor between the two given. See `random_rotation`."""
     require_pair("zoom_range", zoom_range)
     factors = np.random.uniform(zoom_range[0], zoom_range[1], 2)
     return warped(x, dict(zip(("zx", "zy"), factors)), *args, **kwargs)
 
 
-def random_channel_shift(x: Any, intensity_range: float, channel_axis: int = 0) -> np.ndarray:
+def random_channel_shift(
+    x: np.ndarray, intensity_range: float, channel_axis: int = 0
+) -> np.ndarray:
     """`apply_channel_shift` by up to `intensity_range`, either way."""
     return apply_channel_shift(x, np.random.uniform(-intensity_range, intensity_range))
 
 
-def random_brightness(x: Any, brightness_range: Any, scale: bool = True) -> np.ndarray:
+def random_brightness(
+    x: np.ndarray, brightness_range: tuple[float, float], scale: bool = True
+) -> np.ndarray:
     """`apply_brightness_shift` by a factor between the two given."""
     require_pair("brightness_range", brightness_range)
     return apply_brightness_shift(x, np.random.uniform(*brightness_range), scale)
