@@ -6,9 +6,11 @@ from typing import Any
 
 from ceras.common.types import Nested
 
+_NESTED = list, tuple, dict
+
 
 def is_nested(structure: object) -> bool:
-    return isinstance(structure, (list, tuple, dict))
+    return isinstance(structure, _NESTED)
 
 
 def _keys(mapping: dict) -> list:
@@ -17,24 +19,30 @@ def _keys(mapping: dict) -> list:
 
 def flatten(structure: Nested) -> list[Any]:
     """The leaves of a structure. `None` is a leaf."""
-    if isinstance(structure, dict):
-        return [leaf for key in _keys(structure) for leaf in flatten(structure[key])]
-    if isinstance(structure, (list, tuple)):
-        return [leaf for item in structure for leaf in flatten(item)]
-    return [structure]
+    leaves: list[Any] = []
+    _collect((structure,), leaves)
+    return leaves
+
+
+def _collect(items: Iterable[Nested], leaves: list[Any]) -> None:
+    for item in items:
+        if not isinstance(item, _NESTED):
+            leaves.append(item)
+        elif item:
+            _collect(map(item.__getitem__, _keys(item)) if isinstance(item, dict) else item, leaves)
 
 
 def _pack(structure: Nested, leaves: Iterator[Any]) -> Any:
+    if not isinstance(structure, _NESTED):
+        return next(leaves)
     if isinstance(structure, dict):
         packed = {key: _pack(structure[key], leaves) for key in _keys(structure)}
         kind = OrderedDict if isinstance(structure, OrderedDict) else dict
         return kind((key, packed[key]) for key in structure)
+    items = [_pack(item, leaves) for item in structure]
     if isinstance(structure, list):
-        return [_pack(item, leaves) for item in structure]
-    if isinstance(structure, tuple):
-        items = [_pack(item, leaves) for item in structure]
-        return type(structure)(*items) if hasattr(structure, "_fields") else tuple(items)
-    return next(leaves)
+        return items
+    return type(structure)(*items) if hasattr(structure, "_fields") else tuple(items)
 
 
 def pack_sequence_as(structure: Nested, flat_sequence: Iterable[Any]) -> Any:
@@ -47,6 +55,8 @@ def pack_sequence_as(structure: Nested, flat_sequence: Iterable[Any]) -> Any:
 
 def map_structure(func: Callable[..., Any], *structures: Nested) -> Any:
     """Applies `func` to corresponding leaves. The result is nested like the first structure."""
+    if len(structures) == 1:
+        return _pack(structures[0], iter([*map(func, flatten(structures[0]))]))
     rows = zip(*map(flatten, structures), strict=True)
     return _pack(structures[0], iter([func(*row) for row in rows]))
 

@@ -177,7 +177,7 @@ class Sequential(Model):
         model.dtype_policy = config.get("dtype")
         for entry in config["layers"]:
             model.add(configs.deserialize(entry, custom_objects, "layers"), rebuild=False)
-        model._rebuild()  # noqa: SLF001
+        model._rebuild()
         return model
 
 

@@ -168,8 +168,9 @@ class Engine:
         with self._lock:
             # A scope may be on a loader's thread, while another is halfway through a step.
             assigned = list(self._pending) if context.scope is None else []
-            companions = [x.companion for x in wanted if x.companion is not None]
-            handles = dict.fromkeys(x for x in (*wanted, *companions) if x.stored is None)
+            handles = {
+                x: None for own in wanted for x in (own, own.companion) if x and x.stored is None
+            }
             if assigned:
                 handles |= dict.fromkeys(self._outdated_handles())
             elif not handles:

@@ -118,7 +118,8 @@ class Program:
         tensors = []
         for (shape, dtype), buffer, (history, places) in zip(self._types, results, self._histories):
             node = data_node(Value(shape, dtype, None, device, buffer))
-            for source in (handles[place].node for place in places):
+            for place in places:
+                source = handles[place].node
                 inherited = filter(engine.can_be_a_source, source.history or ())
                 history = history.union([source.identity], inherited)
             node.history = history
@@ -126,7 +127,7 @@ class Program:
         return filled(self._outline, tensors)
 
 
-def _as_argument(leaf: object) -> Any:
+def _as_argument(leaf: Any) -> Any:
     """Arrays and floats become inputs of the plan. Everything else is part of its key."""
     is_data = isinstance(leaf, (float, np.ndarray, np.generic)) and not isinstance(leaf, str)
     return convert_to_tensor(leaf) if is_data else leaf

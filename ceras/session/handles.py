@@ -20,8 +20,10 @@ class Handle:
 
     @property
     def stored(self) -> Value | None:
-        node = self.node.inputs[0] if self.node.is_a(VariableRead) else self.node
-        return node.payload if node.is_a(Data) else self.value
+        node = self.node
+        if type(node.primitive) is VariableRead:
+            node = node.inputs[0]
+        return node.payload if type(node.primitive) is Data else self.value
 
     @property
     def has_value(self) -> bool:

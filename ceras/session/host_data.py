@@ -59,7 +59,8 @@ class HostData(TensorBase[Tensor]):
     def seen_as(self, shape: Shape, dtype: str) -> HostData:
         """The same data, with a last axis of size 1 added or dropped, or read in another dtype."""
         view = copy.copy(self)
-        view._shape, view._dtype = shape, self.dtype if self.dtype == "string" else dtype
+        dtype = self.dtype if self.dtype == "string" else dtype
+        view._shape, view._dtype = shape, dtype  # noqa: SLF001
         return view
 
     def __node__(self) -> Node:

@@ -74,7 +74,7 @@ class SymbolicTensor(TensorBase["SymbolicTensor"]):
 
 def call_of(x: SymbolicTensor) -> Call | None:
     """The call that gave `x`. One that a user made directly has none."""
-    return x._call
+    return x._call  # noqa: SLF001
 
 
 def symbolic_leaves(structure: Nested) -> list[SymbolicTensor]:
@@ -86,7 +86,7 @@ def name_tensor(x: Any, path: Path) -> None:
     if isinstance(x, Tensor):
         name_node(handle_of(x).node, (*current_origin().scope, *path))
     elif isinstance(x, SymbolicTensor):
-        x._paths += ((*_scope_to_replay(), *path),)
+        x._paths += ((*_scope_to_replay(), *path),)  # noqa: SLF001
 
 
 def _scope_to_replay() -> Path:
@@ -136,7 +136,7 @@ class Call:
         return self.claim(SymbolicTensor(result.shape, result.dtype))
 
     def claim(self, output: SymbolicTensor) -> SymbolicTensor:
-        output._call = self
+        output._call = self  # noqa: SLF001
         return output
 
     def replay(self, value_of: Callable[[SymbolicTensor], Any], **more_kwargs: Any) -> Any:

@@ -56,10 +56,10 @@ def read_weights(
     elif len(layers) == len(saved):
         matches = list(zip(layers, saved.values()))
     else:
-        cure = "Pass `by_name=True` to load those whose names match."
+        advice = "Pass `by_name=True` to load those whose names match."
         raise ValueError(
             f"The file has weights for {len(saved)} layers, but model {model.name!r} has "
-            f"{len(layers)} layers with weights. {cure if model.built else 'Build it first.'}"
+            f"{len(layers)} layers with weights. {advice if model.built else 'Build it first.'}"
         )
     backend = h5_layout.read_text(group, "backend")
     found: dict[Variable, Any] = {}
