@@ -21,6 +21,7 @@ os.environ["JAX_DEFAULT_MATMUL_PRECISION"] = "highest"
 
 from ceras.common.naming import reset_names
 from ceras.runtime.interpreter import NumpyDevice
+from ceras.runtime.opencl import OpenCLDevice
 from ceras.runtime.selection import choose_device
 from ceras.session.engine import engine
 
@@ -91,3 +92,17 @@ def device(request, opencl):
     from tests.support.kernels import as_family
 
     return as_family(opencl, request.param)
+
+
+@pytest.fixture
+def compiled_graphs(_fresh_session, monkeypatch):
+    """Each graph that a device is asked to plan and build."""
+    graphs = []
+    for kind in (NumpyDevice, OpenCLDevice):
+
+        def compile_and_note(device, graph, updated=(), compile_graph=kind.compile):
+            graphs.append(graph)
+            return compile_graph(device, graph, updated)
+
+        monkeypatch.setattr(kind, "compile", compile_and_note)
+    return graphs

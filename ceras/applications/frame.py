@@ -11,8 +11,8 @@ import numpy as np
 from ceras import activations, config, layers
 from ceras.activations import ActivationLike
 from ceras.applications.imagenet_utils import CLASSES
+from ceras.common.callers import warn_at_users_line
 from ceras.common.types import Nested
-from ceras.layers.base.calling import warn_at_users_line
 from ceras.models import Model
 from ceras.session import SymbolicTensor
 from ceras.utils import get_file, get_source_inputs

@@ -98,6 +98,9 @@ def serialize(obj: object, marks_tuples: bool = True) -> Any:
 
     Tuples in an object's own config are not marked: Keras hands those straight to a constructor.
     """
+    if isinstance(obj, (int, float)) and type(obj) is not obj.__class__:
+        # A size that a layer has kept from a trace only passes for a number.
+        return int(obj) if isinstance(obj, int) else float(obj)
     if obj is None or isinstance(obj, (str, bool, int, float)):
         return obj
     if isinstance(obj, np.generic):

@@ -15,7 +15,7 @@ from ceras.graph.node import Kind, Node, in_creation_order
 from ceras.graph.products import Matmul
 from ceras.graph.reductions import Reduce, reduce
 from ceras.graph.shapes import Shape, with_size
-from ceras.graph.sizes import is_multiple, is_named, typical
+from ceras.graph.sizes import derived_size, is_multiple, is_named, reaches, typical
 from ceras.graph.views import Broadcast, Pad, Permute, Reshape, Slice
 from ceras.kernels.target import Target, ceil_div
 
@@ -23,7 +23,6 @@ from ceras.kernels.target import Target, ceil_div
 _MOST_GPU_WORK = 1 << 19
 _MOST_CPU_WORK = 1 << 23
 _MOST_CPU_ROWS = 32
-_NAMED_CPU_ROWS = (8, 4, 2)
 _ALONG_AXES = (Slice, Pad, Concatenate, Reduce, Broadcast)
 
 
@@ -84,12 +83,15 @@ def _work(node: Node) -> int:
 def _for_rows(target: Target, rows: int) -> Chunks:
     if not target.is_cpu:
         return Chunks(rows, rows)
-    if is_named(rows):
-        share = next((n for n in _NAMED_CPU_ROWS if rows % n <= 0), 1)
-        return Chunks(rows // share, rows, share)
-    least = max(min(target.compute_units, rows), ceil_div(rows, _MOST_CPU_ROWS))
-    count = next(count for count in range(least, rows + 1) if rows % count == 0)
-    return Chunks(count, count)
+
+    def count(rows: int) -> int:
+        least = max(min(target.compute_units, rows), ceil_div(rows, _MOST_CPU_ROWS))
+        return next(count for count in range(least, rows + 1) if rows % count == 0)
+
+    number = derived_size("chunks", rows, count)
+    if not is_named(rows):
+        return Chunks(number, number)
+    return Chunks(number, rows, derived_size("chunk", rows, lambda rows: rows // count(rows)))
 
 
 def choose_chunks(target: Target, scan: OpenScan) -> Chunks | None:
@@ -110,12 +112,12 @@ def choose_chunks(target: Target, scan: OpenScan) -> Chunks | None:
     work = sum(_work(x) for x in varying if x.kind in (Kind.PRODUCT, Kind.MAP))
     work = work // chunks.whole * chunks.share
     if target.is_cpu:
-        return (
-            chunks if work <= (_MOST_GPU_WORK if chunks.number == 1 else _MOST_CPU_WORK) else None
-        )
-    is_brief = 2 * work * scan.length <= target.longest_launch // target.compute_units
-    waves = ceil_div(typical(chunks.number), target.compute_units)
-    return chunks if is_brief and typical(work) * waves <= _MOST_GPU_WORK else None
+        most = _MOST_GPU_WORK if chunks.number == 1 else _MOST_CPU_WORK
+        return chunks if typical(work) <= most else None
+    if typical(work) * ceil_div(typical(chunks.number), target.compute_units) > _MOST_GPU_WORK:
+        return None
+    longest = target.longest_launch // target.compute_units
+    return None if reaches(2 * work * scan.length, longest + 1) else chunks
 
 
 def _thin_product(a: Node, b: Node) -> Node:

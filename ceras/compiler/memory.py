@@ -3,7 +3,7 @@
 from ceras.common import dtypes
 from ceras.compiler.plan import Slot
 from ceras.graph.node import Node
-from ceras.graph.sizes import is_named, surely_at_most, typical
+from ceras.graph.sizes import is_named, text_of, typical
 
 
 def byte_size(node: Node) -> int:
@@ -25,15 +25,18 @@ class Scratch:
     def take(self, node: Node, copies: int = 1) -> Slot:
         size = byte_size(node) * copies
         size = size if is_named(size) else size_class(size)
+        usual = size_class(typical(size))
         # Of equal buffers, the one freed last is the likeliest to be in a cache.
         fitting = [
             slot
             for slot in reversed(self._free)
-            if surely_at_most(size, slot.size) and typical(slot.size) <= 4 * typical(size)
+            if usual <= size_class(typical(slot.size)) <= 4 * usual
         ]
         if fitting:
             slot = min(fitting, key=lambda slot: typical(slot.size))
             self._free.remove(slot)
+            if is_named(size) or is_named(slot.size):
+                slot.other_sizes[text_of(size)] = size
             return slot
         self.slots.append(Slot("scratch", len(self.slots), size))
         return self.slots[-1]

@@ -21,6 +21,11 @@ class Slot:
     number: int
     size: int = field(hash=False)
     """In bytes."""
+    other_sizes: dict[str, int] = field(default_factory=dict, compare=False, repr=False)
+    """Those of later tenants, which at some values of their names need more."""
+
+    def size_at(self, values: Values) -> int:
+        return max(value_at(x, values) for x in (self.size, *self.other_sizes.values()))
 
 
 class Steps(NamedTuple):

@@ -13,6 +13,7 @@ from ceras.graph.leaves import parameter, parameter_like
 from ceras.graph.node import Node, in_creation_order, topological
 from ceras.graph.products import Matmul, matmul
 from ceras.graph.reductions import Reduce, reduce
+from ceras.graph.sizes import reaches, typical
 from ceras.graph.views import Pad, Permute, Reshape, unshaped
 
 _SMALL_STACK = 1 << 23
@@ -94,7 +95,8 @@ class ScanRewriter:
     def _can_be_stacked(self, row: Node) -> bool:
         """Not if it dwarfs what the scan keeps anyway, as a block of attention scores does."""
         kept = sum(x.size for x in (*self.scan.carries, *self.scan.sequences))
-        return row.size <= 4 * kept or row.size * self.scan.length <= _SMALL_STACK
+        is_modest = typical(row.size) <= 4 * typical(kept)
+        return is_modest or not reaches(row.size * self.scan.length, _SMALL_STACK + 1)
 
     def _is_linear(self, node: Node) -> bool:
         if _is_single_product(node):

@@ -22,7 +22,7 @@ from ceras.graph.node import Gradients, Kind, Node, Type, next_serial, topologic
 from ceras.graph.products import matmul
 from ceras.graph.results import WithSeveralResults, results_of
 from ceras.graph.shapes import broadcast_shapes, is_one, shapes_differ, sizes_differ
-from ceras.graph.sizes import is_named, typical
+from ceras.graph.sizes import is_named, reaches, typical
 from ceras.graph.views import iota
 
 _MASKED = -1e38
@@ -72,8 +72,8 @@ class Attention(Composite, WithSeveralResults):
         if self.in_blocks is False or not x.query.size * x.key.size:
             return None
         keys = batch * heads * x.key.shape[1]
-        is_wanted = self.in_blocks or keys * targets >= 2 * _SCORES_IN_A_BLOCK
-        if not is_wanted or targets < 2 * _FEWEST_QUERIES:
+        is_wanted = self.in_blocks or reaches(keys * targets, 2 * _SCORES_IN_A_BLOCK)
+        if not is_wanted or not reaches(targets, 2 * _FEWEST_QUERIES):
             return None
         most = max(0 if self.in_blocks else _SCORES_IN_A_BLOCK // typical(keys), _FEWEST_QUERIES)
         return most if is_named(targets) else math.ceil(targets / max(targets // most, 1))

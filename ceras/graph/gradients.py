@@ -32,7 +32,8 @@ def gradients(
         return passes_gradient(node) and recorded(node)
 
     def lost_history(node: Node) -> bool:
-        return bool(node.history and node.history & wanted) and is_open(node)
+        is_lost = node.history and not node.inputs and node.history & wanted
+        return bool(is_lost) and is_open(node)
 
     wanted = frozenset(sources)
     order = sorted(topological(outputs, is_open), key=lambda node: node.serial)
@@ -58,7 +59,8 @@ def gradients(
             raise RuntimeError(
                 "The gradient passes through a tensor that was already computed, which dropped "
                 "its history. Take the gradient before reading the tensor, applying an optimizer "
-                "or leaving a `ceras.function`, or build it inside a `ceras.GradientTape`."
+                "or leaving a `ceras.function`, or build it inside a `ceras.GradientTape`, where "
+                "even a long loop keeps its history."
             )
         if node.identity in wanted:
             _accumulate(found, node.identity, gradient)

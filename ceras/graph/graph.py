@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import Any
 
-from ceras.graph.assumptions import comparing_formulas
+from ceras.graph.assumptions import Assumptions, Values, comparing_formulas
 from ceras.graph.leaves import Literal, parameter, parameter_like
 from ceras.graph.node import Kind, Node, Primitive, in_creation_order, topological
 from ceras.graph.origin import building
-from ceras.graph.sizes import is_named
+from ceras.graph.sizes import Factor, is_named, with_values
 
 Rule = Callable[[Node], Node]
 
@@ -71,24 +71,40 @@ class ClosedGraph:
                 rebuilt[node] = resized(node, [rebuilt[x] for x in node.inputs], change)
         return ClosedGraph(parameters, [rebuilt[node] for node in self.outputs])
 
+    def with_values(self, values: Values) -> ClosedGraph:
+        """An equal graph, whose names have other present values."""
+        if all(values.get(name.text, name.value) == name.value for name in self.names):
+            return self
+        with Assumptions(), comparing_formulas():
+            return self.with_sizes(lambda x: with_values(x, values))
+
     @cached_property
-    def has_named_sizes(self) -> bool:
+    def names(self) -> set[Factor]:
         """Those in its nodes all come from its parameters or from its attributes."""
-        return any(is_named(size) for x in self.parameters for size in x.shape) or any(
-            map(has_named_attributes, self.nodes)
-        )
+        sized = (node.primitive for node in self.nodes if node.primitive.size_fields)
+        return {*_names_in((*(x.shape for x in self.parameters), *sized))}
+
+    @property
+    def has_named_sizes(self) -> bool:
+        return bool(self.names)
 
 
-def _holds_names(value: Any) -> bool:
-    if isinstance(value, tuple):
-        return any(map(_holds_names, value))
-    if isinstance(value, Primitive):
-        return any(_holds_names(getattr(value, name)) for name in value.size_fields)
-    return value.has_named_sizes if isinstance(value, ClosedGraph) else is_named(value)
+def _names_in(values: Iterable[Any]) -> Iterator[Factor]:
+    for value in values:
+        if type(value) is int:
+            continue
+        if isinstance(value, tuple):
+            yield from _names_in(value)
+        elif isinstance(value, Primitive):
+            yield from _names_in([getattr(value, name) for name in value.size_fields])
+        elif isinstance(value, ClosedGraph):
+            yield from value.names
+        elif is_named(value):
+            yield from value.names()
 
 
 def has_named_attributes(node: Node) -> bool:
-    return bool(node.primitive.size_fields) and _holds_names(node.primitive)
+    return bool(node.primitive.size_fields) and any(_names_in([node.primitive]))
 
 
 def resized(node: Node, inputs: Sequence[Node], change: Callable[[Any], Any]) -> Node:

@@ -6,7 +6,7 @@ import dataclasses
 import enum
 import itertools
 import math
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
@@ -150,7 +150,9 @@ class Node:
     - `serial`: the order of creation.
     - `identity`: what a gradient's source is matched by. All reads of a variable share one, and a
       computed tensor keeps the one it had.
-    - `payload`: the stored value of a `Data` node.
+    - `payload`: the stored value of a `Data` node, or of one that is computed but keeps its inputs.
+    - `computed_in`: the read that has computed it, if only in passing.
+    - `site`: the place in the user's code whose result it is, outside layers and traces.
     - `history`: for a computed tensor, the identities that it was derived from.
     - `origin`: the layer and the user's line.
     """
@@ -158,6 +160,7 @@ class Node:
     __slots__ = (
         "__weakref__",
         "_size",
+        "computed_in",
         "dtype",
         "history",
         "identity",
@@ -167,6 +170,7 @@ class Node:
         "primitive",
         "serial",
         "shape",
+        "site",
     )
 
     def __init__(
@@ -178,6 +182,8 @@ class Node:
         self.dtype = dtype
         self.serial = self.identity = next_serial()
         self.payload: Any = None
+        self.computed_in: Any = None
+        self.site: Hashable = None
         self.history: frozenset[int] | None = None
         self.origin = building.origin
         self._size: int | None = None

@@ -6,6 +6,7 @@ Whatever needs the value, such as `if` or `range`, gets it, and leaves an `Assum
 
 from __future__ import annotations
 
+import copy
 import math
 import operator
 from collections.abc import Callable, Iterator
@@ -18,8 +19,8 @@ import numpy as np
 
 from ceras.graph.assumptions import Relation, Values, assume, state
 
-_LEAST_TYPICAL = 32
-"""Choices that must serve all values are made for none smaller."""
+LEAST_TYPICAL = 32
+"""Unless a name says otherwise, choices that must serve all its values are made for no less."""
 _OPERATORS: dict[str, Callable[..., Any]] = {
     **{"+": operator.add, "-": operator.sub, "*": operator.mul, "/": operator.truediv},
     **{"**": operator.pow, "//": operator.floordiv, "max": max},
@@ -126,10 +127,14 @@ class Number:
         return float(self.pinned())
 
     def __repr__(self) -> str:
-        return self.text if state.compares_formulas else repr(self.value)
+        return self.text if state.compares_formulas else repr(self._shown())
 
     def __format__(self, spec: str) -> str:
-        return format(self.value, spec) if spec else repr(self)
+        return format(self._shown(), spec) if spec else repr(self)
+
+    def _shown(self) -> Any:
+        """Text can decide a result, as a key does. Where values are only examples, it must not."""
+        return self.value if _is_granted() else self.pinned()
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self.value), (self.pinned(),)
@@ -170,10 +175,11 @@ class Real(Number):
 class Factor:
     """What a size is a polynomial of: a name, a quotient (`//`) or a `max`."""
 
-    __slots__ = ("least", "operands", "symbol", "text", "value")
+    __slots__ = ("least", "operands", "symbol", "text", "typical", "value")
 
     def __init__(self, symbol: str, operands: tuple[Any, ...], value: Any, least: int | None):
         self.symbol, self.operands, self.value, self.least = symbol, operands, value, least
+        self.typical = max(value, LEAST_TYPICAL) if least else value
         self.text: str = (
             operands[0] if symbol == "name" else f"{symbol}({', '.join(map(text_of, operands))})"
         )
@@ -188,6 +194,19 @@ class Factor:
 
     def __hash__(self) -> int:
         return hash(self.text)
+
+
+class _Derived(Factor):
+    """A name whose value follows from another size, by a rule that has no formula."""
+
+    __slots__ = ("_rule", "_source")
+
+    def __init__(self, label: str, source: Size, rule: Callable[[int], int]) -> None:
+        super().__init__("name", (f"{label}({source.text})",), rule(source.value), 1)
+        self._source, self._rule, self.typical = source, rule, rule(source.typical)
+
+    def at(self, values: Values) -> Any:
+        return values.get(self.text) or self._rule(self._source.at(values))
 
 
 Product = tuple[Factor, ...]
@@ -239,8 +258,7 @@ class Size(Number):
 
     @cached_property
     def typical(self) -> int:
-        values = {x.text: max(x.value, _LEAST_TYPICAL) for x in self.names() if x.least}
-        return max(self.at(values), 1)
+        return max(self.at({x.text: x.typical for x in self.names()}), 1)
 
     def at(self, values: Values) -> int:
         total = 0
@@ -295,9 +313,26 @@ Integral.register(Size)
 AnyReal.register(Real)
 
 
-def named_size(name: str, value: int) -> Any:
-    """A size that is at least 1."""
-    return Size({(Factor("name", (name,), value, 1),): 1})
+def named_size(name: str, value: int, typical: int | None = None) -> Any:
+    """A size that is at least 1. Tiles and the like are chosen for its `typical` value."""
+    factor = Factor("name", (name,), value, 1)
+    factor.typical = typical or factor.typical
+    return Size({(factor,): 1})
+
+
+def derived_size(label: str, source: Any, rule: Callable[[int], int]) -> Any:
+    """`rule(source)`, which must be at least 1."""
+    return Size({(_Derived(label, source, rule),): 1}) if is_named(source) else rule(source)
+
+
+def with_values(number: Any, values: Values) -> Any:
+    """The same formula, with other present values."""
+    if not isinstance(number, Number):
+        return number
+    factors = {x.text: copy.copy(x) for x in number.names() if x.text in values}
+    for name, factor in factors.items():
+        factor.value = values[name]
+    return substituted(number, {name: Size({(x,): 1}) for name, x in factors.items()})
 
 
 def named_number(name: str, value: float) -> Any:
@@ -331,6 +366,11 @@ def pinned(number: Any) -> Any:
 def typical(size: Any) -> int:
     """A value to choose tiles and the like for, when any choice is right at every value."""
     return size.typical if type(size) is Size else size
+
+
+def reaches(size: Any, limit: int) -> bool:
+    """`size >= limit`, for a way that is needed from there on, and right below it too."""
+    return typical(size) >= limit or size >= limit
 
 
 def substituted(number: Any, sizes: dict[str, Any]) -> Any:

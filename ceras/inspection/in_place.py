@@ -8,7 +8,7 @@ from ceras.graph.node import Node
 from ceras.graph.views import Reshape
 from ceras.inspection.contents import Contents
 from ceras.session import Tensor
-from ceras.session.function import Program, trace_call
+from ceras.session.program import Program, trace_call
 from ceras.session.variable import cell_of
 
 

@@ -26,7 +26,7 @@ def each_item(target: Target, items: int, work: int, body: Body) -> Part:
     """Runs `body` for each item. A CPU takes long runs of items, and a GPU one for each thread."""
     if target.is_cpu:
         most = 1 if target.is_one_group else 4 * target.busy_threads
-        shares = most if is_named(work) else max(min(work // _LEAST_SHARE, most), 1)
+        shares = max(min(typical(work) // _LEAST_SHARE, most), 1)
         run = ceil_div(items, shares)
 
         def write_run(source: Source, group: Index) -> None:

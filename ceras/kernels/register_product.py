@@ -4,7 +4,7 @@ import math
 from functools import partial
 
 from ceras.common.dtypes import itemsize
-from ceras.graph.sizes import is_multiple, is_named, known_multiple, typical
+from ceras.graph.sizes import is_multiple, is_named, known_multiple, surely_at_most, typical
 from ceras.kernels.emitter import Emitter
 from ceras.kernels.formulas import register_type
 from ceras.kernels.group import Group
@@ -56,15 +56,13 @@ def tilings(
         share = ceil_div(runs, max(for_cache, for_threads, 1))
         return Tiling(height, breadth, ceil_div(runs, share))
 
-    if is_named(shape[1]):
-        return [tiling(min(sums // widths[0], _MOST_POINTERS), widths[0] * lanes)]
-    return [
-        tiling(height, vectors * lanes)
-        for vectors in widths[:2]
-        for height in sorted(
-            range(1, min(sums // vectors, 16, rows) + 1), key=partial(cost, vectors=vectors)
-        )[:3]
-    ]
+    def heights(vectors: int) -> list[int]:
+        # Where there may be fewer rows than a tile has, each needs a pointer.
+        every = range(1, min(sums // vectors, 16, rows) + 1)
+        usable = (n for n in every if n <= _MOST_POINTERS or surely_at_most(n, shape[1]))
+        return sorted(usable, key=partial(cost, vectors=vectors))[:3]
+
+    return [tiling(height, n * lanes) for n in widths[:2] for height in heights(n)]
 
 
 def product_part(target: Target, group: Group) -> Part:
@@ -87,12 +85,12 @@ def product_part(target: Target, group: Group) -> Part:
         panel, row_tile = tile if rows_first else tile[::-1]
         top = row_tile * height
         is_ragged = not is_multiple(rows, height)
-        if is_ragged and not is_named(
-            rows
-        ):  # The last tile moves up, and skips the rows it shares.
-            top = source.let_index(f"min({source.text(top)}, {rows - height})", rows - height + 1)
+        may_be_short = not surely_at_most(height, rows)
+        if is_ragged and not may_be_short:  # The last tile moves up, and skips the rows it shares.
+            highest = source.number(rows - height)
+            top = source.let_index(f"min({source.text(top)}, {highest})", rows - height + 1)
         own_rows = [top + i for i in range(height)]
-        if is_ragged and is_named(rows):  # There may be fewer than a tile, so the last one repeats.
+        if may_be_short:  # The last row repeats.
             last = source.number(rows - 1)
             own_rows = [source.let_index(f"min({source.text(x)}, {last})", rows) for x in own_rows]
         vector = register_type(node.dtype, lanes)
@@ -125,7 +123,7 @@ def product_part(target: Target, group: Group) -> Part:
         stop = last_row = None
         if not is_multiple(columns, breadth):
             stop = f"min({steps}, ({source.number(columns)} - ({source.text(left)})) / {width})"
-        if is_named(rows):
+        if not surely_at_most(height, rows):
             last_row = f"min({height}, {source.number(rows)} - ({source.text(top)}))"
         with (
             source.loop(height, first_row, last_row, unroll=False) as i,

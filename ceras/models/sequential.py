@@ -6,13 +6,14 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Self
 
 from ceras.common import configs, dtypes, registry, tree
+from ceras.common.callers import warn_at_users_line
 from ceras.common.hooks import adaptable_method
 from ceras.common.tracking import unique
 from ceras.common.types import Nested
 from ceras.data.batches import holds_only_scalars
 from ceras.graph.shapes import as_shape, shapes_differ
 from ceras.layers import InputLayer, Layer
-from ceras.layers.base.calling import calling_with, parameters_of, warn_at_users_line
+from ceras.layers.base.calling import calling_with, parameters_of
 from ceras.layers.base.internals import (
     input_shape_argument,
     network_of,

@@ -2,10 +2,11 @@
 
 import sys
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
+from ceras.common.cache import BoundedCache
 from ceras.compiler.plan import Plan
 from ceras.compiler.planner import make_plan
 from ceras.graph.assumptions import Values
@@ -57,11 +58,16 @@ class NumpyDevice(Device):
 class _Interpreted(Executable):
     graph: ClosedGraph
     updated: tuple[int, ...]
+    _sized: BoundedCache[ClosedGraph] = field(default_factory=lambda: BoundedCache(8))
 
     def __call__(
         self, buffers: Sequence[HostBuffer], values: Values = NO_NAMES
     ) -> list[HostBuffer]:
-        graph = self.graph.with_sizes(lambda x: value_at(x, values)) if values else self.graph
+        graph = self.graph
+        if graph.has_named_sizes:
+            graph = self._sized.get(
+                tuple(values.items()), lambda: graph.with_sizes(lambda x: value_at(x, values))
+            )
         # Copies, because a result can be a view of an array that was only borrowed.
         results = [np.array(x) for x in interpret(graph, [b.array for b in buffers])]
         for number, array in zip(self.updated, results):

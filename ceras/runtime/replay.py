@@ -26,7 +26,7 @@ from ceras.runtime.queued import QueuedDevice
 Action = tuple[Callable[..., Any], tuple[Any, ...]]
 Counters = list[tuple[Any, int]]
 """The kernel arguments that take the step of a loop."""
-_MOST_BINDINGS = 64
+_MOST_BINDINGS = 256
 
 
 class _Binding(NamedTuple):
@@ -94,7 +94,7 @@ class Replay(Executable):
         return _Binding(
             self._prepare(plan.steps, values, []),
             [value_at(slot.size, values) for slot in plan.results],
-            [size_class(value_at(slot.size, values)) for slot in plan.scratch],
+            [size_class(slot.size_at(values)) for slot in plan.scratch],
             _words(self._sizes, values),
             operations > self.device.target.longest_launch,
         )

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from ceras.common.callers import warn_at_users_line
 from ceras.layers import Layer
-from ceras.layers.base.calling import warn_at_users_line
 from ceras.layers.base.internals import own_weights
 from ceras.models import Model
 from ceras.optimizers import Optimizer

@@ -3,8 +3,9 @@
 import threading
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Sequence
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from functools import partial
+from itertools import zip_longest
 from typing import Any, Protocol
 
 import numpy as np
@@ -12,29 +13,34 @@ import numpy as np
 from ceras.common.cache import BoundedCache
 from ceras.common.settings import settings
 from ceras.common.weak import WeakValues
+from ceras.compiler.memory import byte_size
 from ceras.graph.assumptions import Values
 from ceras.graph.graph import ClosedGraph
 from ceras.graph.interpreter import interpret
 from ceras.graph.leaves import Data
 from ceras.graph.naming import SizeHistory
-from ceras.graph.node import Node, topological
+from ceras.graph.node import Node, next_serial, topological
 from ceras.graph.sizes import surely_equal
 from ceras.runtime.device import NO_NAMES, Device, Executable
 from ceras.runtime.selection import choose_device
+from ceras.session.carrying import MOST_HISTORY_BYTES, Carrying, Read, bytes_of_dead_data
 from ceras.session.expression import Expression
 from ceras.session.faults import Faults
 from ceras.session.handles import Handle
 from ceras.session.history import histories
 from ceras.session.numerics import compile_graph
 from ceras.session.scopes import context
-from ceras.session.storage import Cell, Value, cells, data_node, is_trainable
+from ceras.session.storage import Cell, Value, become_data, cells, data_node, is_lazy
+from ceras.session.turns import FEWEST_TURNS, Turn, computable, size_limit, split, turns
+from ceras.session.unread import Unread
 
 Run = Callable[[Sequence[Any]], list[Any]]
 """An executable, with the values of its named sizes."""
 _PLAN_CAPACITY = 128
 _MOST_PENDING_ASSIGNMENTS = 8
 """A variable that is assigned more often than this is in a loop that reads nothing."""
-_DEEPEST_IDLE_CHAIN = 256
+_MOST_UNREAD_NODES = 1 << 18
+_BYTES_BETWEEN_SWEEPS = MOST_HISTORY_BYTES // 4
 
 
 class Recorder(Protocol):
@@ -55,7 +61,8 @@ class Engine:
         self._sizes = SizeHistory()
         self._pending: Counter[Cell] = Counter()
         self._handles: WeakValues[int, Handle] = WeakValues()
-        self._lazy: WeakValues[int, Handle] = WeakValues()
+        self._unread, self._carrying = Unread(), Carrying(self._handle_of)
+        self._new_bytes, self._swept_at, self._swept_nodes = 0, 0, 0
 
     @property
     def device(self) -> Device:
@@ -85,7 +92,15 @@ class Engine:
         """For a tensor that is made outside a trace."""
         self._handles.setdefault(handle.node.identity, handle)
         if handle.stored is None:
-            self._lazy[id(handle)] = handle
+            self._unread.add(handle)
+
+    def _handle_of(self, node: Node) -> Handle | None:
+        return self._handles.get(node.identity)
+
+    def note_data(self, node: Node) -> Node:
+        """For a new array, which a lazy expression may come to hold."""
+        self._new_bytes += byte_size(node)
+        return node
 
     def can_be_a_source(self, identity: int) -> bool:
         """Whether a gradient could still be asked for."""
@@ -129,7 +144,8 @@ class Engine:
         known: list[Executable] = self._cached(device, (graph, updated), list)
         run = next((x for x in known if not values or x.holds_for(values)), None)
         if run is None:
-            known.append(run := compile_graph(device, graph, updated))
+            # A plan holds at least for the values that its graph has now.
+            known.append(run := compile_graph(device, graph.with_values(values), updated))
         return partial(run, values=values) if values else run
 
     def to_host(self, value: Value) -> np.ndarray:
@@ -139,29 +155,53 @@ class Engine:
             return value.on_host()
 
     def value_of(self, node: Node) -> Value:
-        return node.payload if node.is_a(Data) else self.evaluate([node])[0]
+        return node.payload or self.evaluate([node])[0]
 
     def evaluate(
         self, nodes: Sequence[Node], on_device: bool = False, any_size: bool = False
     ) -> list[Value]:
         """A new value for each node. With `any_size`, host inputs are never sent to the device."""
-        expression = Expression(nodes)
-        nodes = expression.outputs
-        on_device = on_device or settings.checks_numerics or not self.interprets_small
-        is_small = not on_device and expression.is_small
-
-        def prepare() -> Run:
-            graph, values = self._sizes.generalized(expression.graph())
-            return self.prepared(device, graph, (), values)
-
         with self._lock:
-            if (any_size or is_small) and expression.is_on_host:
-                arrays = interpret(expression.graph(), [x.on_host() for x in expression.inputs])
-                return [Value(x.shape, x.dtype, array) for x, array in zip(nodes, arrays)]
-            device = self.device_for(value.home for value in expression.inputs)
-            run = self._cached(device, expression.structure(), prepare)
-            buffers = run([value.on(device) for value in expression.inputs])
-        return [Value(x.shape, x.dtype, None, device, buffer) for x, buffer in zip(nodes, buffers)]
+            return self._values_of(Expression(nodes), on_device, any_size)
+
+    def _values_of(
+        self, expression: Expression, on_device: bool = False, any_size: bool = False
+    ) -> list[Value]:
+        outputs = expression.outputs
+        on_device = on_device or settings.checks_numerics or not self.interprets_small
+        if expression.is_on_host and (any_size or (not on_device and expression.is_small)):
+            arrays = interpret(expression.graph(), [x.on_host() for x in expression.inputs])
+            return [Value(x.shape, x.dtype, array) for x, array in zip(outputs, arrays)]
+        device = self.device_for(value.home for value in expression.inputs)
+        if settings.checks_numerics or len(parts := split(expression.computed)) == 1:
+            return self._launched(device, expression)
+        *earlier, _ = turns(parts, set(outputs).__contains__, size_limit(expression.leaves))
+        known = self._take_turns(device, earlier)
+        # An output that is listed twice needs two buffers, since a variable may write to one.
+        is_done = [x in known for x in outputs] if len({*outputs}) == len(outputs) else []
+        rest = [x for x, skips in zip_longest(outputs, is_done) if not skips]
+        values = iter(self._launched(device, Expression(rest, known)) if rest else ())
+        return [known[x] if skips else next(values) for x, skips in zip_longest(outputs, is_done)]
+
+    def _take_turns(self, device: Device, turns: Sequence[Turn]) -> dict[Node, Value]:
+        known: dict[Node, Value] = {}
+        for turn in turns:
+            if turn.results:
+                known |= zip(turn.results, self._launched(device, Expression(turn.results, known)))
+            for node in turn.spent:
+                del known[node]
+        return known
+
+    def _launched(self, device: Device, expression: Expression) -> list[Value]:
+        key = device, expression.structure(), settings.for_plans
+        if (run := self._plans.find(key)) is None:
+            graph, values = self._sizes.generalized(expression.graph())
+            run = self.prepared(device, graph, (), values)
+            # Sizes that keep changing would push everything else out.
+            if not values and not settings.checks_numerics:
+                self._plans.put(key, run)
+        pairs = zip(expression.outputs, run([value.on(device) for value in expression.inputs]))
+        return [Value(x.shape, x.dtype, None, device, buffer) for x, buffer in pairs]
 
     def compute(self, wanted: Sequence[Handle], on_device: bool = False) -> None:
         """Computes tensors, together with the pending assignments and the handles they outdate."""
@@ -171,26 +211,51 @@ class Engine:
             handles = {
                 x: None for own in wanted for x in (own, own.companion) if x and x.stored is None
             }
-            if assigned:
-                handles |= dict.fromkeys(self._outdated_handles())
-            elif not handles:
-                return
-            nodes = [handle.node for handle in handles]
-            try:
-                values = self.evaluate([*self._updates(assigned), *nodes], on_device)
-            except (MemoryError, FloatingPointError):
-                # They would fail again at every read.
-                for cell in assigned:
-                    del self._pending[cell]
-                    cell.pending = None
-                raise
-            self.faults.unread |= self.faults.code in assigned
-            for cell, value in zip(assigned, values):
+            if assigned or handles:
+                self._compute(assigned, handles, on_device)
+
+    def _compute(self, assigned: list[Cell], handles: dict[Handle, None], on_device: bool) -> None:
+        young = self._unread.take_young()
+        if assigned:
+            for handle in self._unread.outdated({cell.identity for cell in assigned}):
+                if (value := handle.node.payload) is None:
+                    handles[handle] = None
+                else:
+                    self._settle(handle, value, handle.node.history or frozenset())
+        outputs = [*self._updates(assigned), *(handle.node for handle in handles)]
+        expression = Expression(outputs)
+        if kept := [x for x in self._carrying.companions(expression, young) if x not in handles]:
+            expression = Expression([*outputs, *(handle.node for handle in kept)])
+        try:
+            values = self._values_of(expression, on_device)
+        except (MemoryError, FloatingPointError):
+            # They would fail again at every read.
+            for cell in assigned:
                 del self._pending[cell]
-                cell.store(value)
-            lost = histories(nodes, self.can_be_a_source)
-            for handle, value, history in zip(handles, values[len(assigned) :], lost):
+                cell.pending = None
+            raise
+        self.faults.unread |= self.faults.code in assigned
+        for cell, value in zip(assigned, values):
+            del self._pending[cell]
+            cell.store(value)
+        read = self._carrying.note(expression, self._recorder())
+        lost = histories([x.node for x in (*handles, *kept)], self.can_be_a_source)
+        for handle, value, history in zip((*handles, *kept), values[len(assigned) :], lost):
+            if handle in handles:
                 self._settle(handle, value, history)
+            else:
+                handle.node.payload, handle.node.history = value, history
+        if kept:
+            self._keep(read, kept)
+
+    def _keep(self, read: Read, kept: list[Handle]) -> None:
+        if read.holds_too_much:
+            is_recorded = self._recorder()
+            for node in (handle.node for handle in (*kept, *read.all_stored())):
+                if node.payload and not is_recorded(node):
+                    become_data(node, node.payload, node.history or frozenset())
+            read = Read()
+        self._carrying.keep(read, kept)
 
     def computed(self, handle: Handle) -> Value:
         if (value := handle.stored) is None:
@@ -204,29 +269,49 @@ class Engine:
         code = faults.code.current()
         return [faults.guard(code, x, data_node(x.value), x.current()) for x in assigned]
 
-    def _settle(self, handle: Handle, value: Value, history: frozenset[int]) -> None:
-        self._lazy.discard(id(handle))
-        old = handle.node
-        if any(tape.records(old) for tape in self.tapes.values()):
-            handle.value = value
-            return
-        node = handle.node = data_node(value)
-        node.serial, node.identity, node.history = old.serial, old.identity, history
+    def _recorder(self) -> Callable[[Node], bool]:
+        """The test of whether a gradient tape still needs a node."""
+        tapes = self.tapes.values()
+        return lambda node: bool(tapes) and any(tape.records(node) for tape in tapes)
 
-    def _outdated_handles(self) -> list[Handle]:
-        """Lazy tensors that would keep old values, or an ever longer chain of nodes, alive."""
-        handles = self._lazy.values()
-        assigned = {cell.identity for cell in self._pending}
-        depth: dict[Node, int] = {}
-        stale: set[Node] = set()
-        for node in topological(handle.node for handle in handles):
-            depth[node] = 1 + max(map(depth.__getitem__, node.inputs), default=0)
-            if node.identity in assigned or not stale.isdisjoint(node.inputs):
-                stale.add(node)
-        handles = [x for x in handles if x.node in stale or depth[x.node] > _DEEPEST_IDLE_CHAIN]
-        weights = histories([x.node for x in handles], is_trainable)
-        # A tensor whose weights all still stand may yet be asked for their gradient.
-        return [x for x, found in zip(handles, weights) if not found or found & assigned]
+    def _settle(self, handle: Handle, value: Value, history: frozenset[int]) -> None:
+        if self._recorder()(handle.node):
+            handle.node.payload, handle.node.history = value, history
+        else:
+            handle.settle(value, history)
+            self.note_data(handle.node)
+
+    def note_statement(self, node: Node, site: Hashable) -> None:
+        """The user's code at `site` has made `node`, outside all layers, traces and tapes."""
+        if node.payload is not None or node.site is not None:
+            return
+        node.site = site
+        new_nodes = node.serial - self._swept_at
+        is_due = self._new_bytes > _BYTES_BETWEEN_SWEEPS or new_nodes > _MOST_UNREAD_NODES // 4
+        # A sweep walks all that is unread, which must not outweigh making it.
+        if is_due and 8 * new_nodes > self._swept_nodes:
+            with self._lock, suppress(MemoryError):
+                self._sweep()
+
+    def _sweep(self) -> None:
+        """Computes the early turns of a loop that reads nothing, once they hold too much."""
+        live = {handle.node for handle in self._unread.all()}
+        nodes = topological([*live, *(cell.current() for cell in self._pending)], is_lazy)
+        self._new_bytes, self._swept_at, self._swept_nodes = 0, next_serial(), len(nodes)
+        # The last turns may yet be asked for a gradient.
+        early = (parts := split(computable(nodes)))[:-2]
+        old = {node for part in early for node in part}
+        held = bytes_of_dead_data(old, self._handle_of)
+        is_large = held > MOST_HISTORY_BYTES or len(old) > _MOST_UNREAD_NODES
+        if len(early) < FEWEST_TURNS or not is_large or any(map(self._recorder(), old)):
+            return
+        leaves = [node for node in nodes if node.payload]
+        device = self.device_for(leaf.payload.home for leaf in leaves)
+        all_turns = turns(parts, live.__contains__, size_limit(leaves))
+        known = self._take_turns(device, all_turns[: len(early)])
+        for (node, value), history in zip(known.items(), histories([*known], self.can_be_a_source)):
+            become_data(node, value, history)
+        self._swept_nodes -= len(old)
 
 
 engine = Engine()

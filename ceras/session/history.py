@@ -18,10 +18,10 @@ def histories(outputs: Sequence[Node], matters: Callable[[int], bool]) -> list[f
     def own_bit(node: Node) -> int:
         return bit(node.identity) if passes_gradient(node) or node.is_a(VariableRead) else 0
 
-    for node in topological(outputs, passes_gradient):
+    for node in topological(outputs, lambda x: x.history is None and passes_gradient(x)):
         mask = 0
         if passes_gradient(node):
-            for source in node.inputs:
+            for source in node.inputs if node.history is None else ():
                 mask |= masks[source] | own_bit(source)
             for identity in node.history or ():
                 mask |= bit(identity)

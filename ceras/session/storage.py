@@ -80,6 +80,16 @@ def data_node(value: Value) -> Node:
     return node
 
 
+def become_data(node: Node, value: Value, history: frozenset[int]) -> None:
+    """Frees what `node` was made from, for all that hold it. Its meaning does not change."""
+    node.payload, node.history, node.site = value, history, None
+    node.primitive, node.inputs = _DATA, ()
+
+
+def is_lazy(node: Node) -> bool:
+    return node.payload is None
+
+
 cells: WeakValues[int, Cell] = WeakValues()
 """Every cell, by identity."""
 

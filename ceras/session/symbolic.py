@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import sys
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NoReturn, TypeVar, cast
 
@@ -18,6 +19,7 @@ from ceras.graph.shapes import Shape, as_shape, public_shape
 from ceras.session.host_data import HostData
 from ceras.session.names import Path, name_node
 from ceras.session.scopes import Scope, keeping_digits
+from ceras.session.statements import is_top_level, note_call
 from ceras.session.tensor import Tensor, handle_of
 from ceras.session.tensor_base import TensorBase, TensorLike
 from ceras.session.tensor_shape import TensorShape
@@ -223,7 +225,10 @@ def operation(function: Function, is_adaptable: bool = False) -> Function:
     def call(*args: Any, **kwargs: Any) -> Any:
         if holds_symbolic(args) or (kwargs and holds_symbolic(kwargs.values())):
             return Call(public, args, kwargs, trace_shapes(computed, *args, **kwargs)).outputs
-        return computed(*args, **kwargs)
+        results = computed(*args, **kwargs)
+        if is_top_level():
+            note_call(results, sys._getframe(1))
+        return results
 
     public = adaptable(call) if is_adaptable else call
     return cast(Function, public)

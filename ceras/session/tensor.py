@@ -121,7 +121,7 @@ def as_node(x: Any, dtype: DTypeLike | None = None) -> Node:
     else:
         is_beside_wide = dtype is None and context.wide_dtypes
         array, name = dtypes.to_host_array(_with_all_digits(x) if is_beside_wide else x, dtype)
-        return data_node(Value(array.shape, name, np.array(array, order="C")))
+        return engine.note_data(data_node(Value(array.shape, name, np.array(array, order="C"))))
     return node if dtype is None else cast(node, dtypes.standardize_dtype(dtype))
 
 

@@ -19,6 +19,7 @@ from ceras.common.weak import WeakValues
 from ceras.graph import casts
 from ceras.graph.node import Node
 from ceras.graph.shapes import UNKNOWN, Shape, as_shape, shapes_differ
+from ceras.graph.sizes import pinned
 from ceras.session.engine import engine
 from ceras.session.scopes import Freezable, changed_context, context, outside_traces
 from ceras.session.storage import Cell, PostponedValue, Value
@@ -85,9 +86,9 @@ class Variable(TensorBase[Tensor], Freezable, Trackable):
         self._autocast = autocast
         self._is_learnable = bool(trainable)
         """Whether unfreezing its layer makes it trainable."""
-        shape = None if shape is None else as_shape(shape)
         if isinstance(initializer, Tensor) and shape is None:
             shape, dtype = initializer.shape, dtype or initializer.dtype
+        shape = None if shape is None else tuple(map(pinned, as_shape(shape)))
         if context.on_postponed and shape is not None and _can_wait(initializer, shape):
             dtype = dtypes.standardize_dtype(dtype)
             make = functools.partial(self._first_value, initializer, shape, dtype)

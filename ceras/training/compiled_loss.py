@@ -12,6 +12,7 @@ from ceras import losses, ops
 from ceras.common import tree
 from ceras.common.settings import settings
 from ceras.common.types import Nested
+from ceras.graph.shapes import is_one
 from ceras.losses.lookup import LossLike
 from ceras.losses.loss import LossFunctionWrapper
 from ceras.losses.wrapping import function_arguments
@@ -123,7 +124,7 @@ class CompiledLoss:
             target, output, weight = (at(x, term.path) for x in (y_true, y_pred, weights))
             if tree.is_nested(output):
                 target, output, weight = _for_a_group(term.loss, target, output, weight)
-            if getattr(target, "shape", ())[:1] == (1,) and count_rows(output) > 1:
+            if any(map(is_one, getattr(target, "shape", ())[:1])) and count_rows(output) > 1:
                 raise ValueError(
                     f"Targets and outputs must hold the same number of samples, but have shapes "
                     f"{target.shape} and {output.shape}. Give `y` one row for each sample."

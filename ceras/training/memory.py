@@ -13,7 +13,7 @@ from ceras.graph.leaves import parameter
 from ceras.kernels.source import LARGEST_INDEX, TooLargeError
 from ceras.runtime.device import Device
 from ceras.session import Tensor, Variable, as_node
-from ceras.session.function import Program, trace_call
+from ceras.session.program import Program, trace_call
 from ceras.session.scopes import changed_context
 
 if TYPE_CHECKING:

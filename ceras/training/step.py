@@ -17,15 +17,17 @@ from ceras.data.batches import Prepare, unpack_x_y_sample_weight
 from ceras.data.sharding import Shard
 from ceras.graph.elementwise import add
 from ceras.graph.indexing import take
+from ceras.graph.naming import Repeats
 from ceras.graph.views import iota
 from ceras.layers.base.calling import parameters_of
 from ceras.layers.base.internals import flatten_layers, reads_on_host
 from ceras.ops.collectives import sharing
 from ceras.runtime.device import OutOfMemoryError
-from ceras.session import Tensor, Variable, as_node
+from ceras.session import Tensor, Variable, as_node, convert_to_tensor
 from ceras.session.engine import engine
-from ceras.session.function import Function
+from ceras.session.function import Count, Function
 from ceras.session.tensor import to_numpy
+from ceras.session.variants import Role
 from ceras.training.class_weights import with_class_weights
 from ceras.training.compiled_loss import count_rows
 from ceras.training.host_inputs import (
@@ -65,6 +67,15 @@ def forward_pass(model: Model, x: Nested, training: bool) -> Nested:
     return model(x, **training_flag(model.call, training))
 
 
+def _form_of(batch: Nested) -> tuple[object, ...]:
+    """Equal for batches that differ only in their number of rows."""
+    leaves = (
+        (x.ndim, x.shape[1:], x.dtype) if isinstance(x, Tensor) else type(x)
+        for x in tree.flatten(batch)
+    )
+    return tree.outline(batch), *leaves
+
+
 class Step:
     """Calls `model.<method>` on a batch: a structure of tensors, `Rows`, or a `Shard` of these."""
 
@@ -80,7 +91,11 @@ class Step:
         """Whether the ranks have compared all the variables that the step makes."""
         self._position = 0
         """What the cursor holds on the device."""
-        self._on_batch, self._on_rows = Function(self._run), Function(self._gather_and_run)
+        self._on_batch = Function(self._run, [Role.BATCH])
+        self._on_rows = Function(self._gather_and_run, [Role.TABLE, Role.TABLE, Role.BATCH])
+        self._lone_counts = Repeats()
+        self._row_form: tuple[object, bool] | None = None
+        """What the batches that it has gathered were like, and whether they had an order."""
 
     def preparation(self, class_weights: Tensor | None = None) -> Prepare:
         """What must be done to arrays for layers that run on the host, or compute in 64 bits."""
@@ -194,6 +209,9 @@ class Step:
 
     def _take(self, batch: Nested, class_weights: Tensor | None, share: Share) -> Any:
         is_eager = self._is_eager or self.model.run_eagerly
+        is_lone = type(batch) is not Rows and share.is_whole and not is_eager
+        if is_lone and self._row_form and not self._on_batch.has_traced:
+            batch = self._as_rows(batch, *self._row_form)
         if type(batch) is Rows:
             tensors, order, start, size, calls = batch
             if start != self._position or start == 0:
@@ -204,7 +222,9 @@ class Step:
                 # A callback may give the model a new step in the middle of a pass.
                 key: Any = self, size
                 if key not in calls:
-                    calls[key] = self._on_rows.bind(tensors, order, size, class_weights, share)
+                    count = Count(size) if share.is_whole else size
+                    calls[key] = self._on_rows.bind(tensors, order, count, class_weights, share)
+                    self._row_form = _form_of(tensors), order is not None
                 results = calls[key]()
             self._position = start + size
         else:
@@ -212,6 +232,19 @@ class Step:
         if is_eager:
             engine.flush()
         return results
+
+    def _as_rows(self, batch: Nested, form: object, has_order: bool) -> Nested:
+        """A lone batch takes the kernels that gather, until its like has come often."""
+        if _form_of(batch) != form:
+            return batch
+        counts = {x.shape[0] for x in tree.flatten(batch) if x is not None}
+        if len(counts) != 1 or not (count := counts.pop()):
+            return batch
+        self._lone_counts.note(count)
+        if self._lone_counts.is_unbroken():
+            return batch
+        order = convert_to_tensor(np.arange(count, dtype="int32")) if has_order else None
+        return Rows(batch, order, 0, count, {})
 
     def read(self, results: Nested) -> Any:
         """Waits for the device, and raises if a step has met an id that is out of range."""

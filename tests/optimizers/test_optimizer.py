@@ -45,13 +45,13 @@ def test_a_schedule_replaces_the_variable_and_cannot_be_set(weight):
         optimizer.learning_rate = 0.5
 
 
-def test_the_bias_corrections_are_shared_by_all_variables():
+def test_the_bias_corrections_are_shared_by_all_variables(compiled_graphs):
     variables = [ceras.Variable(ONES) for _ in range(4)]
     optimizer = optimizers.Adam()
     step = ceras.function(lambda: optimizer.apply([ONES] * 4, variables))
     step()
-    (((trace,), _),) = step._traces._items.values()
-    assert sum(node.primitive.name == "pow" for node in trace.graph.nodes) == 2
+    (graph,) = compiled_graphs
+    assert sum(node.primitive.name == "pow" for node in graph.nodes) == 2
 
 
 def test_listed_variables_are_spared_from_decay(weight):

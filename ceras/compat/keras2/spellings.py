@@ -1,18 +1,15 @@
 """Small tools for translating old spellings, and the warning that each gives once."""
 
-import sys
-import warnings
 from collections.abc import Callable, Mapping
-from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+from ceras.common.callers import warn_at_users_line
 from ceras.common.hooks import Function
 from ceras.compat.extensions import adapt
 
 Arguments = dict[str, Any]
 
-_PACKAGE = str(Path(__file__).parents[2] / "_")[:-1]
 _ABSENT = object()
 _warned: set[str] = set()
 
@@ -26,11 +23,7 @@ def warn(old: str, advice: str) -> None:
     if old in _warned:
         return
     _warned.add(old)
-    frame: Any = sys._getframe()
-    level = 1
-    while frame.f_back and frame.f_code.co_filename.startswith(_PACKAGE):
-        frame, level = frame.f_back, level + 1
-    warnings.warn(f"`{old}` is a Keras 2 spelling. {advice}", FutureWarning, stacklevel=level)
+    warn_at_users_line(f"`{old}` is a Keras 2 spelling. {advice}", FutureWarning)
 
 
 def rename(arguments: Arguments, names: Mapping[str, str]) -> None:

@@ -14,9 +14,10 @@ import numpy as np
 
 from ceras import tree as public_tree
 from ceras.common import tree
+from ceras.common.callers import is_ours
 from ceras.common.hooks import hooks
 from ceras.common.types import Nested
-from ceras.compat.tensorflow.namespace import is_ours, serve, served, unchanged
+from ceras.compat.tensorflow.namespace import serve, served, unchanged
 from ceras.compat.tensorflow.tensors import TensorOrText, convert_to_tensor, ensure_shape
 from ceras.data import TensorSpec
 from ceras.data.dataset.mapping import maps_an_element

@@ -4,12 +4,14 @@ import functools
 import importlib
 import inspect
 import re
+import sys
 from collections.abc import Callable
 from importlib.machinery import ModuleSpec
-from types import FrameType, FunctionType, ModuleType
+from types import FunctionType, ModuleType
 from typing import Any, TypeVar
 
 from ceras.compat.tensorflow.advice import refusal
+from ceras.session.statements import is_top_level, note_call
 
 Served = TypeVar("Served", bound=Callable[..., Any])
 
@@ -34,7 +36,10 @@ def _labelled(function: FunctionType, path: str) -> Callable[..., Any]:
 
     @functools.wraps(function)
     def call(*args: object, name: str | None = None, **kwargs: object) -> Any:
-        return function(*args, **kwargs)
+        results = function(*args, **kwargs)
+        if is_top_level():
+            note_call(results, sys._getframe(1))
+        return results
 
     return call
 
@@ -65,10 +70,6 @@ def kind_of(*classes: type) -> type:
 
 def unchanged(*args: object, **kwargs: object) -> None:
     """For settings of TensorFlow's runtime, on which no result depends."""
-
-
-def is_ours(frame: FrameType) -> bool:
-    return frame.f_globals.get("__name__", "").startswith("ceras.")
 
 
 def _public(path: str) -> str:

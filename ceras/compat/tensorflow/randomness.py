@@ -12,8 +12,9 @@ import numpy as np
 import ceras.random
 from ceras import initializers
 from ceras.common import dtypes
+from ceras.common.callers import is_ours
 from ceras.common.types import DTypeLike, ShapeLike
-from ceras.compat.tensorflow.namespace import is_ours, serve, served
+from ceras.compat.tensorflow.namespace import serve, served
 from ceras.compat.tensorflow.tensors import TensorOrText, as_tensor, is_text
 from ceras.random.seed_generator import SeedLike, SeedSequence, reseed_global_generator, resume
 from ceras.session import Tensor, TensorLike, is_tracing

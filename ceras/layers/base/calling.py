@@ -3,21 +3,21 @@
 from __future__ import annotations
 
 import inspect
-import sys
 import threading
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import cache
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from ceras.common import dtypes, tree
+from ceras.common.callers import users_line, warn_at_users_line
 from ceras.common.naming import named_scope
 from ceras.common.types import Nested
 from ceras.graph.shapes import public_shape
+from ceras.graph.sizes import is_named, present_value
 from ceras.layers.base.internals import flatten_layers, outer_path
 from ceras.session import SymbolicTensor, Tensor, Variable, convert_to_tensor
 from ceras.session.host_data import HostData
@@ -26,9 +26,6 @@ from ceras.session.tensor_shape import shown_shape
 
 if TYPE_CHECKING:
     from ceras.layers.base.layer import Layer
-
-
-_PACKAGE = str(Path(__file__).parents[2] / "_")[:-1]
 
 
 class _CallContext(threading.local):
@@ -80,21 +77,6 @@ def watching_for_unkept_layers(layer: Layer) -> Iterator[None]:
                 "`__init__` or `build`, and assign it to `self`.",
                 stacklevel=5,
             )
-
-
-def users_line() -> str:
-    frame: Any = sys._getframe(1)
-    while frame.f_back and frame.f_code.co_filename.startswith(_PACKAGE):
-        frame = frame.f_back
-    return f"{frame.f_code.co_filename}:{frame.f_lineno}"
-
-
-def warn_at_users_line(message: str) -> None:
-    frame: Any = sys._getframe()
-    level = 1
-    while frame.f_back and frame.f_code.co_filename.startswith(_PACKAGE):
-        frame, level = frame.f_back, level + 1
-    warnings.warn(message, stacklevel=level)
 
 
 @cache
@@ -150,6 +132,20 @@ def shapes_of(structure: Nested) -> Nested:
     )
 
 
+def with_plain_sizes(shapes: Nested) -> Nested:
+    """For what happens once, or outlives a trace: named sizes become their present values."""
+    if not any(map(is_named, tree.flatten(shapes))):
+        return shapes
+    if isinstance(shapes, dict):
+        return {key: with_plain_sizes(item) for key, item in shapes.items()}
+    if not isinstance(shapes, (list, tuple)):
+        return present_value(shapes)
+    items = [*map(with_plain_sizes, shapes)]
+    if hasattr(shapes, "_fields"):
+        return type(shapes)(*items)
+    return items if isinstance(shapes, list) else type(shapes)(items)
+
+
 FIRST_MASK = "mask of the first argument"
 
 
@@ -195,7 +191,7 @@ class Arguments:
         """Without the masks that `call` can do without, which a shape alone cannot stand for."""
         optional = [p.name for p in self.parameters.values() if p.default is not p.empty]
         spare = {f"{name}_shape" for name in optional if name.endswith("_mask")}
-        return {name: shape for name, shape in self.shapes().items() if name not in spare}
+        return with_plain_sizes({name: x for name, x in self.shapes().items() if name not in spare})
 
     def resolve_training(self) -> bool | None:
         """The value given, else the calling layer's. `call` gets it if it names it."""

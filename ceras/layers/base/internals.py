@@ -9,8 +9,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
+from ceras.common import tree
 from ceras.common.naming import current_path
 from ceras.common.types import Nested
+from ceras.graph.sizes import present_value
 
 if TYPE_CHECKING:
     from ceras.layers.base.layer import Layer
@@ -118,7 +120,7 @@ def network_of(layer: Layer) -> Network | None:
 
 def last_output_shape(layer: Layer) -> Nested:
     """That of its last call on tensors, or None."""
-    return layer._last_output_shape
+    return tree.map_structure(present_value, layer._last_output_shape)
 
 
 @contextmanager

@@ -11,6 +11,7 @@ import numpy as np
 
 from ceras import ops, regularizers
 from ceras.common import configs, dtypes, tree
+from ceras.common.callers import users_line, warn_at_users_line
 from ceras.common.hooks import adaptable_method, declare_adaptable, hooks, supplied_members
 from ceras.common.naming import auto_name, current_path
 from ceras.common.policy import DTypePolicy, DTypePolicyLike, get_policy
@@ -29,6 +30,7 @@ from ceras.layers.base.state import LayerState
 from ceras.regularizers import RegularizerLike
 from ceras.session import SymbolicTensor, Tensor, Variable, outside_traces
 from ceras.session.scopes import changed_context
+from ceras.session.statements import is_top_level, note_statement
 from ceras.session.symbolic import Call, name_tensor, symbolic_leaves, trace_shapes
 
 if TYPE_CHECKING:
@@ -46,11 +48,12 @@ def _as_build_method(build: Callable[..., Any]) -> Callable[..., Any]:
     def wrapper(self: Layer, *args: Any, **kwargs: Any) -> None:
         is_repeated = self._build_shapes is not None and call_context.layer is not self
         earlier = self._added_weights.copy()
+        args, kwargs = calling.with_plain_sizes((args, kwargs))
         with outside_traces(), inside(self):
             build(self, *args, **kwargs)
             self.path = current_path()
         if is_repeated and earlier and len(self._added_weights) > len(earlier):
-            calling.warn_at_users_line(
+            warn_at_users_line(
                 f"Layer {self.name!r} was built again, and now has its old weights beside the new "
                 "ones. Build a layer once, or make a new one."
             )
@@ -143,7 +146,7 @@ class Layer(LayerState, configs.Configurable):
         self._dtype_policy = get_policy(dtype)
         self._trainable = bool(trainable)
         if not isinstance(trainable, (bool, np.bool_)):
-            calling.warn_at_users_line(
+            warn_at_users_line(
                 f"Layer {self.name!r} takes trainable={trainable!r} as {self._trainable}. Pass "
                 "True or False."
             )
@@ -182,7 +185,7 @@ class Layer(LayerState, configs.Configurable):
         """
         if not self._overrides("build") and self._overrides("call") and not self._is_wholly_built():
             self._traced_outputs(self._stand_ins(input_shape))
-        self._build_shapes = {"input_shape": input_shape}
+        self._build_shapes = {"input_shape": calling.with_plain_sizes(input_shape)}
         self.built = True
 
     def call(self, *args: Any, **kwargs: Any) -> Any:
@@ -275,12 +278,12 @@ class Layer(LayerState, configs.Configurable):
         training = arguments.resolve_training()
         mask = arguments.fill_masks()
         cast_weights_to = self.compute_dtype if dtypes.is_float(self.compute_dtype) else None
-        scope = current_origin().scope
+        scope, line = current_origin().scope, users_line()
         with (
             calling.watching_for_unkept_layers(self),
             inside(self, training=training, depth=call_context.depth + 1),
             changed_context(compute_dtype=cast_weights_to),
-            originating(self.name, calling.users_line(), False, (*scope, self.name)),
+            originating(self.name, line, False, (*scope, self.name)),
         ):
             start = last_creation()
             outputs = self.call(*arguments.args, **arguments.kwargs)
@@ -294,6 +297,8 @@ class Layer(LayerState, configs.Configurable):
             self._attach_masks(arguments.first, mask, outputs)
         for place, output in enumerate(tree.flatten(outputs)):
             name_tensor(output, (f"{self.name}:{place}" if place else self.name,))
+        if is_top_level():
+            note_statement(outputs, line)
         return outputs
 
     def _regularize_activity(self, outputs: Nested) -> None:

@@ -9,6 +9,7 @@ import numpy as np
 
 from ceras import constraints, initializers, regularizers
 from ceras.common import dtypes
+from ceras.common.callers import warn_at_users_line
 from ceras.common.hooks import adaptable_method, hooks
 from ceras.common.naming import path_to
 from ceras.common.policy import DTypePolicy
@@ -16,7 +17,6 @@ from ceras.common.tracking import Tracker, created_after, tracked, unique
 from ceras.common.types import DTypeLike, ShapeLike
 from ceras.constraints import ConstraintLike
 from ceras.initializers import InitializerLike
-from ceras.layers.base.calling import warn_at_users_line
 from ceras.layers.base.internals import (
     added_losses,
     inner_layers,

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ceras.common import configs
-from ceras.layers.base.calling import warn_at_users_line
+from ceras.common.callers import warn_at_users_line
 from ceras.layers.base.internals import flatten_layers
 from ceras.models import Model, Sequential
 from ceras.models.internals import input_layer_of

@@ -1,0 +1,23 @@
+"""The place in the user's code from which ceras was called."""
+
+import sys
+import warnings
+from types import FrameType
+
+
+def is_ours(frame: FrameType) -> bool:
+    return frame.f_globals.get("__name__", "").startswith("ceras.")
+
+
+def users_line() -> str:
+    frame = sys._getframe(1)
+    while frame.f_back and is_ours(frame):
+        frame = frame.f_back
+    return f"{frame.f_code.co_filename}:{frame.f_lineno}"
+
+
+def warn_at_users_line(message: str, category: type[Warning] = UserWarning) -> None:
+    frame, level = sys._getframe(), 1
+    while frame.f_back and is_ours(frame):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, category, stacklevel=level)

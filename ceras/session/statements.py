@@ -1,0 +1,30 @@
+"""Noting which of the user's statements has made a lazy tensor. Loops are found by that."""
+
+from collections.abc import Hashable
+from types import FrameType
+
+from ceras.common import tree
+from ceras.common.callers import is_ours
+from ceras.common.types import Nested
+from ceras.graph.origin import building
+from ceras.session.engine import engine
+from ceras.session.scopes import context
+from ceras.session.tensor import Tensor, handle_of
+
+
+def is_top_level() -> bool:
+    """Whether what is built now lies outside all layers, traces and tapes."""
+    return context.scope is None and not building.origin.layer and not context.open_tapes
+
+
+def note_statement(results: Nested, site: Hashable) -> None:
+    nodes = [handle_of(x).node for x in tree.flatten(results) if isinstance(x, Tensor)]
+    if nodes:
+        engine.note_statement(max(nodes, key=lambda node: node.serial), site)
+
+
+def note_call(results: Nested, caller: FrameType) -> None:
+    """For an op, if the user has called it, directly or through a method such as `__add__`."""
+    user = caller.f_back if is_ours(caller) else caller
+    if user is not None and not is_ours(user):
+        note_statement(results, (user.f_code, user.f_lasti, caller.f_lasti))

@@ -1,0 +1,88 @@
+"""The turns of a Python loop, found in the lazy expression that it has built.
+
+Computed one by one, they share a plan however many there are, and free their data as they go.
+"""
+
+from collections import Counter
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from typing import NamedTuple
+
+from ceras.graph.node import Kind, Node
+from ceras.session.storage import is_lazy
+
+FEWEST_TURNS = 4
+_NEVER_LARGE = 1 << 22
+
+
+class Turn(NamedTuple):
+    nodes: list[Node]
+    results: list[Node]
+    """Those that must be stored."""
+    spent: list[Node]
+    """The earlier results that no later turn reads."""
+
+
+def size_limit(leaves: Iterable[Node]) -> int:
+    """A tensor beyond it dwarfs its sources, as pairwise differences do, and is best inlined."""
+    return max(sum(leaf.size for leaf in leaves), _NEVER_LARGE)
+
+
+def is_worth_storing(node: Node, limit: int) -> bool:
+    if node.kind in (Kind.MAP, Kind.VIEW) and node.size > limit:
+        return False
+    is_plain_view = node.kind is Kind.VIEW and len(node.inputs) == 1
+    return not is_plain_view and node.kind not in (Kind.CONSTANT, Kind.MARK, Kind.INPUT)
+
+
+def split(nodes: Sequence[Node]) -> list[list[Node]]:
+    """In the order of their creation. A part ends when a line of the loop is about to run again."""
+    counts = Counter(node.site for node in nodes if node.site is not None)
+    if max(counts.values(), default=0) < FEWEST_TURNS:
+        return [list(nodes)]
+    parts: list[list[Node]] = [[]]
+    statement: list[Node] = []
+    seen: set[Hashable] = set()
+    for node in sorted(nodes, key=lambda node: node.serial):
+        statement.append(node)
+        if node.site is None:
+            continue
+        if counts[node.site] >= FEWEST_TURNS:
+            # What comes before the loop stays apart, so that the first turn is like the others.
+            if node.site in seen or (not seen and parts[-1]):
+                parts.append([])
+                seen.clear()
+            seen.add(node.site)
+        parts[-1] += statement
+        statement = []
+    parts[-1] += statement
+    return parts
+
+
+def turns(parts: list[list[Node]], is_wanted: Callable[[Node], bool], limit: int) -> list[Turn]:
+    """What each part must store for the later ones, and for whatever wants its nodes afterwards."""
+    last_reader: dict[Node, int] = {}
+    found = [Turn(part, [], []) for part in parts]
+    for number, turn in reversed([*enumerate(found)]):
+        for node in reversed(turn.nodes):
+            last = len(parts) if is_wanted(node) else last_reader.get(node, number)
+            if last > number and is_worth_storing(node, limit):
+                turn.results.append(node)
+                if last < len(parts):
+                    found[last].spent.append(node)
+                last = number
+            for source in filter(is_lazy, node.inputs):
+                last_reader[source] = max(last_reader.get(source, 0), last)
+        turn.results.reverse()
+    return found
+
+
+def computable(nodes: Iterable[Node]) -> list[Node]:
+    """Of nodes with their inputs first, those that lack a value and can get one."""
+    valueless: set[Node] = set()
+    found = []
+    for node in filter(is_lazy, nodes):
+        if node.kind is Kind.INPUT or not valueless.isdisjoint(node.inputs):
+            valueless.add(node)
+        else:
+            found.append(node)
+    return found
