@@ -7,6 +7,7 @@ import statistics
 import subprocess
 import sys
 import tempfile
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
@@ -16,8 +17,15 @@ CACHES = ("CERAS_CACHE_DIR", "CUDA_CACHE_PATH")
 Figures = dict[str, float]
 
 
-def run(python: str, package: str, name: str, options: dict[str, Any], **variables: str) -> Figures:
-    command = [python, str(Path(__file__).with_name("one_run.py")), package, name]
+def run(
+    python: str,
+    package: str,
+    name: str,
+    options: dict[str, Any],
+    script: str = "one_run.py",
+    **variables: str,
+) -> Figures:
+    command = [python, str(Path(__file__).with_name(script)), package, name]
     done = subprocess.run(
         [*command, json.dumps(options)], env=os.environ | variables, capture_output=True, text=True
     )
@@ -52,33 +60,44 @@ def measure(
     return ours, peers
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("names", nargs="*", help=f"by default all of: {', '.join(WORKLOADS)}")
-    parser.add_argument("--gpu", action="store_true", help="longer epochs, and steps_per_execution")
-    parser.add_argument("--portable", action="store_true", help="also ceras without tensor cores")
-    parser.add_argument("--policy", default="float32", help="a dtype policy for all frameworks")
+def parse(parser: argparse.ArgumentParser, known: Collection[str]) -> argparse.Namespace:
+    """With the names to run, and the backends that are installed."""
+    parser.add_argument("names", nargs="*", help=f"by default all of: {', '.join(known)}")
     parser.add_argument("--peer-python", default=sys.executable, help="a Python that has Keras")
     parser.add_argument("--backends", nargs="*", default=["jax", "tensorflow", "torch"])
     arguments = parser.parse_args()
-    if unknown := set(arguments.names) - set(WORKLOADS):
-        parser.error(f"no model is called {', '.join(sorted(unknown))}")
+    if unknown := set(arguments.names) - set(known):
+        parser.error(f"nothing is called {', '.join(sorted(unknown))}")
     arguments.backends = [
         backend
         for backend in arguments.backends
         if all(is_installed(arguments.peer_python, package) for package in ("keras", backend))
     ]
-    speedups = []
-    for name in arguments.names or WORKLOADS:
+    arguments.names = arguments.names or list(known)
+    return arguments
+
+
+def show(name: str, rows: dict[str, Figures]) -> None:
+    columns = list(rows["ceras"])
+    print(f"\n{name:28}" + "".join(f"{column:>17}" for column in columns))
+    for label, row in rows.items():
+        print(f"  {label:26}" + "".join(f"{row[key]:20.4g}" for key in columns), flush=True)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--gpu", action="store_true", help="longer epochs, and steps_per_execution")
+    parser.add_argument("--portable", action="store_true", help="also ceras without tensor cores")
+    parser.add_argument("--policy", default="float32", help="a dtype policy for all frameworks")
+    arguments, speedups = parse(parser, WORKLOADS), []
+    for name in arguments.names:
         ours, peers = measure(arguments, name)
         rows, columns = ours | peers, list(ours["ceras"])
         if peers:
             best = {column: min(peer[column] for peer in peers.values()) for column in columns}
             rows["best peer / ceras"] = {key: best[key] / ours["ceras"][key] for key in columns}
             speedups.append(rows["best peer / ceras"]["step, ms"])
-        print(f"\n{name:28}" + "".join(f"{column:>17}" for column in columns))
-        for label, row in rows.items():
-            print(f"  {label:26}" + "".join(f"{row[key]:17.4g}" for key in columns), flush=True)
+        show(name, rows)
     if speedups:
         print(
             f"\nStep, best peer / ceras, geometric mean: {statistics.geometric_mean(speedups):.2f}"

@@ -101,6 +101,11 @@ def tracked(owner: Tracker, kind: type[Found]) -> list[Found]:
     return owner._tracked(kind)  # noqa: SLF001
 
 
+def last_assignment(owner: Tracker) -> int:
+    """A number that grows whenever an attribute of `owner` gets another value."""
+    return max(vars(owner).get("_assigned_at", {}).values(), default=0)
+
+
 def unique(items: Iterable[Item]) -> list[Item]:
     """Each object once, where it first appears."""
     return list({id(item): item for item in items}.values())

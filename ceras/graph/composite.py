@@ -46,8 +46,7 @@ class Composite(Primitive):
         return by_input(wanted, pull_back(self.body, node.inputs, upstream, wanted), node)
 
     def work(self, node: Node) -> int:
-        body = _closed_body(self, *((x.shape, x.dtype) for x in node.inputs))
-        return sum(x.primitive.work(x) for x in body.nodes)
+        return _closed_body(self, *((x.shape, x.dtype) for x in node.inputs)).work
 
 
 @lru_cache(256)

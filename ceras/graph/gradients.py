@@ -94,18 +94,28 @@ def pull_back(
     wanted: Sequence[int],
 ) -> list[Node]:
     """Computes again, and gives the gradients of the arguments numbered in `wanted`."""
+    found = connected_gradients(compute, arguments, upstream, wanted)
+    return [part or zeros_like(arguments[number]) for number, part in zip(wanted, found)]
+
+
+def connected_gradients(
+    compute: Callable[[Sequence[Node]], Sequence[Node]],
+    arguments: Sequence[Node],
+    upstream: Mapping[int, Node],
+    wanted: Sequence[int],
+) -> list[Node | None]:
+    """Like `pull_back`, with None in the place of zeros."""
     start = next_serial()
     own = [copy(argument) for argument in arguments]
     outputs = compute(own)
-    found = gradients(
+    return gradients(
         [outputs[number] for number in upstream],
         list(upstream.values()),
         [own[number].identity for number in wanted],
         lambda node: node.serial > start,
     )
-    return [part or zeros_like(own[number]) for number, part in zip(wanted, found)]
 
 
-def by_input(wanted: Sequence[int], parts: Sequence[Node], node: Node) -> Gradients:
+def by_input(wanted: Sequence[int], parts: Gradients, node: Node) -> Gradients:
     found = dict(zip(wanted, parts))
     return [found.get(number) for number in range(len(node.inputs))]

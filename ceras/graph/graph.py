@@ -28,6 +28,10 @@ class ClosedGraph:
         return in_creation_order(self.outputs)
 
     @cached_property
+    def work(self) -> int:
+        return sum(node.primitive.work(node) for node in self.nodes)
+
+    @cached_property
     def digest(self) -> str:
         """A structural hash that is the same in every process."""
         numbers = {node: number for number, node in enumerate(self.parameters)}

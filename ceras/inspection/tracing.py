@@ -6,6 +6,7 @@ from typing import Any
 from ceras.common import tree
 from ceras.common.types import Nested
 from ceras.data.opening import require_count
+from ceras.graph.calls import GraphCall
 from ceras.graph.composite import expanded
 from ceras.graph.elementwise import apply, where
 from ceras.graph.graph import ClosedGraph
@@ -13,6 +14,7 @@ from ceras.graph.leaves import Data, Parameter
 from ceras.graph.marks import VariableRead
 from ceras.graph.node import Node, topological
 from ceras.graph.origin import originating
+from ceras.graph.results import Item, index_of
 from ceras.graph.shapes import UNKNOWN, Shape, as_shape, shapes_differ
 from ceras.graph.views import constant
 from ceras.inspection.contents import Check, Contents, variable_with
@@ -117,12 +119,20 @@ def _rebuilt(tensors: Sequence[Tensor]) -> dict[Node, Node]:
     """The nodes of lazy tensors, built again in the present trace with their names."""
     nodes = topological((as_node(x) for x in tensors), lambda node: not node.is_a(VariableRead))
     copies: dict[Node, Node] = {}
+    calls: dict[Node, list[Node]] = {}
     for node in sorted(nodes, key=lambda node: node.serial):
         cell = cells.get(node.identity) if node.is_a(VariableRead) else None
         if cell is not None and node.inputs[0] is cell.current():
             copies[node] = engine.read(cell)
         elif node.is_a(VariableRead, Data, Parameter):  # An old value is a constant.
             copies[node] = node
+        elif isinstance(call := node.primitive, GraphCall):
+            inner = [*call.graph.outputs, *(x for _, x in call.named)]
+            calls[node] = call.copies([copies[source] for source in node.inputs], inner)
+            for (path, _), copy in zip(call.named, calls[node][len(call.graph.outputs) :]):
+                name_node(copy, path)
+        elif node.is_a(Item) and node.inputs[0] in calls:
+            copies[node] = calls[node.inputs[0]][index_of(node)]
         else:
             copies[node] = node.copy([copies[source] for source in node.inputs])
         for path in lazy_names.get(node) or ():

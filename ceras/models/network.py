@@ -12,6 +12,7 @@ from ceras.layers import InputLayer, Layer
 from ceras.layers.base.internals import (
     symbolic_calls,
 )
+from ceras.models.traced_calls import TracedCalls
 from ceras.session import SymbolicTensor
 from ceras.session.symbolic import Call, call_of, replay_all
 
@@ -46,6 +47,7 @@ class Network:
         """Layers and op calls, in the order of Keras, which fixes the order of the weights."""
         self.calls = sorted(calls, key=lambda call: call.serial)
         self.layers = [owner for owner in self.owners if isinstance(owner, Layer)]
+        self.traced_calls = TracedCalls()
         for name, count in Counter(layer.name for layer in self.layers).items():
             if count > 1:
                 raise ValueError(f"{count} layers are named {name!r}. Give each its own name.")

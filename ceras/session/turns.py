@@ -7,11 +7,13 @@ from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import NamedTuple
 
-from ceras.graph.node import Kind, Node
+from ceras.graph.node import SEVERAL, Kind, Node
+from ceras.graph.results import Item
 from ceras.session.storage import is_lazy
 
 FEWEST_TURNS = 4
 _NEVER_LARGE = 1 << 22
+_FREE, _INLINED = (Kind.MARK, Kind.CONSTANT, Kind.INPUT), (Kind.MAP, Kind.VIEW)
 
 
 class Turn(NamedTuple):
@@ -28,10 +30,11 @@ def size_limit(leaves: Iterable[Node]) -> int:
 
 
 def is_worth_storing(node: Node, limit: int) -> bool:
-    if node.kind in (Kind.MAP, Kind.VIEW) and node.size > limit:
+    kind = node.primitive.kind
+    if kind in _FREE or (kind in _INLINED and node.size > limit):
         return False
-    is_plain_view = node.kind is Kind.VIEW and len(node.inputs) == 1
-    return not is_plain_view and node.kind not in (Kind.CONSTANT, Kind.MARK, Kind.INPUT)
+    is_plain_view = kind is Kind.VIEW and len(node.inputs) == 1
+    return not is_plain_view and node.dtype != SEVERAL
 
 
 def split(nodes: Sequence[Node]) -> list[list[Node]]:
@@ -43,7 +46,8 @@ def split(nodes: Sequence[Node]) -> list[list[Node]]:
     statement: list[Node] = []
     seen: set[Hashable] = set()
     for node in sorted(nodes, key=lambda node: node.serial):
-        statement.append(node)
+        # A primitive's results stay together.
+        (parts[-1] if node.is_a(Item) and not statement else statement).append(node)
         if node.site is None:
             continue
         if counts[node.site] >= FEWEST_TURNS:

@@ -15,6 +15,7 @@ from ceras.common.naming import path_to
 from ceras.common.policy import DTypePolicy
 from ceras.common.tracking import Tracker, created_after, tracked, unique
 from ceras.common.types import DTypeLike, ShapeLike
+from ceras.common.weak import WeakValues
 from ceras.constraints import ConstraintLike
 from ceras.initializers import InitializerLike
 from ceras.layers.base.internals import (
@@ -34,6 +35,10 @@ from ceras.session.variable import cell_of
 
 if TYPE_CHECKING:
     from ceras.layers.base.layer import Layer
+
+
+_with_losses: WeakValues[int, LayerState] = WeakValues()
+"""The layers that hold added losses. While there are none, no call looks for them."""
 
 
 def _current_trace() -> int | None:
@@ -256,10 +261,12 @@ class LayerState(Tracker, Freezable):
         """Adds a scalar, or a list of them, to `losses`. Use it in `call`."""
         for item in loss if isinstance(loss, (list, tuple)) else [loss]:
             self._added_losses.append((_current_trace(), convert_to_tensor(item)))
+            _with_losses[id(self)] = self
 
     def _clear_losses(self) -> None:
-        for layer in self._flatten_layers():
+        for layer in self._flatten_layers() if _with_losses else ():
             added_losses(layer).clear()
+            _with_losses.discard(id(layer))
 
     @property
     def losses(self) -> list[Tensor]:

@@ -31,6 +31,11 @@ def with_logits(probabilities: Node, logits: Node) -> Tensor:
     return result
 
 
+def logits_of(probabilities: Tensor) -> Tensor | None:
+    """What a softmax or a sigmoid was applied to."""
+    return probabilities._keras_logits and probabilities._keras_logits.tensor
+
+
 def without_logits(probabilities: Tensor) -> Tensor:
     """The same values, which a cross-entropy takes as they are."""
     return probabilities if probabilities._keras_logits is None else Tensor(as_node(probabilities))
