@@ -12,6 +12,7 @@ from ceras.callbacks.logs import read_logs, takes_unread_logs
 from ceras.callbacks.progbar_logger import ProgbarLogger
 from ceras.common import tree
 from ceras.common.hooks import supplied_members
+from ceras.common.progress import compilation
 from ceras.common.types import Nested
 
 if TYPE_CHECKING:
@@ -86,10 +87,13 @@ class CallbackList(Callback):
         self._find_listeners()
 
     def __enter__(self) -> Self:
+        self._is_silent = (self.params or {}).get("verbose") == 0
+        compilation.silencers += self._is_silent
         return self
 
     def __exit__(self, *error: object) -> None:
         """No hook follows an error or an interrupt, and a bar must not outlive its loop."""
+        compilation.silencers -= self._is_silent
         if self._progress is not None and self._progress.progbar is not None:
             close_bar(self._progress.progbar)
 

@@ -8,38 +8,36 @@ from typing import Any
 
 import numpy as np
 
-from ceras.common.display import in_notebook, printable
+from ceras.common.display import printable
 from ceras.common.hooks import adaptable_method
-from ceras.common.ranks import job, on_first_rank
+from ceras.common.progress import can_redraw, compilation
+from ceras.common.ranks import on_first_rank
+from ceras.common.settings import settings
 
 Values = Iterable[tuple[str, Any]] | None
 
 _SECONDS_BETWEEN_SIGNS_OF_LIFE = 1.0
 
-_is_interactive = True
-
 
 def enable_interactive_logging() -> None:
     """Sends progress to standard output, which is the default."""
-    global _is_interactive
-    _is_interactive = True
+    settings.is_interactive = True
 
 
 def disable_interactive_logging() -> None:
     """Sends progress to the logger `ceras`, as lines of level INFO."""
-    global _is_interactive
-    _is_interactive = False
+    settings.is_interactive = False
 
 
 def is_interactive_logging_enabled() -> bool:
     """Whether progress goes to standard output."""
-    return _is_interactive
+    return settings.is_interactive
 
 
 @on_first_rank
 def print_line(text: str) -> None:
     """Prints above any bar that is showing."""
-    if not _is_interactive:
+    if not settings.is_interactive:
         import logging
 
         logging.getLogger("ceras").info(text)
@@ -48,11 +46,6 @@ def print_line(text: str) -> None:
 
     tqdm.write(printable(text), sys.stdout)
     sys.stdout.flush()
-
-
-def _can_redraw() -> bool:
-    """Notebooks honour a carriage return, though they are not terminals."""
-    return _is_interactive and job.ranks.rank == 0 and (sys.stdout.isatty() or in_notebook())
 
 
 def _duration(seconds: float) -> str:
@@ -100,7 +93,7 @@ class Progbar:
         self._totals: dict[str, tuple[Any, int | None]] = {}
         self._seen = 0
         self._bar: Any = None
-        self._draws = verbose == 1 and _can_redraw()
+        self._draws = verbose == 1 and can_redraw()
         self._started = time.perf_counter()
         self._next_drawing = self._started + interval
         self._title = ""
@@ -118,6 +111,7 @@ class Progbar:
                 self._draw()
 
         if self._draws:
+            compilation.open_bars.add(self._closed)
             threading.Thread(target=redraw, daemon=True).start()
 
     def _is_due(self) -> bool:
@@ -175,6 +169,8 @@ class Progbar:
         waiting = f"{time.perf_counter() - self._started:.0f}s - preparing the first step"
         with self._lock:
             status = self._report() if self._seen else waiting
+            if kernels := compilation.status():
+                status = f"{status} - {kernels}"
             if self._bar is not None:
                 self._bar.n = self._seen
                 self._bar.set_description_str(status)
@@ -184,6 +180,7 @@ class Progbar:
     def _close(self) -> None:
         with self._lock:
             self._closed.set()
+            compilation.open_bars.discard(self._closed)
             if self._bar is not None:
                 self._bar.close()
                 self._bar = None

@@ -90,6 +90,8 @@ def scalar_dtype(value: float, other: str | None = None) -> str:
 def cast_array(array: ArrayLike, dtype: str) -> np.ndarray:
     """Casts as the kernels do: floats saturate into integers, and NaN becomes 0."""
     array = np.asarray(array)
+    if dtype != "bfloat16" and array.dtype == dtype:
+        return array
     if array.dtype.kind == "f" and is_integer(dtype):
         limits, floats = np.iinfo(dtype), np.nan_to_num(array.astype(np.float64))
         # No float equals the largest integer of 64 bits, so clipping to it would overflow.

@@ -16,6 +16,8 @@ class Settings:
     prints_plans: bool = _is_on("CERAS_DEBUG")
     checks_kernels: bool = _is_on("CERAS_CHECK")
     checks_numerics: bool = False
+    is_interactive: bool = True
+    """Whether progress goes to standard output, rather than to a logger."""
     epsilon: float = 1e-7
     image_data_format: str = "channels_last"
     safe_mode: bool = True

@@ -2,18 +2,18 @@
 
 import math
 from dataclasses import replace
+from functools import partial
 from typing import Any, NamedTuple
 
-from ceras.compiler.products import stored
+from ceras.compiler.products import stored, thin_product
 from ceras.compiler.scans import OpenScan
 from ceras.graph import views
-from ceras.graph.casts import cast
-from ceras.graph.elementwise import apply, mul
+from ceras.graph.elementwise import apply
 from ceras.graph.indexing import Gather, take
 from ceras.graph.joining import Concatenate
 from ceras.graph.node import Kind, Node, in_creation_order
 from ceras.graph.products import Matmul
-from ceras.graph.reductions import Reduce, reduce
+from ceras.graph.reductions import Reduce
 from ceras.graph.shapes import Shape, with_size
 from ceras.graph.sizes import derived_size, is_multiple, is_named, reaches, typical
 from ceras.graph.views import Broadcast, Pad, Permute, Reshape, Slice
@@ -80,18 +80,23 @@ def _work(node: Node) -> int:
     return node.size * node.inputs[0].shape[2] if node.is_a(Matmul) else node.size
 
 
+def _chunk_count(compute_units: int, rows: int) -> int:
+    least = max(min(compute_units, rows), ceil_div(rows, _MOST_CPU_ROWS))
+    return next(count for count in range(least, rows + 1) if rows % count == 0)
+
+
+def _chunk_rows(compute_units: int, rows: int) -> int:
+    return rows // _chunk_count(compute_units, rows)
+
+
 def _for_rows(target: Target, rows: int) -> Chunks:
     if not target.is_cpu:
         return Chunks(rows, rows)
-
-    def count(rows: int) -> int:
-        least = max(min(target.compute_units, rows), ceil_div(rows, _MOST_CPU_ROWS))
-        return next(count for count in range(least, rows + 1) if rows % count == 0)
-
-    number = derived_size("chunks", rows, count)
+    number = derived_size("chunks", rows, partial(_chunk_count, target.compute_units))
     if not is_named(rows):
         return Chunks(number, number)
-    return Chunks(number, rows, derived_size("chunk", rows, lambda rows: rows // count(rows)))
+    share = derived_size("chunk", rows, partial(_chunk_rows, target.compute_units))
+    return Chunks(number, rows, share)
 
 
 def choose_chunks(target: Target, scan: OpenScan) -> Chunks | None:
@@ -120,13 +125,6 @@ def choose_chunks(target: Target, scan: OpenScan) -> Chunks | None:
     return None if reaches(2 * work * scan.length, longest + 1) else chunks
 
 
-def _thin_product(a: Node, b: Node) -> Node:
-    """A few rows cannot fill a GPU's tiles, so each thread sums one column."""
-    dtype = "float32" if a.dtype in ("float16", "bfloat16") else a.dtype
-    rows, columns = views.reshape(a, (*a.shape, 1)), views.reshape(b, (b.shape[0], 1, *b.shape[1:]))
-    return cast(reduce("add", mul(cast(rows, dtype), cast(columns, dtype)), 2), a.dtype)
-
-
 def outputs_of_a_chunk(
     target: Target, scan: OpenScan, chunks: Chunks, given: dict[Node, Node], step: Node
 ) -> list[Node]:
@@ -148,7 +146,7 @@ def outputs_of_a_chunk(
             inputs = [rebuilt.get(x, x) if x in shared else chunk_of(x) for x in node.inputs]
             if node.is_a(Matmul) and not target.is_cpu:
                 a, b = inputs
-                rebuilt[node] = _thin_product(a, stored(b) if b.is_a(Permute) else b)
+                rebuilt[node] = thin_product(a, stored(b) if b.is_a(Permute) else b)
             else:
                 primitive: Any = node.primitive
                 if "shape" in primitive.size_fields:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 from ceras.compiler import convolutions, loops
-from ceras.compiler.products import product, stored
+from ceras.compiler.products import matmul, stored
 from ceras.compiler.reductions import lower_reduction
 from ceras.compiler.scatters import lower_scatter
 from ceras.compiler.simplify import simplify
@@ -46,7 +46,7 @@ def _concatenate(target: Target, primitive: Concatenate, node: Node) -> Node:
 
 
 LOWERINGS: dict[type, Callable[[Target, Any, Node], Node]] = {
-    Matmul: lambda target, _, node: product(target, node.inputs[0], node.inputs[1]),
+    Matmul: lambda target, _, node: matmul(target, node.inputs[0], node.inputs[1]),
     Conv: convolutions.conv,
     ConvInputGradient: convolutions.input_gradient,
     ConvKernelGradient: convolutions.kernel_gradient,

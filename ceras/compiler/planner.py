@@ -1,11 +1,10 @@
 """Runs the passes, and turns their result into steps on buffers."""
 
-import gc
 import itertools
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
 from typing import Any
 
+from ceras.common.collector import without_collections
 from ceras.common.dtypes import NARROWED
 from ceras.compiler.fuse import Cluster, Clusters
 from ceras.compiler.loops import Loop
@@ -43,19 +42,7 @@ from ceras.kernels.source import LARGEST_INDEX
 from ceras.kernels.target import Target
 
 
-@contextmanager
-def _without_collections() -> Iterator[None]:
-    """The collector would walk all of a large graph again and again, and find nothing."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
-
-
-@_without_collections()
+@without_collections()
 def make_plan(target: Target, graph: ClosedGraph, updated: Sequence[int] = ()) -> Plan:
     """The graph's first outputs overwrite the parameters numbered in `updated`."""
     for dtype in sorted(target.missing_dtypes & {node.dtype for node in graph.nodes}):

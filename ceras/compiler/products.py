@@ -6,6 +6,7 @@ from functools import partial
 from ceras.compiler.decoding import Layout, decoded, is_encoded
 from ceras.graph import views
 from ceras.graph.casts import cast
+from ceras.graph.elementwise import mul
 from ceras.graph.node import Kind, Node
 from ceras.graph.reductions import reduce
 from ceras.graph.sizes import is_multiple, is_named, typical
@@ -18,6 +19,7 @@ from ceras.kernels.views import varies_along
 # With fewer rows of tiles than this, copying the second operand costs more than it saves.
 _ROW_TILES_WORTH_PACKING = 8
 _LEAST_TUNED = 1 << 22
+_LEAST_THIN = 1 << 16
 
 
 def stored(node: Node) -> Node:
@@ -34,11 +36,16 @@ def _is_row_major(node: Node) -> bool:
     return node.kind is not Kind.VIEW
 
 
-def _in_panels(b: Node, breadth: int, is_reused: bool) -> Node:
-    """`b` padded to whole panels of columns, each of which is contiguous in memory."""
+def _in_panels(b: Node, breadth: int, is_reused: bool, may_overlap: bool) -> Node:
+    """`b` padded to whole panels of columns, each of which is contiguous in memory.
+
+    With `may_overlap`, the kernel can read the last panel where it lies, by moving it left.
+    """
     batch, depth, columns = b.shape
     panels = ceil_div(columns, breadth)
     if _is_row_major(b) and is_multiple(columns, breadth) and (panels == 1 or not is_reused):
+        return b
+    if _is_row_major(b) and may_overlap and not is_named(columns) and columns > breadth:
         return b
     padded = views.embed(b, (0, 0, 0), (1, 1, 1), (batch, depth, panels * breadth))
     packed = stored(
@@ -70,7 +77,8 @@ def product(target: Target, a: Node, b: Node, row_run: int = 0, run: int = 1) ->
     is_in_registers = (family := product_family(target, a.dtype, shape)) is register_product
     if is_in_registers:
         tilings = register_product.tilings(target, a.dtype, shape, row_run, run)
-        if typical(rows) < _ROW_TILES_WORTH_PACKING:  # Whole panels can be read where they lie.
+        # Whole panels can be read where they lie.
+        if typical(rows) < _ROW_TILES_WORTH_PACKING and is_encoded(b):
             tilings.sort(key=lambda tiling: not is_multiple(columns, tiling.columns))
     else:
         tilings = family.tilings(target, a.dtype, shape)
@@ -80,7 +88,10 @@ def product(target: Target, a: Node, b: Node, row_run: int = 0, run: int = 1) ->
         of_scales: Layout = _as_it_is
         if is_in_registers:
             is_reused = typical(rows) >= _ROW_TILES_WORTH_PACKING * tiling.rows
-            of_values = partial(_in_panels, breadth=tiling.columns, is_reused=is_reused)
+            may_overlap = not is_reused and not is_encoded(b)
+            of_values = partial(
+                _in_panels, breadth=tiling.columns, is_reused=is_reused, may_overlap=may_overlap
+            )
             of_scales = partial(_scales_for_panels, breadth=tiling.columns)
         first = decoded(a, _as_it_is, _as_it_is) if is_encoded(a) else a
         second = decoded(b, of_values, of_scales) if is_encoded(b) else of_values(b)
@@ -91,3 +102,28 @@ def product(target: Target, a: Node, b: Node, row_run: int = 0, run: int = 1) ->
         return way(tilings[0])
     ways = [*map(way, tilings)]
     return ways[target.fastest([a, b], ways)]
+
+
+def thin_product(a: Node, b: Node) -> Node:
+    """As a reduction, for so few rows that they cannot fill a tile."""
+    dtype = "float32" if a.dtype in ("float16", "bfloat16") else a.dtype
+    rows, columns = views.reshape(a, (*a.shape, 1)), views.reshape(b, (b.shape[0], 1, *b.shape[1:]))
+    return cast(reduce("add", mul(cast(rows, dtype), cast(columns, dtype)), 2), a.dtype)
+
+
+def _transposed_matrix(b: Node) -> Node | None:
+    """What lies in memory, if `b` is one matrix with its axes swapped."""
+    view = views.unshaped(b)
+    is_swap = view.is_a(views.Permute) and not _is_row_major(view) and _is_row_major(view.inputs[0])
+    is_matrix = b.shape == (1, *(size for size in view.shape if size != 1))
+    return view.inputs[0] if is_swap and is_matrix else None
+
+
+def matmul(target: Target, a: Node, b: Node) -> Node:
+    """One row against a large transposed matrix, as in a decoder's last layer, needs no copy."""
+    is_thin = typical(a.shape[1]) == 1 and typical(b.size) >= _LEAST_THIN and a.dtype == "float32"
+    if not (target.is_cpu and is_thin) or is_encoded(b) or not (matrix := _transposed_matrix(b)):
+        return product(target, a, b)
+    (_, rows, depth), columns = a.shape, b.shape[2]
+    row = views.reshape(stored(a), (1, rows, 1, depth))
+    return reduce("add", mul(row, views.reshape(matrix, (1, 1, columns, depth))), 3)

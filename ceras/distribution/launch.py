@@ -11,9 +11,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from ceras.common.cores import core_count
 from ceras.common.extras import import_extra
 from ceras.common.ranks import Ranks
-from ceras.data.dataset.threads import core_count
 from ceras.session.devices import devices
 
 if TYPE_CHECKING:

@@ -49,6 +49,7 @@ class Assumptions:
 
     def __init__(self, grants_requirements: bool = False) -> None:
         self.grants_requirements = grants_requirements
+        self._outer: Assumptions | None = None
         self._found: dict[tuple[str, str, bool], Assumption] = {}
 
     def __enter__(self) -> Assumptions:
@@ -56,7 +57,7 @@ class Assumptions:
         return self
 
     def __exit__(self, *exception: object) -> None:
-        state.assumptions = self._outer
+        state.assumptions, self._outer = self._outer, None
 
     def __iter__(self) -> Iterator[Assumption]:
         return iter(self._found.values())

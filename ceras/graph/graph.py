@@ -11,7 +11,7 @@ from ceras.graph.assumptions import Assumptions, Values, comparing_formulas
 from ceras.graph.leaves import Literal, parameter, parameter_like
 from ceras.graph.node import Kind, Node, Primitive, in_creation_order, topological
 from ceras.graph.origin import building
-from ceras.graph.sizes import Factor, is_named, with_values
+from ceras.graph.sizes import Factor, are_plain, is_named, with_values
 
 Rule = Callable[[Node], Node]
 
@@ -108,7 +108,10 @@ def _names_in(values: Iterable[Any]) -> Iterator[Factor]:
 
 
 def has_named_attributes(node: Node) -> bool:
-    return bool(node.primitive.size_fields) and any(_names_in([node.primitive]))
+    fields = node.primitive.size_fields
+    if not fields or (fields == ("shape",) and are_plain(node.shape)):
+        return False
+    return any(_names_in([node.primitive]))
 
 
 def resized(node: Node, inputs: Sequence[Node], change: Callable[[Any], Any]) -> Node:

@@ -13,12 +13,17 @@ from ceras.graph.node import SEVERAL, Arrays, Node
 def evaluate_node(node: Node, arrays: Arrays, exact: bool = False) -> Any:
     """One primitive on arrays. With `exact`, float32 is carried in float64."""
     with np.errstate(all="ignore"):
-        result = node.primitive.run(node, arrays, partial(interpret, exact=exact))
+        return _evaluated(node, arrays, exact)
+
+
+def _evaluated(node: Node, arrays: Arrays, exact: bool) -> Any:
+    result = node.primitive.run(node, arrays, _interpret_exactly if exact else interpret)
     if node.dtype == SEVERAL:
         return result
     return dtypes.cast_array(result, "float64" if exact and node.dtype == "float32" else node.dtype)
 
 
+@np.errstate(all="ignore")
 def interpret(graph: ClosedGraph, arguments: Arrays, exact: bool = False) -> list[Any]:
     """The graph's outputs. With `exact`, float32 is carried in float64."""
     values: dict[Node, Any] = {
@@ -30,8 +35,11 @@ def interpret(graph: ClosedGraph, arguments: Arrays, exact: bool = False) -> lis
     for node in graph.nodes:
         if node in values:
             continue
-        values[node] = evaluate_node(node, [values[source] for source in node.inputs], exact)
+        values[node] = _evaluated(node, [values[source] for source in node.inputs], exact)
         for source in node.inputs:
             if last_reader[source] is node and source not in kept:
                 values.pop(source, None)
     return [values[node] for node in graph.outputs]
+
+
+_interpret_exactly = partial(interpret, exact=True)

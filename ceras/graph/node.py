@@ -224,20 +224,22 @@ def topological(
     """Every node that `outputs` need, inputs first. `descend` says whose inputs to visit."""
     order: list[Node] = []
     seen: set[Node] = set()
-    stack: list[tuple[Node | None, Iterator[Node]]] = [(None, iter(outputs))]
-    while stack:
-        node, remaining = stack[-1]
-        for child in remaining:
-            if child not in seen:
-                seen.add(child)
-                visit = descend is None or descend(child)
-                stack.append((child, iter(child.inputs if visit else ())))
-                break
-        else:
-            stack.pop()
-            if node is not None:
+    stack: list[tuple[Node, Iterator[Node]]] = []
+    remaining = iter(outputs)
+    while True:
+        for node in remaining:
+            if node not in seen:
+                seen.add(node)
+                if (descend is None or descend(node)) and node.inputs:
+                    stack.append((node, remaining))
+                    remaining = iter(node.inputs)
+                    break
                 order.append(node)
-    return order
+        else:
+            if not stack:
+                return order
+            node, remaining = stack.pop()
+            order.append(node)
 
 
 def in_creation_order(outputs: Iterable[Node]) -> list[Node]:

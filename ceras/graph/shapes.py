@@ -2,10 +2,11 @@
 
 import operator
 from collections.abc import Iterable
+from functools import lru_cache
 from itertools import zip_longest
 from typing import Any
 
-from ceras.graph.sizes import Size, differ, present_value, surely_equal
+from ceras.graph.sizes import Size, are_plain, differ, present_value, surely_equal
 
 Shape = tuple[Any, ...]
 """Its sizes are integers, `Size`s, or while a layer's shapes are inferred `UNKNOWN`."""
@@ -88,6 +89,11 @@ def is_repeated(size: Any, wanted: Any) -> bool:
 
 
 def broadcast_shapes(*shapes: Shape) -> Shape:
+    is_plain = all(map(are_plain, shapes))
+    return _broadcast_plain(*map(tuple, shapes)) if is_plain else _broadcast_shapes(*shapes)
+
+
+def _broadcast_shapes(*shapes: Shape) -> Shape:
     result = []
     for sizes in zip_longest(*(shape[::-1] for shape in shapes), fillvalue=1):
         found: Any = 1
@@ -103,6 +109,9 @@ def broadcast_shapes(*shapes: Shape) -> Shape:
                 )
         result.append(found)
     return tuple(result[::-1])
+
+
+_broadcast_plain = lru_cache(1024)(_broadcast_shapes)
 
 
 def normalize_axis(axis: Any, rank: int) -> int:

@@ -9,7 +9,7 @@ from __future__ import annotations
 import copy
 import math
 import operator
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 from numbers import Integral
 from numbers import Real as AnyReal
@@ -21,6 +21,7 @@ from ceras.graph.assumptions import Relation, Values, assume, state
 
 LEAST_TYPICAL = 32
 """Unless a name says otherwise, choices that must serve all its values are made for no less."""
+_INT = frozenset({int})
 _OPERATORS: dict[str, Callable[..., Any]] = {
     **{"+": operator.add, "-": operator.sub, "*": operator.mul, "/": operator.truediv},
     **{"**": operator.pow, "//": operator.floordiv, "max": max},
@@ -341,6 +342,11 @@ def named_number(name: str, value: float) -> Any:
     return Real("name", (number,)) if isinstance(value, float) else number
 
 
+def are_plain(sizes: Iterable[Any]) -> bool:
+    """Whether all are real integers, for which a quick way will do."""
+    return _INT.issuperset(map(type, sizes))
+
+
 def is_named(number: object) -> bool:
     return isinstance(number, Number)
 
@@ -570,6 +576,8 @@ def surely_less(first: Any, second: Any) -> bool:
 def surely_equal(first: Any, second: Any) -> bool:
     """Whether two sizes, or two tuples of them, have the same formulas."""
     if isinstance(first, tuple) and isinstance(second, tuple):
+        if are_plain(first) and are_plain(second):
+            return first == second
         return len(first) == len(second) and all(map(surely_equal, first, second))
     if isinstance(first, Number) or isinstance(second, Number):
         return text_of(first) == text_of(second)

@@ -19,6 +19,7 @@ from ceras.graph.shapes import (
     with_size,
 )
 from ceras.graph.sizes import (
+    are_plain,
     exceeds,
     is_named,
     maximum,
@@ -100,6 +101,8 @@ class Reshape(View):
 def reshape(x: Node, shape: Shape) -> Node:
     """One size may be -1."""
     wanted = shape = tuple(shape)
+    if are_plain(shape + x.shape) and math.prod(shape) == x.size and min(shape, default=0) >= 0:
+        return x if shape == x.shape else Node(Reshape(shape), (x,), shape, x.dtype)
     missing = [axis for axis, size in enumerate(shape) if present_value(size) == -1]
     if len(missing) == 1:
         shape = with_size(shape, missing[0], _missing_size(x.shape, shape, missing[0]))
@@ -203,6 +206,9 @@ def broadcast(x: Node, shape: Shape) -> Node:
     if surely_equal(x.shape, shape):
         return x
     padded = (1,) * (len(shape) - x.rank) + x.shape
+    is_plain = are_plain(padded) and are_plain(shape) and len(padded) == len(shape)
+    if is_plain and all(new >= 0 and old in (1, new) for old, new in zip(padded, shape)):
+        return Node(Broadcast(shape), (reshape(x, padded) if x.rank else x,), shape, x.dtype)
     aligned = tuple(1 if is_repeated(old, new) else old for old, new in zip(padded, shape))
     if x.rank > len(shape) or any(
         not is_one(old) and sizes_differ(old, new) for old, new in zip(aligned, shape)

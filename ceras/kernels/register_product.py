@@ -18,6 +18,8 @@ from ceras.kernels.target import Target, ceil_div
 _CACHED_FLOATS = 1 << 16
 _FUSED_MULTIPLY_ADDS = 8
 """How many independent sums hide the latency of a multiply-add."""
+_LONGEST_RUN = 8
+"""In vectors. A longer one streams no faster."""
 _MOST_POINTERS = 6
 """More do not fit in registers."""
 
@@ -39,6 +41,8 @@ def tilings(
     sums = {16: 24, 8: 12}.get(lanes, 8) if target.is_cpu else 4
     needed = ceil_div(columns, lanes)
     widest = {24: 4, 12: 3, 8: 2}.get(sums, 1)
+    if target.is_cpu and rows <= 2:  # Memory sets the pace, and is fastest in long runs.
+        widest = min(sums // rows, _LONGEST_RUN)
     widths = sorted(
         range(1, min(widest, needed) + 1), key=lambda n: (ceil_div(needed, n) * (n + 0.5), -n)
     )
@@ -74,6 +78,7 @@ def product_part(target: Target, group: Group) -> Part:
     runs = a.shape[2] // run
     share = ceil_div(runs, splits)
     row_tiles, panels = ceil_div(rows, height), ceil_div(columns, breadth)
+    moves_left = not is_multiple(b.shape[2], breadth)
     # Whichever operand is reused from tile to tile should be the one that fits in the cache.
     rows_first = typical(b.size // batches) // splits > _CACHED_FLOATS
     grid = (
@@ -89,6 +94,10 @@ def product_part(target: Target, group: Group) -> Part:
         if is_ragged and not may_be_short:  # The last tile moves up, and skips the rows it shares.
             highest = source.number(rows - height)
             top = source.let_index(f"min({source.text(top)}, {highest})", rows - height + 1)
+        left = panel * breadth
+        if moves_left:  # Like the last rows, the last columns make a whole tile.
+            leftmost = columns - breadth
+            left = source.let_index(f"min({source.text(left)}, {leftmost})", leftmost + 1)
         own_rows = [top + i for i in range(height)]
         if may_be_short:  # The last row repeats.
             last = source.number(rows - 1)
@@ -104,9 +113,7 @@ def product_part(target: Target, group: Group) -> Part:
             emitter = Emitter(source, group, lanes)
             depth = outer * run + inner
             factors = [
-                emitter.full(
-                    b, Position(b.shape, [batch, depth, panel * breadth + emitter.lane + j])
-                )
+                emitter.full(b, Position(b.shape, [batch, depth, left + emitter.lane + j]))
                 for j in range(0, breadth, lanes)
             ]
             for own_row, row in zip(own_rows, sums):
@@ -114,20 +121,23 @@ def product_part(target: Target, group: Group) -> Part:
                 for total, factor in zip(row, factors):
                     source.line(f"{total} += {scale} * {factor};")
         source.line(f"{vector} tile[] = {{{', '.join(total for row in sums for total in row)}}};")
-        finish(source, [split, batch, top, panel * breadth], source.text(row_tile * height - top))
+        shared = row_tile * height - top, panel * breadth - left
+        finish(source, [split, batch, top, left], *map(source.text, shared))
 
-    def finish(source: Source, corner: list[Index], first_row: str) -> None:
+    def finish(source: Source, corner: list[Index], first_row: str, first_column: str) -> None:
         split, batch, top, left = corner
         width = vector_width(target, group, math.gcd(known_multiple(columns), lanes))
         steps = (breadth if is_named(columns) else min(breadth, columns)) // width
         stop = last_row = None
-        if not is_multiple(columns, breadth):
+        if not is_multiple(columns, breadth) and not moves_left:
             stop = f"min({steps}, ({source.number(columns)} - ({source.text(left)})) / {width})"
         if not surely_at_most(height, rows):
             last_row = f"min({height}, {source.number(rows)} - ({source.text(top)}))"
         with (
             source.loop(height, first_row, last_row, unroll=False) as i,
-            source.loop(steps, stop=stop, unroll=False) as j,
+            source.loop(
+                steps, f"({first_column}) / {width}" if moves_left else 0, stop, unroll=False
+            ) as j,
         ):
             emitter = Emitter(source, group, width)
             place = source.text(i * breadth + j * width)

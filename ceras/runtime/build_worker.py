@@ -1,36 +1,62 @@
-"""Builds OpenCL source in another process. PoCL compiles one kernel at a time, even on threads.
+"""Builds OpenCL source in another process. Drivers compile one kernel at a time, even on threads.
 
-As a script, it takes source on standard input, and gives the binary on standard output.
+As a script, it answers each source on standard input with its binary on standard output.
 """
 
 import os
+import pickle
 import subprocess
 import sys
 import tempfile
+from contextlib import suppress
 from typing import Any
 
 
-def build_elsewhere(device: Any, source: str, options: list[str]) -> bytes:
-    """The binary, or nothing if the process fails."""
-    command = [sys.executable, "-P", __file__, device.platform.name, device.name, *options]
-    try:
-        with tempfile.TemporaryDirectory(prefix="ceras-") as folder:
-            variables = os.environ | {"POCL_CACHE_DIR": folder}
-            done = subprocess.run(
-                command, input=source.encode(), capture_output=True, env=variables
-            )
-    except OSError:
-        return b""
-    return b"" if done.returncode else done.stdout
+class BuildWorker:
+    def __init__(self, device: Any, options: list[str]) -> None:
+        self.is_stopped = False
+        self._folder = tempfile.TemporaryDirectory(prefix="ceras-", ignore_cleanup_errors=True)
+        self._process = subprocess.Popen(
+            [sys.executable, "-P", __file__, device.platform.name, device.name, *options],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+            env=os.environ | {"POCL_CACHE_DIR": self._folder.name},
+        )
+
+    def build(self, source: str) -> bytes | None:
+        """The binary, or None if the process has failed. An empty source waits until it is up."""
+        assert self._process.stdin and self._process.stdout
+        try:
+            pickle.dump(source, self._process.stdin)
+            self._process.stdin.flush()
+            return pickle.load(self._process.stdout)
+        except (OSError, EOFError, ValueError, pickle.UnpicklingError):
+            return None
+
+    def stop(self) -> None:
+        self.is_stopped = True
+        self._process.kill()
+        self._process.wait()
+        for pipe in filter(None, (self._process.stdin, self._process.stdout)):
+            with suppress(OSError):
+                pipe.close()
+        self._folder.cleanup()
 
 
 def _main(platform_name: str, device_name: str, *options: str) -> None:
+    # What a driver prints must not get among the answers.
+    answers = os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)
     import pyopencl as cl
 
     platform = next(x for x in cl.get_platforms() if x.name == platform_name)
     context = cl.Context([next(x for x in platform.get_devices() if x.name == device_name)])
-    program = cl.Program(context, sys.stdin.read()).build(list(options))
-    sys.stdout.buffer.write(program.binaries[0])
+    while True:
+        source = pickle.load(sys.stdin.buffer)
+        binary = cl.Program(context, source).build(list(options)).binaries[0] if source else b""
+        pickle.dump(bytes(binary), answers)
+        answers.flush()
 
 
 if __name__ == "__main__":

@@ -10,6 +10,7 @@ from functools import cached_property, partial
 
 import pyopencl as cl
 
+from ceras.common.progress import compilation
 from ceras.common.settings import settings
 from ceras.compiler.plan import Plan
 from ceras.compiler.planner import make_plan
@@ -21,6 +22,7 @@ from ceras.runtime import known_answers, tuning
 from ceras.runtime.buffers import DeviceBuffer
 from ceras.runtime.device import Timing
 from ceras.runtime.inspected import CheckedReplay, TimedReplay
+from ceras.runtime.plan_cache import plan_for
 from ceras.runtime.queued import QueuedDevice
 from ceras.runtime.replay import Replay
 
@@ -68,9 +70,10 @@ class OpenCLDevice(QueuedDevice):
     def plan(self, graph: ClosedGraph, updated: tuple[int, ...] = ()) -> Plan:
         return make_plan(replace(self._present_target(), fastest=None), graph, updated)
 
+    @compilation.running()
     def compile(self, graph: ClosedGraph, updated: tuple[int, ...] = ()) -> Replay:
         target = self._present_target()
-        plan = make_plan(target, graph, updated)
+        plan = plan_for(target, graph, updated)
         if any(x.kernel.uses_tensor_cores for x in plan.launches) and not self.tensor_cores_work:
             return self.compile_for(replace(target, has_tensor_cores=False), graph, updated)
         return self.compile_for(target, graph, updated, plan)
@@ -84,7 +87,7 @@ class OpenCLDevice(QueuedDevice):
     ) -> Replay:
         """`plan` is the one for these arguments, if it has been made."""
         self.check_process()
-        plan = plan or make_plan(target, graph, updated)
+        plan = plan or plan_for(target, graph, updated)
         kernels = [launch.kernel for launch in plan.launches]
         if settings.prints_plans:
             new = program_source(kernel for kernel in kernels if kernel not in self.programs)

@@ -5,23 +5,47 @@ import logging
 import os
 import sys
 import warnings
-from collections.abc import Iterable
+from collections import defaultdict, deque
+from collections.abc import Generator, Iterable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, suppress
+from queue import Empty, SimpleQueue
+from threading import Thread
 from typing import Any
 
 import pyopencl as cl
 
 from ceras.common.cache import BoundedCache
+from ceras.common.cores import core_count
+from ceras.common.progress import compilation
+from ceras.common.ranks import job
 from ceras.kernels.kernel import Kernel, program_source
 from ceras.runtime import disk_cache
-from ceras.runtime.build_worker import build_elsewhere
+from ceras.runtime.build_worker import BuildWorker
 
 _OPTIONS = ["-cl-std=CL1.2", "-w"]
 _MOST_KERNELS = 2048
-_MOST_PROCESSES = 6
-_KERNELS_IN_A_START = 6
-"""PoCL builds about so many in the time that another process takes to get ready."""
+_MOST_WORKERS = 11
+_MEMORY_FOR_A_WORKER = 1 << 30
+_LINES_IN_A_BATCH = 500
+"""A driver builds about so many in the time that another process takes to get ready."""
 _log = logging.getLogger("ceras")
+
+Built = dict[str, Any] | Exception
+Batches = Generator[dict[str, Any], None, None]
+
+
+def _batches(kernels: list[Kernel]) -> list[list[Kernel]]:
+    """What goes into one program each. The longest kernels come last, and are built first."""
+    batches: list[list[Kernel]] = []
+    lines = _LINES_IN_A_BATCH
+    for kernel in sorted(kernels, key=lambda kernel: len(kernel.text)):
+        if lines >= _LINES_IN_A_BATCH:
+            batches.append([])
+            lines = 0
+        batches[-1].append(kernel)
+        lines += kernel.text.count("\n")
+    return batches
 
 
 class Programs:
@@ -36,11 +60,7 @@ class Programs:
         return self._by_kernel.find(kernel.name) is not None
 
     def _built(self, program: cl.Program) -> Any:
-        with warnings.catch_warnings(record=True) as remarks:
-            warnings.simplefilter("always")
-            program.build(_OPTIONS)
-        for remark in remarks:
-            _log.debug("%s", remark.message)
+        program.build(_OPTIONS)
         return program
 
     def _key(self, text: str) -> tuple[str, ...]:
@@ -53,11 +73,19 @@ class Programs:
             _log.debug("The driver refused its own binary: %s", error)
             return None
 
-    def _from_disk(self, kernels: list[Kernel]) -> dict[str, Any]:
+    def _from_disk(self, kernels: list[Kernel]) -> Batches:
         """Each kernel's entry names a program that has it, whatever model that was built for."""
-        labels = {x.name: disk_cache.read(*self._key(program_source([x]))) for x in kernels}
-        loaded = {x: self._loaded(disk_cache.read(x.hex())) for x in set(labels.values()) if x}
-        return {name: loaded[label] for name, label in labels.items() if label and loaded[label]}
+        names: defaultdict[bytes, list[str]] = defaultdict(list)
+        for kernel in kernels:
+            if label := disk_cache.read(*self._key(program_source([kernel]))):
+                names[label].append(kernel.name)
+        # The driver loads one program while the caller looks at the last.
+        pool = ThreadPoolExecutor(1)
+        try:
+            programs = pool.map(lambda label: self._loaded(disk_cache.read(label.hex())), names)
+            yield from (dict.fromkeys(x, y) for x, y in zip(names.values(), programs) if y)
+        finally:
+            pool.shutdown(cancel_futures=True)
 
     def _from_source(self, source: str) -> tuple[Any, bytes]:
         try:
@@ -69,30 +97,65 @@ class Programs:
             ) from None
         return program, bytes(program.binaries[0])
 
-    def _shares(self, kernels: list[Kernel]) -> list[list[Kernel]]:
-        """A program for each process. Drivers take long over each, so most get only one."""
-        is_pocl = "Portable" in self._device.platform.name and not hasattr(sys, "frozen")
-        most = min(self._device.max_compute_units, _MOST_PROCESSES) if is_pocl else 1
-        own, rest = kernels[:_KERNELS_IN_A_START], kernels[_KERNELS_IN_A_START:]
-        count = max(min(len(rest) // _KERNELS_IN_A_START, most), 1)
-        return [own + rest[::count], *(rest[first::count] for first in range(1, count))]
+    def _worker_count(self, batches: int) -> int:
+        """Each takes about 250 MB of the host's memory, and on a GPU as much of that."""
+        if hasattr(sys, "frozen"):
+            return 0
+        fitting = self._device.global_mem_size // _MEMORY_FOR_A_WORKER
+        cores = core_count() // job.ranks.size
+        return min(cores - 1, fitting, _MOST_WORKERS, (batches - 1) // 2)
 
-    def _compiled(self, kernels: list[Kernel]) -> dict[str, Any]:
+    def _build_batches(
+        self, waiting: deque[list[Kernel]], done: SimpleQueue[Built], worker: BuildWorker | None
+    ) -> None:
+        if worker is not None and worker.build("") is None:
+            return
+        while waiting:
+            try:
+                batch = waiting.pop()
+            except IndexError:  # Another thread was quicker.
+                return
+            try:
+                done.put(self._built_batch(batch, worker))
+            except Exception as error:
+                done.put(error)
+
+    def _built_batch(self, batch: list[Kernel], worker: BuildWorker | None) -> dict[str, Any]:
+        source = program_source(batch)
+        binary = worker.build(source) if worker else None
+        if worker and worker.is_stopped:
+            return {}
+        if not (binary and (program := self._loaded(binary))):
+            program, binary = self._from_source(source)
+        label = hashlib.sha256(repr(self._key(source)).encode()).digest()
+        disk_cache.write(binary, label.hex())
+        for kernel in batch:
+            disk_cache.write(label, *self._key(program_source([kernel])))
+        return {kernel.name: program for kernel in batch}
+
+    def _compiled(self, kernels: list[Kernel]) -> Batches:
+        """On other threads, so that Ctrl-C need not wait for the driver."""
         self.builds += 1
-        shares, found = self._shares(kernels), {}
-        sources = [*map(program_source, shares)]
-        with ThreadPoolExecutor(len(shares)) as pool:
-            others = [pool.submit(build_elsewhere, self._device, x, _OPTIONS) for x in sources[1:]]
-            for share, source, other in zip(shares, sources, [None, *others]):
-                binary = other.result() if other else b""
-                if not (program := self._loaded(binary)):
-                    program, binary = self._from_source(source)
-                label = hashlib.sha256(repr(self._key(source)).encode()).digest()
-                disk_cache.write(binary, label.hex())
-                for kernel in share:
-                    disk_cache.write(label, *self._key(program_source([kernel])))
-                    found[kernel.name] = program
-        return found
+        waiting, done = deque(batches := _batches(kernels)), SimpleQueue[Built]()
+        workers: list[BuildWorker] = []
+        count = 0
+        try:
+            with suppress(OSError):
+                for _ in range(self._worker_count(len(batches))):
+                    workers.append(BuildWorker(self._device, _OPTIONS))
+            for worker in (None, *workers):
+                Thread(target=self._build_batches, args=(waiting, done, worker)).start()
+            while count < len(kernels):
+                compilation.count(count, len(kernels))
+                with suppress(Empty):  # On Windows, only a wait that ends lets Ctrl-C in.
+                    if isinstance(built := done.get(timeout=0.1), Exception):
+                        raise built
+                    count += len(built)
+                    yield built
+        finally:
+            waiting.clear()
+            for worker in workers:
+                worker.stop()
 
     def _can_run(self, program: cl.Program, kernel: Kernel) -> bool:
         query, built = cl.kernel_work_group_info.WORK_GROUP_SIZE, cl.Kernel(program, kernel.name)
@@ -101,12 +164,23 @@ class Programs:
     def build(self, kernels: Iterable[Kernel]) -> dict[str, Any] | None:
         """Each kernel's program; or None if one cannot run at its work-group size."""
         wanted = {kernel.name: kernel for kernel in kernels}
-        known = {name: program for name in wanted if (program := self._by_kernel.find(name))}
-        found = self._from_disk([kernel for name, kernel in wanted.items() if name not in known])
-        if new := [x for name, x in wanted.items() if name not in known and name not in found]:
-            found |= self._compiled(new)
-        if not all(self._can_run(program, wanted[name]) for name, program in found.items()):
-            return None
-        for name, program in found.items():
-            self._by_kernel.put(name, program)
-        return known | found
+        found = {name: program for name in wanted if (program := self._by_kernel.find(name))}
+        with warnings.catch_warnings(record=True) as remarks:
+            warnings.simplefilter("always")
+            for source in (self._from_disk, self._compiled):
+                missing = [kernel for name, kernel in wanted.items() if name not in found]
+                if missing and not self._take(source(missing), wanted, found):
+                    return None
+        for remark in remarks:
+            _log.debug("%s", remark.message)
+        return found
+
+    def _take(self, programs: Batches, wanted: dict[str, Kernel], found: dict[str, Any]) -> bool:
+        """Adds them to `found`, unless one cannot run."""
+        with closing(programs):
+            for name, program in (pair for batch in programs for pair in batch.items()):
+                if not self._can_run(program, wanted[name]):
+                    return False
+                self._by_kernel.put(name, program)
+                found[name] = program
+        return True

@@ -67,21 +67,24 @@ class Carrying:
         read = node.computed_in
         return read is not None and (node.payload is None or read in self._recent)
 
-    def companions(self, expression: Expression, young: Sequence[Handle]) -> list[Handle]:
-        """The live tensors to store with `expression`. `young` were made since the last read."""
-        if not any(map(self._is_carried, expression.nodes)) and not any(
-            node() for pairs in self._stored for _, node in pairs
-        ):
-            return []
+    @property
+    def is_under_way(self) -> bool:
+        return any(node() for pairs in self._stored for _, node in pairs)
+
+    def begins_with(self, expression: Expression) -> bool:
+        return any(map(self._is_carried, expression.nodes))
+
+    def companions(self, outputs: Sequence[Node], young: Sequence[Handle]) -> list[Handle]:
+        """The live tensors to store with `outputs`. `young` were made since the last read."""
         carried: set[Node] = set()
-        nodes = topological([*expression.outputs, *(x.node for x in young)], is_lazy)
+        nodes = topological([*outputs, *(x.node for x in young)], is_lazy)
         for node in nodes:
             if self._is_carried(node) or not carried.isdisjoint(node.inputs):
                 carried.add(node)
         limit, live = size_limit(x for x in nodes if x.payload), {x.node: x for x in young}
-        worthy = (x for x in computable(nodes) if x in carried and is_worth_storing(x, limit))
-        found = (live.get(x) or self._handle_of(x) for x in sorted(worthy, key=lambda x: x.serial))
-        return [handle for handle in found if handle]
+        handles = (live.get(x) or self._handle_of(x) for x in computable(nodes) if x in carried)
+        found = (x for x in handles if x and is_worth_storing(x.node, limit))
+        return sorted(found, key=lambda handle: handle.node.serial)
 
     def note(self, expression: Expression, is_recorded: Callable[[Node], bool]) -> Read:
         """Marks what `expression` has computed, other than for a gradient tape."""

@@ -216,16 +216,21 @@ class Engine:
 
     def _compute(self, assigned: list[Cell], handles: dict[Handle, None], on_device: bool) -> None:
         young = self._unread.take_young()
-        if assigned:
-            for handle in self._unread.outdated({cell.identity for cell in assigned}):
-                if (value := handle.node.payload) is None:
-                    handles[handle] = None
-                else:
-                    self._settle(handle, value, handle.node.history or frozenset())
+        flag = self.faults.code, self.faults.culprit
+        changed = {cell.identity for cell in assigned if cell not in flag}
+        for handle in self._unread.outdated(changed) if changed else ():
+            if (value := handle.node.payload) is None:
+                handles[handle] = None
+            else:
+                self._settle(handle, value, handle.node.history or frozenset())
         outputs = [*self._updates(assigned), *(handle.node for handle in handles)]
-        expression = Expression(outputs)
-        if kept := [x for x in self._carrying.companions(expression, young) if x not in handles]:
-            expression = Expression([*outputs, *(handle.node for handle in kept)])
+        alone = None if self._carrying.is_under_way else Expression(outputs)
+        kept = []
+        if alone is None or self._carrying.begins_with(alone):
+            kept = [x for x in self._carrying.companions(outputs, young) if x not in handles]
+        expression = (
+            alone if alone and not kept else Expression([*outputs, *(x.node for x in kept)])
+        )
         try:
             values = self._values_of(expression, on_device)
         except (MemoryError, FloatingPointError):

@@ -15,15 +15,19 @@ def histories(outputs: Sequence[Node], matters: Callable[[int], bool]) -> list[f
     def bit(identity: int) -> int:
         return bits.setdefault(identity, 1 << len(bits)) if matters(identity) else 0
 
-    def own_bit(node: Node) -> int:
-        return bit(node.identity) if passes_gradient(node) or node.is_a(VariableRead) else 0
+    def is_open(node: Node) -> bool:
+        if passes := passes_gradient(node):
+            masks[node] = sum(map(bit, node.history or ()))
+        return passes and node.history is None
 
-    for node in topological(outputs, lambda x: x.history is None and passes_gradient(x)):
-        mask = 0
-        if passes_gradient(node):
-            for source in node.inputs if node.history is None else ():
-                mask |= masks[source] | own_bit(source)
-            for identity in node.history or ():
-                mask |= bit(identity)
-        masks[node] = mask
-    return [frozenset(i for i, flag in bits.items() if masks[node] & flag) for node in outputs]
+    # A node's own identity, and what lies behind it.
+    reached: dict[Node, int] = {}
+    for node in topological(outputs, is_open):
+        if node not in masks:
+            reached[node] = bit(node.identity) if type(node.primitive) is VariableRead else 0
+            continue
+        mask = masks[node]
+        for source in node.inputs if node.history is None else ():
+            mask |= reached[source]
+        masks[node], reached[node] = mask, mask | bit(node.identity)
+    return [frozenset(i for i, flag in bits.items() if masks.get(x, 0) & flag) for x in outputs]

@@ -39,7 +39,7 @@ def is_worth_storing(node: Node, limit: int) -> bool:
 
 def split(nodes: Sequence[Node]) -> list[list[Node]]:
     """In the order of their creation. A part ends when a line of the loop is about to run again."""
-    counts = Counter(node.site for node in nodes if node.site is not None)
+    counts = Counter([node.site for node in nodes if node.site is not None])
     if max(counts.values(), default=0) < FEWEST_TURNS:
         return [list(nodes)]
     parts: list[list[Node]] = [[]]

@@ -14,7 +14,7 @@ import pytest
 
 import ceras
 from ceras.common import tree
-from ceras.data.dataset.threads import core_count
+from ceras.common.cores import core_count
 from ceras.distribution import DataParallel, launch, set_distribution
 from tests.support.closeness import assert_gradients_close
 

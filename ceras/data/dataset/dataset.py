@@ -13,6 +13,7 @@ from typing import Any
 
 import numpy as np
 
+from ceras.common.cores import core_count
 from ceras.common.hooks import adaptable_method, supplied_members
 from ceras.common.types import DTypeLike, Nested, PathLike
 from ceras.data.background import prefetched
@@ -50,7 +51,7 @@ from ceras.data.dataset.specs import (
     spec_of,
     with_open_batch_size,
 )
-from ceras.data.dataset.threads import AUTOTUNE, core_count, mapped, read_ahead
+from ceras.data.dataset.threads import AUTOTUNE, mapped, read_ahead
 from ceras.data.freezing import Reach, Snapshot, thawed
 from ceras.random.draws import Draws
 from ceras.random.seed_generator import SeedGenerator, claim_draws, fresh_seed

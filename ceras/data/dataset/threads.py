@@ -1,12 +1,12 @@
 """Spreading the calls of `map` over threads."""
 
-import os
 import threading
 import time
 from collections.abc import Iterator
 from itertools import islice
 from typing import Any
 
+from ceras.common.cores import core_count
 from ceras.data.background import prefetched, results_in_order
 from ceras.data.dataset.mapping import Mapper
 from ceras.random.draws import Draws
@@ -16,11 +16,6 @@ AUTOTUNE = -1
 _TIMED_CALLS = 7
 _SECONDS_FOR_A_THREAD = 4e-4
 """Quicker calls lose more to the interpreter's lock than threads gain."""
-
-
-def core_count() -> int:
-    has_affinity = hasattr(os, "sched_getaffinity")
-    return len(os.sched_getaffinity(0)) if has_affinity else os.cpu_count() or 1
 
 
 def mapped(mapper: Mapper, items: Iterator[Any], draws: Draws, calls: int | None) -> Iterator[Any]:

@@ -5,15 +5,16 @@ from __future__ import annotations
 import inspect
 import threading
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import cache
+from types import MappingProxyType
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from ceras.common import dtypes, tree
-from ceras.common.callers import users_line, warn_at_users_line
+from ceras.common.callers import users_call, warn_at_users_line
 from ceras.common.naming import named_scope
 from ceras.common.types import Nested
 from ceras.graph.shapes import public_shape
@@ -80,20 +81,22 @@ def watching_for_unkept_layers(layer: Layer) -> Iterator[None]:
 
 
 @cache
-def _signature(function: Callable[..., Any]) -> inspect.Signature:
-    return inspect.signature(function)
+def _parameters_after_self(function: Callable[..., Any]) -> Mapping[str, inspect.Parameter]:
+    return MappingProxyType(dict(list(inspect.signature(function).parameters.items())[1:]))
 
 
-def parameters_of(method: Callable[..., object]) -> dict[str, inspect.Parameter]:
+def parameters_of(method: Callable[..., object]) -> Mapping[str, inspect.Parameter]:
     if inspect.ismethod(method):
-        return dict(list(_signature(method.__func__).parameters.items())[1:])
-    return dict(inspect.signature(method).parameters)
+        return _parameters_after_self(method.__func__)
+    return inspect.signature(method).parameters
 
 
 def as_input(value: Nested, compute_dtype: str | None) -> Nested:
     """Arrays become tensors, and floats take `compute_dtype`. The rest is left as it is."""
 
     def convert(leaf: Any) -> Any:
+        if type(leaf) is Tensor and compute_dtype in (None, leaf.dtype):
+            return leaf
         if isinstance(leaf, SymbolicTensor) or not hasattr(leaf, "__array__"):
             return leaf
         if isinstance(leaf, HostData):
@@ -215,7 +218,8 @@ class Arguments:
             self.set("mask", mask_of(self.first))
         if "mask" not in self.parameters and self.kwargs.get("mask", ...) is None:
             del self.kwargs["mask"]
-        carried = {f"{name}_mask": value for name, value in self.tensors().items()}
+        takes_masks = any(name.endswith("mask") for name in self.parameters)
+        carried = {f"{name}_mask": x for name, x in self.tensors().items()} if takes_masks else {}
         carried["mask"] = self.first if len(carried) < 2 else None
         for name, value in carried.items():
             if name in self.parameters and self.get(name) is None:
@@ -261,7 +265,7 @@ def explain(error: Exception, layer: Layer, arguments: Arguments) -> None:
         return
     error._names_a_layer = True  # type: ignore[attr-defined]  # noqa: SLF001
     inputs = ", ".join(f"{name}={shape}" for name, shape in arguments.needed_shapes().items())
-    note = f"In layer {layer.name!r} ({type(layer).__name__}) with {inputs}, at {users_line()}."
+    note = f"In layer {layer.name!r} ({type(layer).__name__}) with {inputs}, at {users_call()[0]}."
     if len(error.args) == 1 and isinstance(error.args[0], str) and not isinstance(error, KeyError):
         error.args = (f"{error.args[0]}\n{note}",)
     else:

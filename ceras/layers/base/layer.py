@@ -11,7 +11,7 @@ import numpy as np
 
 from ceras import ops, regularizers
 from ceras.common import configs, dtypes, tree
-from ceras.common.callers import users_line, warn_at_users_line
+from ceras.common.callers import users_call, warn_at_users_line
 from ceras.common.hooks import adaptable_method, declare_adaptable, hooks, supplied_members
 from ceras.common.naming import auto_name, current_path
 from ceras.common.policy import DTypePolicy, DTypePolicyLike, get_policy
@@ -19,7 +19,7 @@ from ceras.common.tracking import last_creation
 from ceras.common.types import Config, Nested
 from ceras.graph.leaves import parameter
 from ceras.graph.origin import current_origin, originating
-from ceras.graph.shapes import UNKNOWN, as_shape
+from ceras.graph.shapes import as_shape, has_unknown
 from ceras.layers.base import calling
 from ceras.layers.base.absent import Absent
 from ceras.layers.base.call_types import GivesAnything, GivesTensor
@@ -28,7 +28,7 @@ from ceras.layers.base.input_spec import check_inputs
 from ceras.layers.base.internals import first_symbolic_call
 from ceras.layers.base.state import LayerState
 from ceras.regularizers import RegularizerLike
-from ceras.session import SymbolicTensor, Tensor, Variable, outside_traces
+from ceras.session import SymbolicTensor, Tensor, Variable, is_tracing, outside_traces
 from ceras.session.scopes import changed_context
 from ceras.session.statements import is_top_level, note_statement
 from ceras.session.symbolic import Call, name_tensor, symbolic_leaves, trace_shapes
@@ -268,7 +268,7 @@ class Layer(LayerState, configs.Configurable):
             hooks.layer_built(self)
 
     def _call_on_tensors(self, arguments: Arguments) -> Any:
-        if self._overrides("compute_output_shape") and self._can_skip_call(arguments):
+        if self._can_skip_call(arguments):
             return tree.map_structure(
                 lambda x: x if x is None else Tensor(parameter(as_shape(x.shape), x.dtype)),
                 self._declared_outputs(arguments),
@@ -278,12 +278,12 @@ class Layer(LayerState, configs.Configurable):
         training = arguments.resolve_training()
         mask = arguments.fill_masks()
         cast_weights_to = self.compute_dtype if dtypes.is_float(self.compute_dtype) else None
-        scope, line = current_origin().scope, users_line()
+        scope, site = current_origin().scope, users_call()
         with (
             calling.watching_for_unkept_layers(self),
             inside(self, training=training, depth=call_context.depth + 1),
             changed_context(compute_dtype=cast_weights_to),
-            originating(self.name, line, False, (*scope, self.name)),
+            originating(self.name, site[0], False, (*scope, self.name)),
         ):
             start = last_creation()
             outputs = self.call(*arguments.args, **arguments.kwargs)
@@ -298,7 +298,7 @@ class Layer(LayerState, configs.Configurable):
         for place, output in enumerate(tree.flatten(outputs)):
             name_tensor(output, (f"{self.name}:{place}" if place else self.name,))
         if is_top_level():
-            note_statement(outputs, line)
+            note_statement(outputs, site)
         return outputs
 
     def _regularize_activity(self, outputs: Nested) -> None:
@@ -332,8 +332,10 @@ class Layer(LayerState, configs.Configurable):
 
     def _can_skip_call(self, arguments: Arguments) -> bool:
         """Unknown sizes appear only while shapes are inferred."""
-        leaves = tree.flatten(arguments.tensors())
-        return any(UNKNOWN in getattr(x, "shape", ()) for x in leaves) and self._is_wholly_built()
+        if not is_tracing() or not self._overrides("compute_output_shape"):
+            return False
+        shapes = (getattr(x, "shape", ()) for x in tree.flatten(arguments.tensors()))
+        return any(map(has_unknown, shapes)) and self._is_wholly_built()
 
     def _declared_outputs(self, arguments: Arguments) -> Any:
         args, kwargs = calling.shape_arguments(
