@@ -30,15 +30,10 @@ def interpret(graph: ClosedGraph, arguments: Arrays, exact: bool = False) -> lis
         node: array.astype(np.float64) if exact and node.dtype == "float32" else array
         for node, array in zip(graph.parameters, arguments)
     }
-    last_reader = {source: node for node in graph.nodes for source in node.inputs}
-    kept = set(graph.outputs)
-    for node in graph.nodes:
-        if node in values:
-            continue
+    for node, spent in graph.steps:
         values[node] = _evaluated(node, [values[source] for source in node.inputs], exact)
-        for source in node.inputs:
-            if last_reader[source] is node and source not in kept:
-                values.pop(source, None)
+        for source in spent:
+            del values[source]
     return [values[node] for node in graph.outputs]
 
 

@@ -4,18 +4,20 @@ Any naming is right in which each name has the value that it replaces. The bette
 sizes are equal, or products of each other, the better the kernels are.
 """
 
+import hashlib
 import math
 from collections import deque
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from ceras.common.cache import BoundedCache
+from ceras.common.weak import WeakKeys
 from ceras.graph import views
 from ceras.graph.assumptions import Assumption, Assumptions, Values, comparing_formulas
 from ceras.graph.graph import ClosedGraph
 from ceras.graph.leaves import parameter
-from ceras.graph.node import Node
+from ceras.graph.node import Node, Primitive
 from ceras.graph.sizes import Size, is_named, named_number, named_size, present_value, substituted
 
 FEW_SHAPES = 2
@@ -48,6 +50,15 @@ class _Numbers(NamedTuple):
             free.append(number)
             return 0
 
+        def inner(graph: ClosedGraph) -> Any:
+            if (numbers := _inner_numbers.get(graph)) is None:
+                numbers = cls.of(graph)
+                digest = hashlib.blake2b(repr(numbers.outline).encode()).digest()
+                numbers = _inner_numbers[graph] = numbers._replace(outline=digest)
+            free.extend(numbers.free)
+            shapes.extend(numbers.shapes)
+            return numbers.outline
+
         def outline(graph: ClosedGraph) -> Any:
             places = {node: place for place, node in enumerate(graph.parameters)}
             free.extend(size for node in graph.parameters for size in node.shape)
@@ -56,14 +67,24 @@ class _Numbers(NamedTuple):
                 if node not in places:
                     places[node] = len(places)
                     primitive = node.primitive
-                    blank = (
-                        primitive.with_sizes(note, outline) if primitive.size_fields else primitive
-                    )
+                    blank = _blanked(primitive, note, inner) if primitive.size_fields else primitive
                     rows.append((blank, *map(places.get, node.inputs)))
                     shapes.extend(node.shape)
             return *rows, *map(places.get, graph.outputs)
 
         return cls(outline(graph), free, shapes)
+
+
+_inner_numbers: WeakKeys[ClosedGraph, _Numbers] = WeakKeys()
+"""The graph of a layer's call comes again and again."""
+
+
+def _blanked(
+    primitive: Primitive, note: Callable[[Any], int], inner: Callable[[ClosedGraph], Any]
+) -> Hashable:
+    if type(primitive) in (views.Reshape, views.Broadcast):  # Most are, and this is quicker.
+        return type(primitive), *map(note, vars(primitive)["shape"])
+    return primitive.with_sizes(note, inner)
 
 
 class _Naming:

@@ -112,7 +112,7 @@ class Model(Layer, Trainer):
         checks_sizes = self._is_functional and is_declared
         tensors = fitted_inputs(self._call_network, inputs, mask, checks_sizes=checks_sizes)
         with calling_with(self, training):
-            return _alone_or_all(self._call_network.traced_calls.run(self._call_network, tensors))
+            return _alone_or_all(self._call_network.call(tensors))
 
     def _attach_masks(self, inputs: Nested, input_mask: Nested, outputs: Nested) -> None:
         if self._call_network is None or self._overrides("compute_mask"):

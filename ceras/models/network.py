@@ -12,7 +12,7 @@ from ceras.layers import InputLayer, Layer
 from ceras.layers.base.internals import (
     symbolic_calls,
 )
-from ceras.models.traced_calls import TracedCalls
+from ceras.layers.base.traced_calls import TracedCalls
 from ceras.session import SymbolicTensor
 from ceras.session.symbolic import Call, call_of, replay_all
 
@@ -47,7 +47,7 @@ class Network:
         """Layers and op calls, in the order of Keras, which fixes the order of the weights."""
         self.calls = sorted(calls, key=lambda call: call.serial)
         self.layers = [owner for owner in self.owners if isinstance(owner, Layer)]
-        self.traced_calls = TracedCalls()
+        self._traced_calls = TracedCalls(self.calls)
         for name, count in Counter(layer.name for layer in self.layers).items():
             if count > 1:
                 raise ValueError(f"{count} layers are named {name!r}. Give each its own name.")
@@ -94,6 +94,10 @@ class Network:
             first_met[unused] = -1
             finished.append(symbolic_calls(unused)[0])
         return finished, sorted(first_met, key=lambda owner: (-depths[owner], first_met[owner]))
+
+    def call(self, inputs: list[Any]) -> Any:
+        """What `run` gives, but sooner."""
+        return self._traced_calls.outputs(self.layers, self.run, inputs)
 
     def run(self, inputs: list[Any], make_call: Callable[..., Any] = Call.replay) -> Any:
         """The outputs for a flat list of inputs. `make_call` has the signature of `Call.replay`."""

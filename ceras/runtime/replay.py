@@ -16,7 +16,7 @@ from ceras.compiler.memory import size_class
 from ceras.compiler.plan import Branch, CallHost, Copy, Launch, Plan, Repeat, Slot, Step
 from ceras.graph.assumptions import Values
 from ceras.graph.node import Type
-from ceras.graph.sizes import value_at
+from ceras.graph.sizes import Size, value_at
 from ceras.kernels.source import Argument, words_of
 from ceras.kernels.target import ceil_div
 from ceras.runtime.buffers import DeviceBuffer
@@ -45,7 +45,11 @@ def _words(arguments: Sequence[Argument], values: Values) -> np.ndarray:
     """The numbers as kernels hold them in registers."""
     known: dict[tuple[str, str], list[int]] = {}
     for number, dtype in arguments:
-        if (key := (number.text, dtype)) not in known:
+        if (key := (number.text, dtype)) in known:
+            continue
+        if dtype in ("int32", "uint32") and type(number) is Size and 0 <= number.at(values) < 2**31:
+            known[key] = [number.at(values)]
+        else:
             value = dtypes.cast_array([number.at(values)], dtype)
             if dtypes.itemsize(dtype) < 4:
                 value = value.astype("float32" if dtypes.is_float(dtype) else "int32")

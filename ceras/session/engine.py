@@ -173,7 +173,10 @@ class Engine:
             arrays = interpret(expression.graph(), [x.on_host() for x in expression.inputs])
             return [Value(x.shape, x.dtype, array) for x, array in zip(outputs, arrays)]
         device = self.device_for(value.home for value in expression.inputs)
-        if settings.checks_numerics or len(parts := split(expression.computed)) == 1:
+        # What builds on the last read will come again, and then one plan is the quickest.
+        comes_again = any(node.computed_in for node in expression.leaves)
+        parts = split(expression.computed, FEWEST_TURNS * (8 if comes_again else 1))
+        if settings.checks_numerics or len(parts) == 1:
             return self._launched(device, expression)
         *earlier, _ = turns(parts, set(outputs).__contains__, size_limit(expression.leaves))
         known = self._take_turns(device, earlier)

@@ -37,10 +37,10 @@ def is_worth_storing(node: Node, limit: int) -> bool:
     return not is_plain_view and node.dtype != SEVERAL
 
 
-def split(nodes: Sequence[Node]) -> list[list[Node]]:
+def split(nodes: Sequence[Node], fewest: int = FEWEST_TURNS) -> list[list[Node]]:
     """In the order of their creation. A part ends when a line of the loop is about to run again."""
     counts = Counter([node.site for node in nodes if node.site is not None])
-    if max(counts.values(), default=0) < FEWEST_TURNS:
+    if max(counts.values(), default=0) < fewest:
         return [list(nodes)]
     parts: list[list[Node]] = [[]]
     statement: list[Node] = []
@@ -50,7 +50,7 @@ def split(nodes: Sequence[Node]) -> list[list[Node]]:
         (parts[-1] if node.is_a(Item) and not statement else statement).append(node)
         if node.site is None:
             continue
-        if counts[node.site] >= FEWEST_TURNS:
+        if counts[node.site] >= fewest:
             # What comes before the loop stays apart, so that the first turn is like the others.
             if node.site in seen or (not seen and parts[-1]):
                 parts.append([])

@@ -27,6 +27,7 @@ from ceras.layers.base.calling import Arguments, call_context, inside
 from ceras.layers.base.input_spec import check_inputs
 from ceras.layers.base.internals import first_symbolic_call
 from ceras.layers.base.state import LayerState
+from ceras.layers.base.traced_calls import TracedCalls
 from ceras.regularizers import RegularizerLike
 from ceras.session import SymbolicTensor, Tensor, Variable, is_tracing, outside_traces
 from ceras.session.scopes import changed_context
@@ -275,15 +276,40 @@ class Layer(LayerState, configs.Configurable):
             )
         if call_context.depth == 0:
             self._clear_losses()
+        if is_tracing() or self._call_network is not None or not configs.is_built_in(type(self)):
+            outputs = self._run_call(arguments)
+        else:
+            outputs = self._traced_call(arguments)
+        if is_top_level():
+            note_statement(outputs, users_call())
+        return outputs
+
+    def _traced_call(self, arguments: Arguments) -> Any:
+        given = arguments.args, arguments.kwargs
+        own = tree.flatten(given)
+
+        def run(leaves: list[Any]) -> Any:
+            if leaves is own:
+                return self._run_call(arguments)
+            args, kwargs = tree.pack_sequence_as(given, leaves)
+            return self._run_call(Arguments(self.call, args, kwargs))
+
+        # Not as an attribute, whose assignment would count as a change of the layer.
+        calls = vars(self).get("_traced_calls") or vars(self).setdefault(
+            "_traced_calls", TracedCalls()
+        )
+        return calls.outputs([self], run, own, tree.outline(given))
+
+    def _run_call(self, arguments: Arguments) -> Any:
         training = arguments.resolve_training()
         mask = arguments.fill_masks()
         cast_weights_to = self.compute_dtype if dtypes.is_float(self.compute_dtype) else None
-        scope, site = current_origin().scope, users_call()
+        scope, (line, _) = current_origin().scope, users_call()
         with (
             calling.watching_for_unkept_layers(self),
             inside(self, training=training, depth=call_context.depth + 1),
             changed_context(compute_dtype=cast_weights_to),
-            originating(self.name, site[0], False, (*scope, self.name)),
+            originating(self.name, line, False, (*scope, self.name)),
         ):
             start = last_creation()
             outputs = self.call(*arguments.args, **arguments.kwargs)
@@ -297,8 +323,6 @@ class Layer(LayerState, configs.Configurable):
             self._attach_masks(arguments.first, mask, outputs)
         for place, output in enumerate(tree.flatten(outputs)):
             name_tensor(output, (f"{self.name}:{place}" if place else self.name,))
-        if is_top_level():
-            note_statement(outputs, site)
         return outputs
 
     def _regularize_activity(self, outputs: Nested) -> None:

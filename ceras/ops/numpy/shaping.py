@@ -48,6 +48,8 @@ __all__ = [
 
 def ndim(x: TensorLike) -> int:
     """The number of axes."""
+    if type(x) is int:
+        return 0
     return x.ndim if isinstance(x, TensorBase) else as_node(x).rank
 
 
