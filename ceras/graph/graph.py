@@ -11,7 +11,7 @@ from ceras.graph.assumptions import Assumptions, Values, comparing_formulas
 from ceras.graph.leaves import Literal, parameter, parameter_like
 from ceras.graph.node import Kind, Node, Primitive, in_creation_order, topological
 from ceras.graph.origin import building
-from ceras.graph.sizes import Factor, are_plain, is_named, with_values
+from ceras.graph.sizes import Factor, are_plain, is_named, surely_equal, with_values
 
 Rule = Callable[[Node], Node]
 
@@ -130,7 +130,8 @@ def resized(node: Node, inputs: Sequence[Node], change: Callable[[Any], Any]) ->
         return node
     copy = node.primitive.with_sizes(change)(*inputs)
     copy.origin = node.origin
-    return copy
+    only_reshapes = copy.kind is Kind.VIEW and copy.primitive.keeps_places
+    return inputs[0] if only_reshapes and surely_equal(copy.shape, inputs[0].shape) else copy
 
 
 def rewritten(nodes: Iterable[Node], kept: dict[Node, Node], rule: Rule) -> dict[Node, Node]:

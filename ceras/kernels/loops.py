@@ -179,8 +179,10 @@ class _Reduction:
                     own, other = cell.format(""), cell.format(f" + gap * {spacing}")
                     source.line(f"{own} = {_combined(source, node, own, other, 1)};")
             source.line(barrier)
-        for (_, total), (_, cell) in zip(totals, cells):
-            source.line(f"{total} = {cell.format(f' - ({rank}) * {spacing}')};")
+        for (_, total), (node, cell) in zip(totals, cells):
+            # Intel's CPU compiler would move a plain load of one place past the next barriers.
+            pointer = f"(volatile __local {register_type(node.dtype)}*)"
+            source.line(f"{total} = *{pointer}&{cell.format(f' - ({rank}) * {spacing}')};")
         source.line(barrier)
 
 

@@ -18,7 +18,7 @@ from ceras.graph.node import Node, topological
 from ceras.session.expression import Expression
 from ceras.session.handles import Handle
 from ceras.session.storage import is_lazy
-from ceras.session.turns import FEWEST_TURNS, computable, is_worth_storing, size_limit
+from ceras.session.turns import FEWEST_TURNS, computable, is_plain_view, is_worth_storing, size_limit
 
 MOST_HISTORY_BYTES = 1 << 25
 _MOST_HISTORY_NODES = 1 << 16
@@ -55,6 +55,14 @@ def bytes_of_dead_data(nodes: Iterable[Node], handle_of: Callable[[Node], Handle
     return sum(byte_size(x) for x in data if handle_of(x) is None)
 
 
+def _is_worth_keeping(node: Node, limit: int) -> bool:
+    """A view is, if the tensor that it shows has no value, and perhaps no handle either."""
+    shown = node
+    while is_lazy(shown) and is_plain_view(shown):
+        shown = shown.inputs[0]
+    return is_lazy(shown) and node.size <= max(shown.size, limit) and is_worth_storing(shown, limit)
+
+
 class Carrying:
     def __init__(self, handle_of: Callable[[Node], Handle | None]) -> None:
         self._handle_of = handle_of
@@ -83,7 +91,7 @@ class Carrying:
                 carried.add(node)
         limit, live = size_limit(x for x in nodes if x.payload), {x.node: x for x in young}
         handles = (live.get(x) or self._handle_of(x) for x in computable(nodes) if x in carried)
-        found = (x for x in handles if x and is_worth_storing(x.node, limit))
+        found = (x for x in handles if x and _is_worth_keeping(x.node, limit))
         return sorted(found, key=lambda handle: handle.node.serial)
 
     def note(self, expression: Expression, is_recorded: Callable[[Node], bool]) -> Read:

@@ -29,12 +29,15 @@ def size_limit(leaves: Iterable[Node]) -> int:
     return max(sum(leaf.size for leaf in leaves), _NEVER_LARGE)
 
 
+def is_plain_view(node: Node) -> bool:
+    return node.primitive.kind is Kind.VIEW and len(node.inputs) == 1
+
+
 def is_worth_storing(node: Node, limit: int) -> bool:
     kind = node.primitive.kind
     if kind in _FREE or (kind in _INLINED and node.size > limit):
         return False
-    is_plain_view = kind is Kind.VIEW and len(node.inputs) == 1
-    return not is_plain_view and node.dtype != SEVERAL
+    return not is_plain_view(node) and node.dtype != SEVERAL
 
 
 def split(nodes: Sequence[Node], fewest: int = FEWEST_TURNS) -> list[list[Node]]:

@@ -8,6 +8,7 @@ import pytest
 
 from ceras import callbacks, ops, utils
 from ceras.callbacks import progbar
+from ceras.common import progress
 from tests.support.twins import LABELS, X, compiled_classifier
 
 
@@ -45,7 +46,7 @@ def test_a_file_gets_a_line_an_epoch(clock, capsys, verbose):
 
 @pytest.mark.parametrize(("steps", "start"), [(100, r"7/100 \|.{20}\|"), (None, r"7/\?")])
 def test_a_notebook_gets_a_bar_ten_times_a_second(clock, capsys, monkeypatch, steps, start):
-    monkeypatch.setattr(progbar, "in_notebook", lambda: True)
+    monkeypatch.setattr(progress, "in_notebook", lambda: True)
     monkeypatch.setattr(progbar, "_SECONDS_BETWEEN_SIGNS_OF_LIFE", 600)
     assert run_epochs(clock, 1, steps) == 2 * (100 // 7)
     printed = capsys.readouterr().out
@@ -56,7 +57,7 @@ def test_a_notebook_gets_a_bar_ten_times_a_second(clock, capsys, monkeypatch, st
 
 @pytest.mark.parametrize("method", ["fit", "evaluate", "predict"])
 def test_a_slow_first_step_shows_life_until_it_is_interrupted(capsys, monkeypatch, method):
-    monkeypatch.setattr(progbar, "in_notebook", lambda: True)
+    monkeypatch.setattr(progress, "in_notebook", lambda: True)
     monkeypatch.setattr(progbar, "_SECONDS_BETWEEN_SIGNS_OF_LIFE", 0.01)
     model, drawers = compiled_classifier(), set()
 

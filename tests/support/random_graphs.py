@@ -116,7 +116,7 @@ def random_graphs(rng, count, most_steps=6):
 
 def with_every_size_named(graph):
     """Only equal numbers are known to be related, which is the hardest case for the compiler."""
-    numbers = naming._outline_and_numbers(graph)[1]
+    numbers = naming._Numbers.of(graph).free
     others = [n * n + 1 if type(n) is int else n + 1 for n in numbers]
     namer = naming._Namer([others, numbers])
     with Assumptions(), comparing_formulas():

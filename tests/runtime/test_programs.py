@@ -1,0 +1,80 @@
+import _thread
+import subprocess
+import threading
+import time
+
+import pytest
+
+from ceras.common import progress
+from ceras.graph.elementwise import apply
+from ceras.graph.reductions import reduce
+from ceras.runtime import build_worker, programs
+from ceras.runtime.opencl import OpenCLDevice
+from tests.support.kernels import check
+
+
+def _many_kernels(x):
+    return [x := apply("sin", x) if n % 2 else reduce("max", x, 0) for n in range(8)]
+
+
+SHAPE = 3, 5, 7, 9, 11
+
+
+@pytest.fixture
+def fresh(opencl, tmp_path, monkeypatch):
+    """A device with nothing built, a program for each kernel and one worker."""
+    monkeypatch.setenv("CERAS_CACHE_DIR", str(tmp_path))
+    monkeypatch.setattr(programs, "_LINES_IN_A_BATCH", 1)
+    monkeypatch.setattr(programs.Programs, "_worker_count", lambda *_: 1)
+    return OpenCLDevice(opencl._device)
+
+
+def test_a_worker_builds_what_the_device_runs(fresh, monkeypatch):
+    build_batches = programs.Programs._build_batches
+    monkeypatch.setattr(
+        programs.Programs, "_build_batches", lambda *args: args[-1] and build_batches(*args)
+    )
+    monkeypatch.setattr(programs.Programs, "_from_source", None)
+    assert len(check(fresh, _many_kernels, SHAPE).launches) > 2
+
+
+@pytest.mark.parametrize("command", [["false"], ["no such program"]])
+def test_a_worker_that_fails_costs_only_time(fresh, monkeypatch, command):
+    start = subprocess.Popen
+    monkeypatch.setattr(build_worker.subprocess, "Popen", lambda _, **x: start(command, **x))
+    assert len(check(fresh, _many_kernels, SHAPE).launches) > 2
+
+
+@pytest.fixture
+def slow(fresh, monkeypatch):
+    """Building waits for this event."""
+    go_on, from_source = threading.Event(), programs.Programs._from_source
+    monkeypatch.setattr(programs.Programs, "_worker_count", lambda *_: 0)
+    monkeypatch.setattr(
+        programs.Programs, "_from_source", lambda *x: go_on.wait(30) and from_source(*x)
+    )
+    yield go_on
+    go_on.set()
+
+
+def test_ctrl_c_does_not_wait_for_the_driver(fresh, slow):
+    threading.Timer(0.5, _thread.interrupt_main).start()
+    start = time.monotonic()
+    with pytest.raises(KeyboardInterrupt):
+        check(fresh, _many_kernels, SHAPE)
+    assert time.monotonic() - start < 10
+    slow.set()
+    check(fresh, _many_kernels, SHAPE)
+
+
+@pytest.mark.parametrize("is_seen", [True, False])
+def test_a_long_wait_shows_its_kernels_unless_output_is_piped(
+    fresh, slow, monkeypatch, capsys, is_seen
+):
+    monkeypatch.setattr(progress, "QUIET_SECONDS", 0.05)
+    monkeypatch.setattr(progress, "in_notebook", lambda: is_seen)
+    threading.Timer(1, slow.set).start()
+    count = len({x.kernel.name for x in check(fresh, _many_kernels, SHAPE).launches})
+    printed = capsys.readouterr().out
+    assert f"compiling: 0/{count} kernels" in printed if is_seen else not printed
+    assert "\n" not in printed
