@@ -44,7 +44,7 @@ for skip in reversed(skips):
     x = layers.Conv2DTranspose(16, 2, strides=2)(x)
     x = convolve(layers.concatenate([x, skip]), 16)
 model = keras.Model(inputs, layers.Conv2D(3, 1, activation="softmax")(x))
-model.compile(keras.optimizers.Adam(0.003), "sparse_categorical_crossentropy")
+model.compile(keras.optimizers.Adam(0.003, beta_2=0.99), "sparse_categorical_crossentropy")
 model.fit(x_train, y_train, batch_size=BATCH_SIZE, epochs=options.epochs)
 
 overlap = keras.metrics.IoU(num_classes=3, target_class_ids=[1, 2])

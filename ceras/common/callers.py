@@ -19,6 +19,6 @@ def users_call() -> tuple[str, int]:
 
 def warn_at_users_line(message: str, category: type[Warning] = UserWarning) -> None:
     frame, level = sys._getframe(), 1
-    while frame.f_back and is_ours(frame):
+    while frame.f_back and (is_ours(frame) or frame.f_globals.get("__name__") == "contextlib"):
         frame, level = frame.f_back, level + 1
     warnings.warn(message, category, stacklevel=level)

@@ -16,7 +16,7 @@ from ceras.kernels.group import Group
 from ceras.kernels.index import variable
 from ceras.kernels.part import Part
 from ceras.kernels.primitives import MergeRuns, TiledProduct
-from ceras.kernels.source import Argument, Source
+from ceras.kernels.source import Argument, Source, words_of
 from ceras.kernels.target import Target
 
 SEQUENTIAL_PARTS: dict[type, Callable[[Target, Group], Part]] = {
@@ -25,6 +25,7 @@ SEQUENTIAL_PARTS: dict[type, Callable[[Target, Group], Part]] = {
     MergeRuns: serial.merge_part,
 }
 OWN_NAME = "KERNEL"
+WORDS_BY_VALUE = 8
 
 
 @dataclass(frozen=True)
@@ -39,7 +40,8 @@ class Kernel:
     uses_step: bool
     """Whether its buffers are followed by the step of the loop around it."""
     sizes: Sequence[Argument]
-    """If any, its last arguments are a buffer that holds their values, and where they begin."""
+    takes_sizes_by_value: bool
+    """In an `int8`. Otherwise its last arguments are a buffer of sizes, and where its own begin."""
 
     @property
     def uses_tensor_cores(self) -> bool:
@@ -94,7 +96,17 @@ def _finish(
         for name, (c_type, size) in source.local_arrays.items()
     ]
     declared = f" __attribute__((reqd_work_group_size({group_size}, 1, 1)))"
-    parameters = source.parameters() + ["int first_size"] * bool(source.sizes)
+    parameters, words = source.parameters(), sum(words_of(dtype) for _, dtype in source.sizes)
+    # By value, they cost a launch no further buffer, and a GPU no wait for memory.
+    has_room = len(source.buffers) + WORDS_BY_VALUE // 2 <= source.target.most_buffers
+    by_value = 0 < words <= WORDS_BY_VALUE and kind != "batch" and has_room
+    unpacking = []
+    if by_value:
+        parameters[-1] = f"int{WORDS_BY_VALUE} words"
+        unpacking = [f"  const int sizes[] = {{{', '.join(f'words.s{n}' for n in range(words))}}};"]
+    elif words:
+        parameters.append("int first_size")
+        unpacking = ["  sizes += first_size;"]
     lines = [
         *parts,
         "__kernel" + declared * source.target.declares_group_size,
@@ -103,13 +115,14 @@ def _finish(
         # A long launch is cut into pieces, each with an offset.
         f"  const int group = get_group_id(0) + (uint)get_global_offset(0) / {group_size};",
         "  const int thread = get_local_id(0);",
-        *["  sizes += first_size;"] * bool(source.sizes),
+        *unpacking,
         *source.prologue,
         *source.lines,
         "}",
     ]
     text, functions = "\n".join(lines), source.formulas.functions
-    kernel = Kernel(kind, text, functions, work_groups, group_size, source.uses_step, source.sizes)
+    launch = work_groups, group_size, source.uses_step, source.sizes, by_value
+    kernel = Kernel(kind, text, functions, *launch)
     return kernel, list(source.buffers)
 
 

@@ -17,6 +17,7 @@ from ceras.compiler.plan import Branch, CallHost, Copy, Launch, Plan, Repeat, Sl
 from ceras.graph.assumptions import Values
 from ceras.graph.node import Type
 from ceras.graph.sizes import Size, value_at
+from ceras.kernels.kernel import WORDS_BY_VALUE
 from ceras.kernels.source import Argument, words_of
 from ceras.kernels.target import ceil_div
 from ceras.runtime.buffers import DeviceBuffer
@@ -26,6 +27,7 @@ from ceras.runtime.queued import QueuedDevice
 Action = tuple[Callable[..., Any], tuple[Any, ...]]
 Counters = list[tuple[Any, int]]
 """The kernel arguments that take the step of a loop."""
+KnownWords = dict[tuple[str, str], list[int]]
 _MOST_BINDINGS = 256
 
 
@@ -38,12 +40,13 @@ class _Binding(NamedTuple):
     """The sizes of these buffers."""
     words: np.ndarray
     """What the kernels read their sizes from."""
+    vectors: list[tuple[Any, int, np.ndarray]]
+    """For those that take them by value: the kernel, the argument's place, and its words."""
     is_long: bool
 
 
-def _words(arguments: Sequence[Argument], values: Values) -> np.ndarray:
+def _words(arguments: Sequence[Argument], values: Values, known: KnownWords) -> list[int]:
     """The numbers as kernels hold them in registers."""
-    known: dict[tuple[str, str], list[int]] = {}
     for number, dtype in arguments:
         if (key := (number.text, dtype)) in known:
             continue
@@ -54,7 +57,7 @@ def _words(arguments: Sequence[Argument], values: Values) -> np.ndarray:
             if dtypes.itemsize(dtype) < 4:
                 value = value.astype("float32" if dtypes.is_float(dtype) else "int32")
             known[key] = value.view("int32").tolist()
-    return np.array([x for number, dtype in arguments for x in known[number.text, dtype]], "int32")
+    return [x for number, dtype in arguments for x in known[number.text, dtype]]
 
 
 class Replay(Executable):
@@ -65,7 +68,9 @@ class Replay(Executable):
         self._buffers: dict[str, Sequence[DeviceBuffer]] = {}
         self._scratch: list[DeviceBuffer] = []
         self._scratch_places = {slot.number: place for place, slot in enumerate(plan.scratch)}
-        self._sizes = [x for launch in plan.launches for x in launch.kernel.sizes]
+        self._by_value = [x for x in plan.launches if x.kernel.takes_sizes_by_value]
+        buffered = (x.kernel for x in plan.launches if not x.kernel.takes_sizes_by_value)
+        self._sizes = [size for kernel in buffered for size in kernel.sizes]
         words = sum(words_of(dtype) for _, dtype in self._sizes)
         self._sizes_buffer = device.allocate(4 * words) if words else None
         self._kernels = self._prepared_kernels()
@@ -86,7 +91,8 @@ class Replay(Executable):
             kernel = kernels[launch] = cl.Kernel(self.programs[name], name)
             for place, slot in enumerate(launch.slots):
                 self._takers[slot.kind, self._place(slot)].append((kernel, place))
-            if launch.kernel.sizes and self._sizes_buffer:
+            if launch.kernel.sizes and not launch.kernel.takes_sizes_by_value:
+                assert self._sizes_buffer is not None
                 kernel.set_arg(count, self._sizes_buffer.memory)
                 kernel.set_arg(count + 1, np.int32(first_word))
                 first_word += sum(words_of(dtype) for _, dtype in launch.kernel.sizes)
@@ -95,17 +101,28 @@ class Replay(Executable):
     def _binding_for(self, values: Values) -> _Binding:
         plan = self.plan
         operations = sum(value_at(x.operations, values) for x in plan.launches)
+        known: KnownWords = {}
+        vectors = np.zeros((len(self._by_value), WORDS_BY_VALUE), "int32")
+        for launch, vector in zip(self._by_value, vectors):
+            words = _words(launch.kernel.sizes, values, known)
+            vector[: len(words)] = words
         return _Binding(
             self._prepare(plan.steps, values, []),
             [value_at(slot.size, values) for slot in plan.results],
             [size_class(slot.size_at(values)) for slot in plan.scratch],
-            _words(self._sizes, values),
+            np.array(_words(self._sizes, values, known), "int32"),
+            [
+                (self._kernels[launch], len(launch.slots) + launch.kernel.uses_step, vector)
+                for launch, vector in zip(self._by_value, vectors)
+            ],
             operations > self.device.target.longest_launch,
         )
 
     def _take_values(self, values: Values) -> None:
         self._binding = self._bindings.get(tuple(values.items()), lambda: self._binding_for(values))
         self._values, self._scratch = values, []
+        for kernel, place, vector in self._binding.vectors:
+            kernel.set_arg(place, vector)
         if self._sizes_buffer:
             self.device.write(self._sizes_buffer, self._binding.words, "int32")
 

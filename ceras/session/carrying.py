@@ -18,7 +18,13 @@ from ceras.graph.node import Node, topological
 from ceras.session.expression import Expression
 from ceras.session.handles import Handle
 from ceras.session.storage import is_lazy
-from ceras.session.turns import FEWEST_TURNS, computable, is_plain_view, is_worth_storing, size_limit
+from ceras.session.turns import (
+    FEWEST_TURNS,
+    computable,
+    is_plain_view,
+    is_worth_storing,
+    size_limit,
+)
 
 MOST_HISTORY_BYTES = 1 << 25
 _MOST_HISTORY_NODES = 1 << 16

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from ceras.graph import composites
-from ceras.graph.elementwise import add, mul
+from ceras.graph import composites, views
+from ceras.graph.elementwise import add, apply, mul
 from ceras.graph.gradients import gradients
 from ceras.graph.reductions import arg_extreme, reduce
 from tests.support.kernels import check, random_input
@@ -60,3 +60,7 @@ def test_a_row_function_and_its_gradient_are_one_launch(device, shape, axis):
 def test_batch_statistics_with_a_large_mean(device):
     x = random_input((64, 9, 9, 16))[0] + 1000
     check(device, lambda x: list(composites.moments(x, (0, 1, 2))), x)
+
+
+def test_a_sum_of_a_function_of_padded_values(device):
+    check(device, lambda x: [reduce("add", apply("abs", views.pad(x, [(1, 2)], 0)))], (1000,))

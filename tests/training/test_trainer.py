@@ -201,14 +201,14 @@ def test_a_step_is_traced_once_until_compile_or_a_trainable_flag_changes():
     model.compile("sgd", "mse")
     for offset in range(2):
         model.fit(X + offset, Y, 4, epochs=2, verbose=0)
-    assert traces == [4, 2]
+    assert traces == [4]
     model.layers[0].trainable = False
     frozen = model.layers[0].get_weights()
     model.fit(X, Y, 4, verbose=0)
     assert_close(model.layers[0].get_weights(), frozen, 0)
     model.compile("adam")
     model.fit(X, Y, 4, verbose=0)
-    assert traces == [4, 2] * 3
+    assert traces == [4] * 3
 
 
 def test_steps_on_arrays_move_no_data(monkeypatch):

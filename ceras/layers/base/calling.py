@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import inspect
 import threading
-import warnings
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import cache
@@ -72,11 +71,10 @@ def watching_for_unkept_layers(layer: Layer) -> Iterator[None]:
     kept = flatten_layers(layer) if created else []
     for new in created:
         if new not in kept and new.trainable_weights:
-            warnings.warn(
+            warn_at_users_line(
                 f"A {type(new).__name__} was created while {layer.name!r} was called, and no "
                 "attribute keeps it, so its weights are never trained or saved. Create it in "
-                "`__init__` or `build`, and assign it to `self`.",
-                stacklevel=5,
+                "`__init__` or `build`, and assign it to `self`."
             )
 
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-import warnings
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, overload
 
@@ -345,10 +344,9 @@ class Layer(LayerState, configs.Configurable):
                 if isinstance(output, Tensor) and output._keras_mask is None:
                     output._keras_mask = mask
         elif any(mask is not None for mask in tree.flatten(input_mask)):
-            warnings.warn(
+            warn_at_users_line(
                 f"Layer {self.name!r} does not support masking, so the layers after it will not "
-                "see its input's mask. Set `self.supports_masking = True` to pass the mask on.",
-                stacklevel=4,
+                "see its input's mask. Set `self.supports_masking = True` to pass the mask on."
             )
 
     def _is_wholly_built(self) -> bool:

@@ -20,8 +20,9 @@ from ceras.graph.node import Kind
 from ceras.graph.origin import building
 from ceras.graph.results import results_of
 from ceras.layers.base.calling import call_context
-from ceras.layers.base.internals import flatten_layers, network_of, reads_on_host
+from ceras.layers.base.internals import added_losses, flatten_layers, network_of, reads_on_host
 from ceras.ops.nn.logits import logits_of, with_logits
+from ceras.random.draws import current_draws
 from ceras.session import Tensor
 from ceras.session.engine import engine
 from ceras.session.scopes import context, flags_hold
@@ -81,20 +82,22 @@ class _TracedCall:
         parameters = [*traced.arguments, *traced.variables.values(), *traced.constants]
         graph = ClosedGraph(parameters, [*traced.assignments.values(), *traced.outputs])
         self._call = GraphCall(graph, traced.named)
-        self.is_worthwhile = any(
-            x.kind not in (Kind.INPUT, Kind.VIEW) for x in graph.nodes
-        ) and all(
-            tree.is_nested(row) and not any(map(tree.is_nested, row)) for row in traced.outline
-        )
-        """Not if it only hands on its input, or if a mask is more than one tensor."""
+        computes = any(x.kind not in (Kind.INPUT, Kind.VIEW) for x in graph.nodes)
+        has_nested_masks = any(tree.is_nested(x) for row in traced.outline for x in row)
+        # A gradient must find a weight that is read after its assignment.
+        assigns_weights = any(cell.trainable for cell in traced.assignments)
+        self.is_usable = computes and not has_nested_masks and not assigns_weights
 
     def outputs(self, arguments: list[Any]) -> Nested:
         traced = self.traced
         inputs = [x.__node__() for x in arguments if type(x) is Tensor]
-        inputs += map(engine.read, traced.variables)
-        results = iter(results_of(self._call(*inputs, *map(data_node, traced.constants.values()))))
-        for cell, result in zip(traced.assignments, results):
-            engine.write(cell, result)
+        # No other thread may draw with the same seed.
+        with engine.exclusive():
+            inputs += map(engine.read, traced.variables)
+            inputs += map(data_node, traced.constants.values())
+            results = iter(results_of(self._call(*inputs)))
+            for cell, result in zip(traced.assignments, results):
+                engine.write(cell, result)
         outputs = []
         for row in traced.outline:
             output, mask, logits = (place and next(results) for place in row)
@@ -149,6 +152,8 @@ class TracedCalls:
         # A layer that has no `build` may just have made its inner layers.
         self._layers = unique(x for y in self._roots for x in flatten_layers(y))
         self._state = self._present_state()
+        if any(map(added_losses, self._layers)):
+            self._is_safe, call = False, None
         return call
 
     def outputs(
@@ -156,9 +161,9 @@ class TracedCalls:
     ) -> Nested:
         """What `run(arguments)` gives, which calls `layers`. `form` tells its ways apart."""
         is_plain = context.scope is None and not context.open_tapes and not settings.checks_numerics
-        if is_plain and all(map(_is_bare, arguments)):
+        if is_plain and current_draws() is None and all(map(_is_bare, arguments)):
             self._forget_if_changed(layers)
             call = self._call_for(run, arguments, form) if self._is_safe else None
-            if call is not None and call.is_worthwhile:
+            if call is not None and call.is_usable:
                 return call.outputs(arguments)
         return run(arguments)

@@ -9,8 +9,7 @@ import numpy as np
 import pytest
 
 import ceras
-from ceras.graph.node import topological
-from ceras.session import as_node
+from tests.support.nodes import nodes_of
 from tests.support.onnx_files import classifier, loaded, normal, parsed
 
 IMAGES = normal(32, 3, 6, 6)
@@ -122,9 +121,7 @@ def test_as_a_layer_of_a_new_model():
 
 def test_data_stays_channels_last_between_convolutions():
     y = loaded(classifier())(IMAGES, training=True)
-    transposed = [
-        x for x in topological([as_node(y)]) if x.primitive.name == "permute" and x.rank == 4
-    ]
+    transposed = [x for x in nodes_of(y) if x.primitive.name == "permute" and x.rank == 4]
     # The input, and the pooled result, of which only axes of size 1 move.
     assert [x.shape for x in transposed if x.shape[0] == 32] == [(32, 6, 6, 3), (32, 4, 1, 1)]
 

@@ -4,8 +4,7 @@ import numpy as np
 import pytest
 
 import ceras
-from ceras.graph.node import topological
-from ceras.session import as_node
+from tests.support.nodes import nodes_of
 from tests.support.onnx_files import assert_matches_runtime, loaded, normal, parsed
 
 TENSORS = {
@@ -120,7 +119,7 @@ def test_lstm_on_opencl(opencl):
 
 
 def primitives(proto, x):
-    return {node.primitive.name for node in topological([as_node(loaded(proto)(x))])}
+    return {node.primitive.name for node in nodes_of(loaded(proto)(x))}
 
 
 def loop(header, body, result="last", state="float[N] old", more=""):

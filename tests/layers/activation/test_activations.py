@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 import ceras
-from ceras.session import as_node
 from tests.support.layer_tables import STEP_MASK, Case, assert_masking_matches, each, each_refusal
+from tests.support.nodes import nodes_of
 from tests.support.oracle import assert_close, random_array
 
 SHAPE = (2, 5, 4)
@@ -48,8 +48,8 @@ def test_masks_and_any_length(case):
 
 def test_plain_relu_is_one_primitive():
     x = ceras.ops.convert_to_tensor(random_array(SHAPE))
-    node = as_node(ceras.layers.ReLU()(x))
-    assert (node.primitive.name, node.inputs[0]) == ("relu", as_node(x))
+    source, node = nodes_of(ceras.layers.ReLU()(x))
+    assert (node.primitive.name, node.inputs[0]) == ("relu", source)
 
 
 def test_leaky_relu_takes_the_older_name_of_its_slope():

@@ -3,10 +3,10 @@ import numpy as np
 import pytest
 
 import ceras
-from ceras.graph.node import Kind, topological
+from ceras.graph.node import Kind
 from ceras.layers import BatchNormalization
-from ceras.session import as_node
 from tests.support.layer_tables import STEP_MASK, Case, assert_masking_matches, each, each_refusal
+from tests.support.nodes import nodes_of
 from tests.support.oracle import assert_close, assert_same_config, random_array
 
 LINE, IMAGE = (2, 5, 4), (2, 6, 3, 4)
@@ -57,7 +57,7 @@ def test_masks_and_any_length(case):
 
 @each([CASES[n] for n in (1, 7, 10)])
 def test_statistics_come_from_the_fused_composite(case):
-    nodes = topological([as_node(case.make()(case.inputs, **case.call))])
+    nodes = nodes_of(case.make()(case.inputs, **case.call))
     assert [node.primitive.name for node in nodes if node.kind is Kind.COMPOSITE] == ["standardize"]
 
 

@@ -4,10 +4,9 @@ import pytest
 
 import ceras
 from ceras import layers, ops
-from ceras.graph.node import topological
 from ceras.layers import recurrent
-from ceras.session import as_node
 from ceras.session.tensor import to_numpy
+from tests.support.nodes import nodes_of
 from tests.support.oracle import (
     assert_close,
     assert_layer_matches,
@@ -29,10 +28,6 @@ OPTIONS = {
     "seed": 3,
 }
 GATED = {**OPTIONS, "recurrent_activation": "hard_sigmoid"}
-
-
-def nodes_of(tensor):
-    return topological([as_node(tensor)])
 
 
 @pytest.mark.parametrize("name", recurrent.__all__)
@@ -146,9 +141,9 @@ def test_an_overridden_call_is_honoured(wrap):
 
 @pytest.mark.parametrize("make", [layers.SimpleRNN, layers.LSTM, layers.GRU])
 def test_the_graph_is_one_scan_with_one_product_whatever_the_length(make):
-    layer, counts = make(4, dropout=0.5, recurrent_dropout=0.5), set()
+    counts = set()
     for length in (2, 50):
-        ceras.get_default_session().flush()
+        layer = make(4, dropout=0.5, recurrent_dropout=0.5)
         outputs = layer(np.ones((3, length, 2)), training=True)
         (loop,) = (node for node in nodes_of(outputs) if node.primitive.name == "scan")
         assert [node.primitive.name for node in loop.primitive.body.nodes].count("matmul") == 1

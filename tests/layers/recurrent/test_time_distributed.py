@@ -3,8 +3,7 @@ import pytest
 
 import ceras
 from ceras import layers, ops
-from ceras.graph.node import topological
-from ceras.session import as_node
+from tests.support.nodes import nodes_of
 from tests.support.oracle import assert_close, assert_layer_matches, random_array
 
 X = random_array((3, 4, 5, 2))
@@ -12,7 +11,7 @@ MASK = random_array((3, 4, 5)) > 0
 
 
 def loops_in(tensor):
-    return [node.primitive.name for node in topological([as_node(tensor)])].count("scan")
+    return [node.primitive.name for node in nodes_of(tensor)].count("scan")
 
 
 @pytest.mark.parametrize(
