@@ -20,6 +20,8 @@ class Scratch:
     def __init__(self, reuses: bool = True) -> None:
         self._reuses = reuses
         self.slots: list[Slot] = []
+        self._usual: list[int] = []
+        """Each slot's size at the typical values of its names."""
         self._free: list[Slot] = []
 
     def take(self, node: Node, copies: int = 1) -> Slot:
@@ -27,17 +29,14 @@ class Scratch:
         size = size if is_named(size) else size_class(size)
         usual = size_class(typical(size))
         # Of equal buffers, the one freed last is the likeliest to be in a cache.
-        fitting = [
-            slot
-            for slot in reversed(self._free)
-            if usual <= size_class(typical(slot.size)) <= 4 * usual
-        ]
+        fitting = [x for x in reversed(self._free) if usual <= self._usual[x.number] <= 4 * usual]
         if fitting:
-            slot = min(fitting, key=lambda slot: typical(slot.size))
+            slot = min(fitting, key=lambda slot: self._usual[slot.number])
             self._free.remove(slot)
             if is_named(size) or is_named(slot.size):
                 slot.other_sizes[text_of(size)] = size
             return slot
+        self._usual.append(usual)
         self.slots.append(Slot("scratch", len(self.slots), size))
         return self.slots[-1]
 

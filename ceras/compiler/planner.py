@@ -50,7 +50,8 @@ def make_plan(target: Target, graph: ClosedGraph, updated: Sequence[int] = ()) -
             f"This device has no {dtype}. Use {NARROWED[dtype]}, or `ceras.set_device('cpu')`."
         )
     with Assumptions() as assumptions, comparing_formulas():
-        if graph.has_named_sizes and not all(map(_is_ordinary, _all_nodes(graph))):
+        shapes = {node.shape: node for node in _all_nodes(graph)} if graph.has_named_sizes else {}
+        if not all(map(_is_ordinary, shapes.values())):
             graph = graph.with_sizes(pinned)
         return _planned(target, lower(target, graph), updated, assumptions)
 

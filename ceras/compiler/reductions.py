@@ -37,7 +37,8 @@ def _in_stages(target: Target, kind: str, x: Node) -> Node:
             assume(max(16 * usual, _LEAST_NAMED_DEPTH) - depth, ">=")
         return reduce(kind, x, 1)
     lengths = range(max(wanted // 4, 2), min(2 * wanted, usual))
-    divisors = [n for n in lengths if known_multiple(depth) % n == 0]
+    multiple = known_multiple(depth)
+    divisors = [n for n in lengths if multiple % n == 0]
     # Along a contiguous depth, whole vectors matter more than the length.
     length = min(
         divisors, key=lambda n: (inner == 1 and n % 16 > 0, abs(n - wanted)), default=wanted

@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable
 
-from ceras.graph.graph import ClosedGraph, Rule
+from ceras.graph.graph import ClosedGraph
 from ceras.graph.node import SEVERAL, Kind, Node
 from ceras.graph.results import Item
 from ceras.graph.views import zeros_like
@@ -28,11 +28,17 @@ def _simpler(node: Node) -> Node:
     return node.primitive.simplified(node) if (result := _computable(node)) is node else result
 
 
-def _merging_equals() -> Rule:
-    seen: dict[Hashable, Node] = {}
-    return lambda node: seen.setdefault((node.primitive, node.inputs), node)
+def _with_equals_merged(graph: ClosedGraph) -> ClosedGraph:
+    first: dict[Hashable, Node] = {}
+    merged = {node: node for node in graph.parameters}
+    for node in graph.nodes:
+        if node not in merged:
+            twin = node.with_inputs(tuple(map(merged.__getitem__, node.inputs)))
+            twin.serial = node.serial  # Creation order stays the order of the program.
+            merged[node] = first.setdefault((twin.primitive, twin.inputs), twin)
+    return ClosedGraph(graph.parameters, [merged[node] for node in graph.outputs])
 
 
 def simplify(graph: ClosedGraph, optimizes: bool = True) -> ClosedGraph:
     # Control flow gives each result one buffer, so equal `Item` nodes must always merge.
-    return graph.rewrite(_simpler if optimizes else _computable).rewrite(_merging_equals())
+    return _with_equals_merged(graph.rewrite(_simpler if optimizes else _computable))

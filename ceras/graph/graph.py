@@ -142,7 +142,7 @@ def rewritten(nodes: Iterable[Node], kept: dict[Node, Node], rule: Rule) -> dict
             if node not in kept:
                 building.origin = node.origin
                 # Always a new node, so that creation order stays the order of the program.
-                inputs = [kept[source] for source in node.inputs]
+                inputs = tuple(map(kept.__getitem__, node.inputs))
                 kept[node] = rule(Node(node.primitive, inputs, node.shape, node.dtype))
     finally:
         building.origin = outer

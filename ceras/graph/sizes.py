@@ -9,7 +9,7 @@ from __future__ import annotations
 import copy
 import math
 import operator
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from functools import cached_property
 from numbers import Integral
 from numbers import Real as AnyReal
@@ -21,6 +21,7 @@ from ceras.graph.assumptions import Relation, Values, assume, state
 
 LEAST_TYPICAL = 32
 """Unless a name says otherwise, choices that must serve all its values are made for no less."""
+_MOST_RESULTS = 256
 _INT = frozenset({int})
 _OPERATORS: dict[str, Callable[..., Any]] = {
     **{"+": operator.add, "-": operator.sub, "*": operator.mul, "/": operator.truediv},
@@ -119,7 +120,7 @@ class Number:
         return hash(self.text if state.compares_formulas else self.pinned())
 
     def __bool__(self) -> bool:
-        return self != 0
+        return state.compares_formulas or self != 0
 
     def __int__(self) -> int:
         return int(self.pinned())
@@ -219,7 +220,14 @@ def _integer_operator(
 ) -> Callable[[Size, Any], Any]:
     def method(self: Size, other: Any) -> Any:
         if type(other) is int or type(other) is Size:
-            return compute(self, other)
+            # Kernels do the same few sums over and over. The entry keeps `other`, and so its id.
+            key = (compute, other) if type(other) is int else (id(other), compute)
+            if (entry := self.results.get(key)) is None:
+                entry = compute(self, other), other
+                # With a negative divisor, an assumption is made that the next caller needs too.
+                if self.value >= 0 <= present_value(other) and len(self.results) < _MOST_RESULTS:
+                    self.results[key] = entry
+            return entry[0]
         if isinstance(other, (bool, np.integer)):
             return compute(self, int(other))
         return otherwise(self, other)
@@ -245,10 +253,13 @@ class Size(Number):
 
     def __init__(self, terms: Terms) -> None:
         self.terms = terms
-
-    @cached_property
-    def value(self) -> int:
-        return sum(n * math.prod(x.value for x in product) for product, n in self.terms.items())
+        self.value = 0
+        for product, term in terms.items():
+            for factor in product:
+                term *= factor.value
+            self.value += term
+        self.results: dict[Hashable, tuple[Any, Any]] = {}
+        self.is_never_negative: bool | None = None
 
     @cached_property
     def text(self) -> str:  # type: ignore[override]
@@ -539,6 +550,12 @@ def _has_no_negative_term(size: Size) -> bool:
 def _is_never_negative(size: Any) -> bool:
     if type(size) is not Size:
         return type(size) is not Real and size >= 0
+    if size.is_never_negative is None:
+        size.is_never_negative = _can_be_shown_not_negative(size)
+    return size.is_never_negative
+
+
+def _can_be_shown_not_negative(size: Size) -> bool:
     if size.value < 0:
         return False
     if _has_no_negative_term(size):

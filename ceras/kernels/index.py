@@ -31,36 +31,61 @@ class Atom:
     operand: Index | None = field(default=None, compare=False)
     divisor: int = field(default=1, compare=False)
 
+    def __hash__(self) -> int:
+        return hash(self.text)
+
 
 class Index:
     """A sum of atoms with factors, plus an offset. These may be named. Division rounds down."""
 
-    __slots__ = ("high", "low", "offset", "terms")
+    __slots__ = ("_bounds", "_text", "offset", "terms")
 
     def __init__(self, terms: dict[Atom, int] | None = None, offset: int = 0) -> None:
-        self.terms = {atom: factor for atom, factor in (terms or {}).items() if factor}
-        self.offset = self.low = self.high = offset
-        for atom, factor in self.terms.items():
-            low, high = (atom.low, atom.high) if factor > 0 else (atom.high, atom.low)
-            self.low += factor * low
-            self.high += factor * high
+        """It keeps `terms`, none of whose factors may be 0."""
+        self.terms, self.offset = terms or {}, offset
+        self._bounds: tuple[int, int] | None = None
+        self._text = ""
+
+    def _low_and_high(self) -> tuple[int, int]:
+        if self._bounds is None:
+            low = high = 0
+            for atom, factor in self.terms.items():
+                first, last = (atom.low, atom.high) if factor > 0 else (atom.high, atom.low)
+                low, high = low + factor * first, high + factor * last
+            self._bounds = low + self.offset, high + self.offset
+        return self._bounds
+
+    @property
+    def low(self) -> int:
+        return self._low_and_high()[0]
+
+    @property
+    def high(self) -> int:
+        return self._low_and_high()[1]
 
     def __repr__(self) -> str:
-        terms = sorted(f"{atom.text}*({factor})+" for atom, factor in self.terms.items())
-        return "".join(terms) + str(self.offset)
+        if not self._text:
+            terms = sorted([f"{atom.text}*({factor})+" for atom, factor in self.terms.items()])
+            self._text = "".join(terms) + str(self.offset)
+        return self._text
 
     def __add__(self, other: Index | int) -> Index:
         if isinstance(other, int):
-            return Index(self.terms, self.offset + other)
+            return Index(self.terms, self.offset + other) if other else self
         terms = dict(self.terms)
         for atom, factor in other.terms.items():
-            terms[atom] = terms.get(atom, 0) + factor
+            if total := terms.get(atom, 0) + factor:
+                terms[atom] = total
+            else:
+                del terms[atom]
         return Index(terms, self.offset + other.offset)
 
     def __sub__(self, other: Index | int) -> Index:
         return self + other * -1
 
     def __mul__(self, scale: int) -> Index:
+        if type(scale) is int and scale in (0, 1):
+            return self if scale else ZERO
         terms = {atom: factor * scale for atom, factor in self.terms.items()}
         return Index(terms, self.offset * scale)
 
