@@ -69,6 +69,8 @@ def is_long(request):
 
 
 def _use(device):
+    # Undoing `monkeypatch.setattr` on a device leaves a bound method, which hides later patches.
+    assert "compile" not in vars(device), "Patch a device's method with `setitem(vars(device))`."
     engine.use(device)
     engine.interprets_small = device is _INTERPRETER
     return device

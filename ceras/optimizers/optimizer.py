@@ -174,7 +174,10 @@ class Optimizer(OptimizerState, configs.Configurable):
         """`1 - beta ** step`, as one node for all the variables of a step."""
         known = {} if self._corrections is None else self._corrections
         if (beta, dtype) not in known:
-            known[beta, dtype] = ops.cast(1 - beta ** self._step_number(dtype), dtype)
+            step = self._step_number(dtype)
+            # Near 1, the last bit of a driver's `pow` would be the fifth digit of the result.
+            power = 1 + ops.expm1(step * ops.log(ops.convert_to_tensor(beta, step.dtype)))
+            known[beta, dtype] = ops.cast(1 - power, dtype)
         return known[beta, dtype]
 
     def _blend(self, average: Variable, value: Tensor, momentum: float | Tensor) -> None:

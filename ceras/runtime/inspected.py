@@ -15,7 +15,8 @@ from ceras.graph.node import Kind, Node
 from ceras.kernels.kernel import program_source
 from ceras.runtime.buffers import DeviceBuffer
 from ceras.runtime.emulation import Emulation, largest_magnitude
-from ceras.runtime.replay import Action, Counters, Replay
+from ceras.runtime.launching import Action
+from ceras.runtime.replay import Counters, Replay
 
 _JUMPS = ("eq", "ne", "lt", "le", "floor", "ceil", "round", "trunc", "sign", "mod", "floordiv")
 _ROUNDED_ALIKE = (*_JUMPS, "add", "sub", "mul", "neg", "abs", "relu", "max", "min", "where")
@@ -30,6 +31,9 @@ class TimedReplay(Replay):
             self._events[step].append(function(*arguments))
 
         return [(recorded, piece) for piece in super()._pieces(step, values, counters)]
+
+    def _needs_event(self, step: Launch) -> bool:
+        return True
 
     def measure(
         self,

@@ -23,7 +23,6 @@ from ceras.kernels.kernel import Kernel, program_source
 from ceras.runtime import disk_cache
 from ceras.runtime.build_worker import BuildWorker
 
-_OPTIONS = ["-cl-std=CL1.2", "-w"]
 _MOST_KERNELS = 2048
 _MOST_WORKERS = 11
 _MEMORY_FOR_A_WORKER = 1 << 30
@@ -48,9 +47,15 @@ def _batches(kernels: list[Kernel]) -> list[list[Kernel]]:
     return batches
 
 
+def _build_options(device: cl.Device) -> list[str]:
+    # Otherwise a GPU's `21.0 / 7.0` may lie just below 3, and `floor` or `round` shows it.
+    can_round = device.single_fp_config & cl.device_fp_config.CORRECTLY_ROUNDED_DIVIDE_SQRT
+    return ["-cl-std=CL1.2", "-w", *["-cl-fp32-correctly-rounded-divide-sqrt"] * bool(can_round)]
+
+
 class Programs:
     def __init__(self, context: cl.Context, device: cl.Device) -> None:
-        self._context, self._device = context, device
+        self._context, self._device, self._options = context, device, _build_options(device)
         self.driver = device.platform.version, device.name, device.driver_version
         """What a cached result holds for."""
         self._by_kernel: BoundedCache[Any] = BoundedCache(_MOST_KERNELS)
@@ -60,11 +65,11 @@ class Programs:
         return self._by_kernel.find(kernel.name) is not None
 
     def _built(self, program: cl.Program) -> Any:
-        program.build(_OPTIONS)
+        program.build(self._options)
         return program
 
     def _key(self, text: str) -> tuple[str, ...]:
-        return text, *self.driver, *_OPTIONS, os.environ.get("PYOPENCL_BUILD_OPTIONS", "")
+        return text, *self.driver, *self._options, os.environ.get("PYOPENCL_BUILD_OPTIONS", "")
 
     def _loaded(self, binary: bytes | None) -> Any:
         try:
@@ -142,7 +147,7 @@ class Programs:
         try:
             with suppress(OSError):
                 for _ in range(self._worker_count(len(batches))):
-                    workers.append(BuildWorker(self._device, _OPTIONS))
+                    workers.append(BuildWorker(self._device, self._options))
             for worker in (None, *workers):
                 Thread(target=self._build_batches, args=(waiting, done, worker)).start()
             while count < len(kernels):

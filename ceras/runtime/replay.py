@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -22,9 +22,9 @@ from ceras.kernels.source import Argument, words_of
 from ceras.kernels.target import ceil_div
 from ceras.runtime.buffers import DeviceBuffer
 from ceras.runtime.device import NO_NAMES, Executable
+from ceras.runtime.launching import Action, enqueuing
 from ceras.runtime.queued import QueuedDevice
 
-Action = tuple[Callable[..., Any], tuple[Any, ...]]
 Counters = list[tuple[Any, int]]
 """The kernel arguments that take the step of a loop."""
 KnownWords = dict[tuple[str, str], list[int]]
@@ -63,6 +63,7 @@ def _words(arguments: Sequence[Argument], values: Values, known: KnownWords) -> 
 class Replay(Executable):
     def __init__(self, device: QueuedDevice, plan: Plan, programs: dict[str, Any]) -> None:
         self.device, self.plan, self.programs = device, plan, programs
+        self._queue = device.queue
         self._takers: defaultdict[tuple[str, int], list[tuple[Any, int]]] = defaultdict(list)
         self._bound: dict[str, list[int]] = {}
         self._buffers: dict[str, Sequence[DeviceBuffer]] = {}
@@ -135,11 +136,12 @@ class Replay(Executable):
             counters.append((kernel, len(step.slots)))
         groups = value_at(step.kernel.work_groups, values)
         share = ceil_div(groups, step.pieces(self.device.target, values))
-        ranges = [
-            ((min(share, groups - first) * size,), (size,), (first * size,) if first else None)
-            for first in range(0, groups, share)
-        ]
-        return [(cl.enqueue_nd_range_kernel, (self.device.queue, kernel, *x)) for x in ranges]
+        items, queue = range(groups * size), self._queue
+        pieces = (items[first : first + share * size] for first in items[:: share * size])
+        return [enqueuing(queue, kernel, x, size, self._needs_event(step)) for x in pieces]
+
+    def _needs_event(self, step: Launch) -> bool:
+        return step is self.plan.steps[-1]
 
     def _launching(self, step: Launch, values: Values, counters: Counters) -> Action:
         pieces = self._pieces(step, values, counters)
@@ -241,8 +243,8 @@ class Replay(Executable):
 
 
 def _run(actions: list[Action]) -> Any:
-    """Returns the last event."""
+    """Returns the event of the last action, if that has one."""
     event = None
     for function, arguments in actions:
-        event = function(*arguments) or event
+        event = function(*arguments)
     return event

@@ -2,11 +2,11 @@ import os
 import subprocess
 import sys
 from importlib.util import find_spec
-from pathlib import Path
 
 import pytest
 
 import ceras
+from tests.support.processes import IMPORT_PATH
 
 SCRIPT = """
 import sys
@@ -37,7 +37,7 @@ sys.exit(3)
 
 
 def run(folder, *arguments, **variables):
-    environment = os.environ | {"PYTHONPATH": str(Path(ceras.__file__).parents[1])} | variables
+    environment = os.environ | {"PYTHONPATH": IMPORT_PATH} | variables
     command = [sys.executable, "-m", "ceras", "run", *arguments]
     return subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True)
 
@@ -145,7 +145,7 @@ def test_an_installed_tensorflow_is_kept_only_on_request(tmp_path):
     (tmp_path / "site/tensorflow/__init__.py").write_text("mark = keras = losses = 'real'")
     (tmp_path / "site/tensorflow/python/keras.py").write_text("mark = 'own'")
     (tmp_path / "train.py").write_text(KEPT)
-    path = os.pathsep.join([str(tmp_path / "site"), str(Path(ceras.__file__).parents[1])])
+    path = os.pathsep.join([str(tmp_path / "site"), IMPORT_PATH])
     kept = run(tmp_path, "--keep-tensorflow", "train.py", "--keep-tensorflow", PYTHONPATH=path)
     assert kept.stdout == "real own ['--keep-tensorflow']\n", kept.stderr
     (tmp_path / "train.py").write_text("import tensorflow as tf; tf.mark")

@@ -17,6 +17,7 @@ from ceras.common import tree
 from ceras.common.cores import core_count
 from ceras.distribution import DataParallel, launch, set_distribution
 from tests.support.closeness import assert_gradients_close
+from tests.support.processes import IMPORT_PATH
 
 SCRIPT = Path(__file__).with_name("scenarios.py")
 # Unlike the default launcher, this one listens only on loopback.
@@ -34,7 +35,7 @@ def run(folder, ranks, *scenarios, device="numpy"):
         pytest.skip("needs MPICH, from the extra `mpi`")
     launcher = [LAUNCHER, "-n", str(ranks)] if ranks > 1 else []
     changes = {"CERAS_DEVICE": device, "MPIEXEC_TIMEOUT": "280", "OPENBLAS_NUM_THREADS": "1"}
-    environment = os.environ | changes | {"PYTHONPATH": str(Path(ceras.__file__).parents[1])}
+    environment = os.environ | changes | {"PYTHONPATH": IMPORT_PATH}
     environment.pop("POCL_MAX_PTHREAD_COUNT", None)
     command = [*launcher, sys.executable, SCRIPT, *scenarios]
     job = subprocess.run(

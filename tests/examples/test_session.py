@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 import ceras
+from tests.support.processes import IMPORT_PATH
 
 ROOT = Path(__file__).parents[2]
 
@@ -14,7 +15,7 @@ ROOT = Path(__file__).parents[2]
 def test_the_example_restores_in_a_new_process_what_it_trained(tmp_path):
     def run(*arguments):
         command = [sys.executable, ROOT / "examples" / "session.py", *arguments]
-        environment = os.environ | {"PYTHONPATH": str(ROOT)}
+        environment = os.environ | {"PYTHONPATH": IMPORT_PATH}
         done = subprocess.run(
             command, cwd=tmp_path, env=environment, capture_output=True, text=True
         )

@@ -65,7 +65,7 @@ def test_new_shapes_reuse_a_plan_and_give_the_interpreters_gradients(device, mon
     with ceras.device("numpy"):
         for step in range(FEW_SHAPES):
             compiled(batch(step))
-    monkeypatch.setattr(device, "compile", lambda *x: plans.append(x) or compile_graph(*x))
+    monkeypatch.setitem(vars(device), "compile", lambda *x: plans.append(x) or compile_graph(*x))
     monkeypatch.setattr(engine, "_device", device)
     for x in map(batch, range(FEW_SHAPES, FEW_SHAPES + 6)):
         found = [result.numpy() for result in compiled(x)]

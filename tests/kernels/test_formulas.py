@@ -3,6 +3,7 @@ import itertools
 import numpy as np
 import pytest
 
+from ceras import ops
 from ceras.common import dtypes
 from ceras.graph import views
 from ceras.graph.casts import bitcast, cast
@@ -124,3 +125,9 @@ def test_vectors_of_halves_may_start_anywhere(device):
     (launch,) = check(device, build, random_input((3, 36), "float16")).launches
     # Whether PoCL then crashes depends on the instructions that it happens to choose.
     assert not (device.target.is_cpu and "vload_half16(0, p" in launch.kernel.text)
+
+
+def test_a_quotient_or_a_root_that_is_whole_is_exact(opencl):
+    whole, divisors = _pairs(np.arange(1, 200, dtype="float32"))
+    np.testing.assert_array_equal(ops.divide(whole * divisors, divisors), whole)
+    np.testing.assert_array_equal(ops.sqrt(whole * whole), whole)

@@ -14,6 +14,6 @@ def launches(_fresh_session, monkeypatch):
         run = compile_plan(graph, *args)
         return lambda buffers: graphs.append(graph) or run(buffers)
 
-    monkeypatch.setattr(session.device, "compile", compile_and_note)
+    monkeypatch.setitem(vars(session.device), "compile", compile_and_note)
     monkeypatch.setattr(engine, "interprets_small", False)
     return graphs

@@ -6,13 +6,15 @@ import sys
 from pathlib import Path
 
 ROOT = Path(__file__).parents[2]
+IMPORT_PATH = os.pathsep.join(filter(None, [str(ROOT), os.environ.get("PYTHONPATH")]))
 
 
 def python(code, *, launcher=(), arguments=(), check=True, **variables):
     """Runs `code`, or with `code=None` only `arguments`."""
     command = [*launcher, sys.executable, *(["-c", code] if code else []), *map(str, arguments)]
-    path = os.pathsep.join(filter(None, [str(ROOT), os.environ.get("PYTHONPATH")]))
-    environment = os.environ | {"PYTHONPATH": path} | {k: str(v) for k, v in variables.items()}
+    environment = (
+        os.environ | {"PYTHONPATH": IMPORT_PATH} | {k: str(v) for k, v in variables.items()}
+    )
     done = subprocess.run(command, env=environment, capture_output=True, text=True, timeout=900)
     assert not check or done.returncode == 0, done.stdout + done.stderr
     return done

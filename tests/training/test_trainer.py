@@ -215,7 +215,7 @@ def test_steps_on_arrays_move_no_data(monkeypatch):
     device, moves = ceras.get_default_session().device, []
     for name in ("upload", "download"):
         move = getattr(device, name)
-        monkeypatch.setattr(device, name, lambda *args, f=move: moves.append(1) or f(*args))
+        monkeypatch.setitem(vars(device), name, lambda *args, f=move: moves.append(1) or f(*args))
     model, counts = compiled_classifier(), []
     for batch_size in (5, 5, 1, 1):
         moves.clear()

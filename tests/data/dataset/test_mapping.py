@@ -17,7 +17,7 @@ def stacked(dataset):
 @pytest.fixture
 def compiled(opencl, monkeypatch):
     graphs, compile_graph = [], opencl.compile
-    monkeypatch.setattr(opencl, "compile", lambda *x: graphs.append(x) or compile_graph(*x))
+    monkeypatch.setitem(vars(opencl), "compile", lambda *x: graphs.append(x) or compile_graph(*x))
     return graphs
 
 
