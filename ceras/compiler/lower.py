@@ -13,10 +13,10 @@ from ceras.graph import views
 from ceras.graph.casts import cast
 from ceras.graph.composite import expanded
 from ceras.graph.control import Scan
-from ceras.graph.graph import ClosedGraph
+from ceras.graph.graph import ClosedGraph, rewritten_since
 from ceras.graph.indexing import Scatter
 from ceras.graph.joining import Concatenate, concatenate
-from ceras.graph.node import SEVERAL, Node
+from ceras.graph.node import SEVERAL, Node, next_serial
 from ceras.graph.products import Conv, ConvInputGradient, ConvKernelGradient, Matmul
 from ceras.graph.reductions import Argsort, Reduce
 from ceras.graph.results import Item
@@ -80,18 +80,22 @@ def _with_lowered_bodies(target: Target, graph: ClosedGraph) -> ClosedGraph:
 
 
 def lower(target: Target, graph: ClosedGraph) -> ClosedGraph:
-    def lowered(node: Node) -> Node:
-        lowering = LOWERINGS.get(type(node.primitive))
-        return cast(lowering(target, node.primitive, node), node.dtype) if lowering else node
-
     def staged(node: Node) -> Node:
         if isinstance(primitive := node.primitive, Reduce):
             return lower_reduction(target, primitive, node)
         return node
+
+    def lowered(node: Node) -> Node:
+        if (lowering := LOWERINGS.get(type(node.primitive))) is None:
+            return staged(node)
+        start = next_serial()
+        return rewritten_since(
+            start, [cast(lowering(target, node.primitive, node), node.dtype)], staged
+        )[0]
 
     optimizes = "simplify" not in target.skipped
     graph = expanded(graph, lambda x, node: None if type(x) in LOWERINGS else x.body(node.inputs))
     graph = simplify(graph, optimizes)
     if any(node.dtype == SEVERAL for node in graph.nodes):
         graph = _with_lowered_bodies(target, graph)
-    return simplify(graph.rewrite(lowered).rewrite(staged), optimizes)
+    return simplify(graph.rewrite(lowered), optimizes)

@@ -69,17 +69,15 @@ def _forced_roots(nodes: list[Node]) -> set[Node]:
 def _uses(nodes: list[Node], forced: set[Node]) -> tuple[dict[Node, int], set[Node]]:
     """How many readers each node has, seen through views; and the nodes that are repeated."""
     readers: defaultdict[Node, set[Node]] = defaultdict(set)
-    repeated = set()
+    repeated: set[Node] = set()
+    transparent = {node for node in nodes if node.primitive.kind is Kind.VIEW} - forced
     counts: dict[Node, int] = {}
     for node in reversed(nodes):
-        counts[node] = sum(
-            counts[reader] if reader.kind is Kind.VIEW and reader not in forced else 1
-            for reader in readers[node]
-        )
-        is_transparent = node.kind is Kind.VIEW and node not in forced
+        counts[node] = sum([counts[x] if x in transparent else 1 for x in readers[node]])
+        passes_on = node in repeated and node in transparent
         for place, source in enumerate(node.inputs):
             readers[source].add(node)
-            if node.primitive.repeats(node, place) or (is_transparent and node in repeated):
+            if passes_on or node.primitive.repeats(node, place):
                 repeated.add(source)
     return counts, repeated
 
@@ -91,19 +89,26 @@ def choose_roots(nodes: list[Node], inlines: bool = True) -> dict[Node, Reads]:
     reads: dict[Node, Reads] = {}
 
     def gather_reads(node: Node) -> Reads:
-        total = Reads(cost=node.primitive.cost if node.inputs else 0)
-        keeps_place = node.primitive.keeps_places
-        is_repetition = node.is_a(Broadcast) and node.size != node.inputs[0].size
-        for source in dict.fromkeys(node.inputs):
-            inner = Reads({source: ALIGNED}) if source in roots else reads[source]
-            total.cost += inner.cost
-            for root, access in inner.roots.items():
+        primitive, inputs = node.primitive, node.inputs
+        total = Reads({}, primitive.cost if inputs else 0)
+        is_repetition = type(primitive) is Broadcast and node.size != inputs[0].size
+        for source in dict.fromkeys(inputs):
+            if source in roots:
+                accesses: dict[Node, Access] = {source: ALIGNED}
+            else:
+                accesses = reads[source].roots
+                total.cost += reads[source].cost
+            if primitive.keeps_places and not total.roots:
+                total.roots.update(accesses)
+                continue
+            for root, access in accesses.items():
                 if is_repetition and access == ALIGNED:
                     total.add(root, _repetition(node))
                 else:
-                    total.add(
-                        root, access if keeps_place or node.size == 1 == root.size else SCATTERED
-                    )
+                    is_kept = primitive.keeps_places or node.size == 1 == root.size
+                    total.add(root, access if is_kept else SCATTERED)
+        if not total.roots and not node.shape and total.cost <= 2 * COSTLY:
+            total.cost = 0  # Such as `1 / size`. It would be a literal if the size had no name.
         return total
 
     def is_worth_storing(node: Node, own: Reads) -> bool:

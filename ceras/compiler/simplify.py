@@ -10,13 +10,13 @@ from ceras.graph.views import zeros_like
 
 def _computable(node: Node) -> Node:
     """Kernels know no marks and no empty tensors."""
-    if node.kind is Kind.MARK:
+    if node.primitive.kind is Kind.MARK:
         return node.inputs[0]
     if node.dtype == SEVERAL:
         return node
     if not node.size:
         return zeros_like(node)
-    if node.is_a(Item):
+    if type(node.primitive) is Item:
         return node.primitive.simplified(node)
     for source in node.inputs:
         if not source.size:
@@ -33,9 +33,10 @@ def _with_equals_merged(graph: ClosedGraph) -> ClosedGraph:
     merged = {node: node for node in graph.parameters}
     for node in graph.nodes:
         if node not in merged:
-            twin = node.with_inputs(tuple(map(merged.__getitem__, node.inputs)))
+            inputs = tuple(map(merged.__getitem__, node.inputs))
+            twin = node if inputs == node.inputs else node.copy(inputs)
             twin.serial = node.serial  # Creation order stays the order of the program.
-            merged[node] = first.setdefault((twin.primitive, twin.inputs), twin)
+            merged[node] = first.setdefault((node.primitive, inputs), twin)
     return ClosedGraph(graph.parameters, [merged[node] for node in graph.outputs])
 
 

@@ -6,7 +6,7 @@ from functools import lru_cache
 from typing import Any
 
 from ceras.graph.gradients import by_input, pull_back
-from ceras.graph.graph import ClosedGraph, rewritten
+from ceras.graph.graph import ClosedGraph, rewritten_since
 from ceras.graph.leaves import parameter
 from ceras.graph.marks import Mark
 from ceras.graph.node import (
@@ -106,9 +106,7 @@ def expanded(graph: ClosedGraph, expansion: Expansion = its_body) -> ClosedGraph
             return node
         nodes = topological(results, lambda x: x.serial > start)
         if any(x.serial > start and (x.is_a(Composite) or x.primitive.bodies) for x in nodes):
-            nodes.sort(key=lambda x: x.serial)
-            rebuilt = rewritten(nodes, {x: x for x in nodes if x.serial < start}, rule)
-            results = [rebuilt[x] for x in results]
+            results = rewritten_since(start, results, rule)
         if node.dtype != SEVERAL:
             return results[0]
         several[node] = results

@@ -9,7 +9,7 @@ from typing import Any
 
 from ceras.graph.assumptions import Assumptions, Values, comparing_formulas
 from ceras.graph.leaves import Literal, parameter, parameter_like
-from ceras.graph.node import Kind, Node, Primitive, in_creation_order, topological
+from ceras.graph.node import Kind, Node, Primitive, in_creation_order, serial_of, topological
 from ceras.graph.origin import building
 from ceras.graph.sizes import Factor, are_plain, is_named, surely_equal, with_values
 
@@ -149,6 +149,13 @@ def rewritten(nodes: Iterable[Node], kept: dict[Node, Node], rule: Rule) -> dict
     return kept
 
 
+def rewritten_since(start: int, results: Sequence[Node], rule: Rule) -> list[Node]:
+    """`results`, with `rule` applied to the nodes that were made after the serial `start`."""
+    nodes = sorted(topological(results, lambda x: x.serial > start), key=serial_of)
+    rebuilt = rewritten(nodes, {x: x for x in nodes if x.serial < start}, rule)
+    return [rebuilt[x] for x in results]
+
+
 def close(
     parameters: Sequence[Node], outputs: Sequence[Node], is_outside: Callable[[Node], bool]
 ) -> tuple[ClosedGraph, list[Node]]:
@@ -158,7 +165,7 @@ def close(
     captured = {
         node: parameter_like(node) for node in nodes if node not in own and is_outside(node)
     }
-    nodes.sort(key=lambda node: node.serial)
+    nodes.sort(key=serial_of)
     rebuilt = rewritten(nodes, own | captured, lambda node: node)
     graph = ClosedGraph([*parameters, *captured.values()], [rebuilt[node] for node in outputs])
     return graph, list(captured)

@@ -6,6 +6,7 @@ import dataclasses
 import enum
 import itertools
 import math
+import operator
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
@@ -218,6 +219,9 @@ class Node:
         return f"<{self.primitive} {self.dtype}{self.shape}>"
 
 
+serial_of: Callable[[Node], int] = operator.attrgetter("serial")
+
+
 def topological(
     outputs: Iterable[Node], descend: Callable[[Node], bool] | None = None
 ) -> list[Node]:
@@ -244,4 +248,4 @@ def topological(
 
 def in_creation_order(outputs: Iterable[Node]) -> list[Node]:
     """A topological order that follows the user's program: forward pass, gradients, updates."""
-    return sorted(topological(outputs), key=lambda node: node.serial)
+    return sorted(topological(outputs), key=serial_of)

@@ -216,7 +216,7 @@ Terms = dict[Product, int]
 
 
 def _integer_operator(
-    compute: Callable[[Any, Any], Any], otherwise: Callable[[Any, Any], Any]
+    compute: Callable[[Any, Any], Any], otherwise: Callable[[Any, Any], Any], divides: bool = True
 ) -> Callable[[Size, Any], Any]:
     def method(self: Size, other: Any) -> Any:
         if type(other) is int or type(other) is Size:
@@ -225,7 +225,8 @@ def _integer_operator(
             if (entry := self.results.get(key)) is None:
                 entry = compute(self, other), other
                 # With a negative divisor, an assumption is made that the next caller needs too.
-                if self.value >= 0 <= present_value(other) and len(self.results) < _MOST_RESULTS:
+                may_assume = divides and min(self.value, present_value(other)) < 0
+                if not may_assume and len(self.results) < _MOST_RESULTS:
                     self.results[key] = entry
             return entry[0]
         if isinstance(other, (bool, np.integer)):
@@ -299,10 +300,10 @@ class Size(Number):
         length = self.value.bit_length()
         return length if 1 << length >> 1 <= self < 1 << length else self.pinned().bit_length()
 
-    __add__ = __radd__ = _integer_operator(lambda a, b: _sum(a, b, 1), Number.__add__)
-    __sub__ = _integer_operator(lambda a, b: _sum(a, b, -1), Number.__sub__)
-    __rsub__ = _integer_operator(lambda a, b: _sum(b, a, -1), Number.__rsub__)
-    __mul__ = __rmul__ = _integer_operator(lambda a, b: _times(a, b), Number.__mul__)
+    __add__ = __radd__ = _integer_operator(lambda a, b: _sum(a, b, 1), Number.__add__, False)
+    __sub__ = _integer_operator(lambda a, b: _sum(a, b, -1), Number.__sub__, False)
+    __rsub__ = _integer_operator(lambda a, b: _sum(b, a, -1), Number.__rsub__, False)
+    __mul__ = __rmul__ = _integer_operator(lambda a, b: _times(a, b), Number.__mul__, False)
     __floordiv__ = _integer_operator(lambda a, b: _quotient(a, b), _on_the_value("floordiv"))
     __rfloordiv__ = _integer_operator(lambda a, b: _quotient(b, a), _on_the_value("r_floordiv"))
     __mod__ = _integer_operator(lambda a, b: a - a // b * b, _on_the_value("mod"))
@@ -416,8 +417,10 @@ def known_multiple(size: Any) -> int:
 
 def is_multiple(size: Any, divisor: Any) -> bool:
     """At every value."""
-    if type(size) is int and type(divisor) is int:
-        return size % divisor == 0
+    if type(divisor) is int:
+        return (size if type(size) is int else known_multiple(size)) % divisor == 0
+    if type(size) is int:
+        return not size
     return exact_quotient(size, divisor) is not None
 
 
@@ -472,6 +475,16 @@ def divided(dividend: Any, divisor: Any) -> tuple[Any, Any]:
             return divmod(dividend, divisor)
         whole = _from_terms({x: n // divisor for x, n in dividend.terms.items() if not n % divisor})
         return whole, dividend - whole * divisor
+    if type(dividend) is int:
+        return 0, dividend
+    if (entry := dividend.results.get(key := (id(divisor), divided))) is None:
+        entry = _long_division(dividend, divisor), divisor
+        if len(dividend.results) < _MOST_RESULTS:
+            dividend.results[key] = entry
+    return entry[0]
+
+
+def _long_division(dividend: Any, divisor: Size) -> tuple[Any, Any]:
     lead = max(divisor.terms, key=_rank)
     whole = rest = 0
     while type(dividend) is Size:

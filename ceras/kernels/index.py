@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 import math
+import operator
 from collections.abc import Sequence
-from dataclasses import dataclass, field
-from functools import cached_property
 
 from ceras.graph.shapes import Shape
 from ceras.graph.sizes import (
@@ -14,45 +13,56 @@ from ceras.graph.sizes import (
     is_named,
     known_multiple,
     surely_at_most,
+    surely_equal,
     surely_less,
     typical,
 )
 
 
-@dataclass(frozen=True)
-class Atom:
-    """A C variable, or the quotient or remainder of an index that is never negative."""
+class Atom(str):
+    """A C variable, or the quotient or remainder of an index that is never negative.
 
-    text: str
-    low: int = field(compare=False)
-    high: int = field(compare=False)
-    has_lane: bool = field(default=False, compare=False)
-    operator: str = field(default="", compare=False)
-    operand: Index | None = field(default=None, compare=False)
-    divisor: int = field(default=1, compare=False)
+    It is its own text, so that dictionaries find it without a call into Python.
+    """
 
-    def __hash__(self) -> int:
-        return hash(self.text)
+    high: int
+    """It lies between 0 and this."""
+    has_lane: bool
+    operator = ""
+    operand: Index | None = None
+    divisor = 1
+
+    @classmethod
+    def of(cls, text: str, high: int, has_lane: bool) -> Atom:
+        atom = cls(text)
+        atom.high, atom.has_lane = high, has_lane
+        return atom
+
+
+_has_lane = operator.attrgetter("has_lane")
 
 
 class Index:
     """A sum of atoms with factors, plus an offset. These may be named. Division rounds down."""
 
-    __slots__ = ("_bounds", "_text", "offset", "terms")
+    __slots__ = ("_bounds", "_divided", "_text", "offset", "terms")
 
     def __init__(self, terms: dict[Atom, int] | None = None, offset: int = 0) -> None:
         """It keeps `terms`, none of whose factors may be 0."""
         self.terms, self.offset = terms or {}, offset
         self._bounds: tuple[int, int] | None = None
+        self._divided: tuple[int, tuple[Index, Index]] | None = None
         self._text = ""
 
     def _low_and_high(self) -> tuple[int, int]:
         if self._bounds is None:
-            low = high = 0
+            low = high = self.offset
             for atom, factor in self.terms.items():
-                first, last = (atom.low, atom.high) if factor > 0 else (atom.high, atom.low)
-                low, high = low + factor * first, high + factor * last
-            self._bounds = low + self.offset, high + self.offset
+                if factor > 0:
+                    high += factor * atom.high
+                else:
+                    low += factor * atom.high
+            self._bounds = low, high
         return self._bounds
 
     @property
@@ -65,13 +75,15 @@ class Index:
 
     def __repr__(self) -> str:
         if not self._text:
-            terms = sorted([f"{atom.text}*({factor})+" for atom, factor in self.terms.items()])
+            terms = sorted([f"{atom}*({factor})+" for atom, factor in self.terms.items()])
             self._text = "".join(terms) + str(self.offset)
         return self._text
 
     def __add__(self, other: Index | int) -> Index:
         if isinstance(other, int):
             return Index(self.terms, self.offset + other) if other else self
+        if self is ZERO or other is ZERO:
+            return other if self is ZERO else self
         terms = dict(self.terms)
         for atom, factor in other.terms.items():
             if total := terms.get(atom, 0) + factor:
@@ -84,21 +96,34 @@ class Index:
         return self + other * -1
 
     def __mul__(self, scale: int) -> Index:
-        if type(scale) is int and scale in (0, 1):
-            return self if scale else ZERO
+        if self is ZERO or (type(scale) is int and scale in (0, 1)):
+            return self if self is ZERO or scale else ZERO
         terms = {atom: factor * scale for atom, factor in self.terms.items()}
         return Index(terms, self.offset * scale)
 
     def _split(self, divisor: int) -> tuple[Index, Index]:
         """`whole * divisor + rest`, where the least `rest` is small, and not negative."""
         whole = {a: n // divisor for a, n in self.terms.items() if is_multiple(n, divisor)}
-        rest = Index({a: n for a, n in self.terms.items() if a not in whole}, self.offset)
+        rest = self
+        if whole:
+            rest = Index({a: n for a, n in self.terms.items() if a not in whole}, self.offset)
         shift, least = divided(rest.low, divisor)
         if not surely_at_most(0, least):
             shift = rest.low // divisor
+        if not whole and type(shift) is int and not shift:
+            return ZERO, self
         return Index(whole, shift), rest - shift * divisor
 
     def __divmod__(self, divisor: int) -> tuple[Index, Index]:
+        if self is ZERO or (type(divisor) is int and divisor == 1):
+            return self, ZERO
+        if self._divided is None or not surely_equal(self._divided[0], divisor):
+            self._divided = divisor, self._divide(divisor)
+        return self._divided[1]
+
+    def _divide(self, divisor: int) -> tuple[Index, Index]:
+        if not self.terms and type(self.offset) is int is type(divisor):
+            return ZERO + self.offset // divisor, ZERO + self.offset % divisor
         whole, rest = self._split(divisor)
         if surely_less(rest.high, divisor):
             return whole, rest
@@ -109,18 +134,21 @@ class Index:
             if surely_less(fine.high, common):
                 quotient, remainder = divmod(coarse, divisor // common)
                 return whole + quotient, remainder * common + fine
-        return whole + rest._quotient(divisor), rest._atom("%", divisor, 0, divisor - 1)
+        return whole + rest._quotient(divisor), rest._atom("%", divisor, divisor - 1)
 
     def _quotient(self, divisor: int) -> Index:
         for atom, factor in self.terms.items() if len(self.terms) == 1 else ():
             if factor == 1 and atom.operator == "/":
                 assert atom.operand is not None
                 return (atom.operand + self.offset * atom.divisor) // (atom.divisor * divisor)
-        return self._atom("/", divisor, 0, self.high // divisor)
+        return self._atom("/", divisor, self.high // divisor)
 
-    def _atom(self, operator: str, divisor: int, low: int, high: int) -> Index:
-        text = f"({self}){operator}({divisor})"
-        return Index({Atom(text, low, high, self.has_lane, operator, self, divisor): 1})
+    def _atom(self, operator: str, divisor: int, high: int) -> Index:
+        atom = Atom.of(f"({self}){operator}({divisor})", high, self.has_lane)
+        atom.operator, atom.operand, atom.divisor = operator, self, divisor
+        index = Index({atom: 1})
+        index._bounds = 0, high
+        return index
 
     def __floordiv__(self, divisor: int) -> Index:
         return divmod(self, divisor)[0]
@@ -130,7 +158,7 @@ class Index:
 
     def recombined(self) -> Index:
         """With each `x // n * n + x % n` put together again."""
-        for atom, factor in self.terms.items():
+        for atom, factor in self.terms.items() if len(self.terms) > 1 else ():
             if atom.operator == "%":
                 assert atom.operand is not None
                 quotient = atom.operand // atom.divisor * (atom.divisor * factor)
@@ -141,13 +169,12 @@ class Index:
 
     @property
     def has_lane(self) -> bool:
-        return any(atom.has_lane for atom in self.terms)
+        return any(map(_has_lane, self.terms))
 
     def by_lane(self) -> tuple[Index, int] | None:
         """The index of lane 0 and the step from lane to lane, if that step is fixed."""
-        first = Index({a: n for a, n in self.terms.items() if a.text != LANE}, self.offset)
-        step = sum(factor for atom, factor in self.terms.items() if atom.text == LANE)
-        return None if first.has_lane else (first, step)
+        first = Index({a: n for a, n in self.terms.items() if a != LANE}, self.offset)
+        return None if first.has_lane else (first, self.terms.get(Atom(LANE), 0))
 
     def is_multiple(self, divisor: int) -> bool:
         return all(is_multiple(n, divisor) for n in (self.offset, *self.terms.values()))
@@ -175,14 +202,7 @@ ZERO = Index()
 
 def variable(name: str, count: int) -> Index:
     """A C variable that lies in `[0, count)`."""
-    return ZERO if surely_at_most(count, 1) else Index({Atom(name, 0, count - 1, name == LANE): 1})
-
-
-def _flatten(coordinates: Sequence[Index], shape: Shape) -> Index:
-    flat = ZERO
-    for coordinate, size in zip(coordinates, shape):
-        flat = flat * size + coordinate
-    return flat.recombined()
+    return ZERO if surely_at_most(count, 1) else Index({Atom.of(name, count - 1, name == LANE): 1})
 
 
 def unflatten(flat: Index, shape: Shape) -> list[Index]:
@@ -198,10 +218,16 @@ class Position:
 
     def __init__(self, shape: Shape, coordinates: Sequence[Index]) -> None:
         self._axes = [(size, index) for size, index in zip(shape, coordinates) if size != 1]
+        self._flat: Index | None = None
 
-    @cached_property
+    @property
     def flat(self) -> Index:
-        return _flatten([index for _, index in self._axes], tuple(size for size, _ in self._axes))
+        if self._flat is None:
+            flat = ZERO
+            for size, index in self._axes:
+                flat = flat * size + index
+            self._flat = flat.recombined()
+        return self._flat
 
     def coordinates(self, shape: Shape) -> list[Index]:
         """Only axes that a reshape merges or splits are flattened together."""
@@ -209,6 +235,9 @@ class Position:
         axes = self._axes[::-1]
         while len(result) < len(shape):
             first = stop = len(result)
+            if axes and axes[-1][0] is shape[first]:
+                result.append(axes.pop()[1].recombined())
+                continue
             flat, size, wanted = ZERO, 1, 1
             while stop == first or (size != wanted and (axes or stop < len(shape))):
                 if stop > first and axes and (stop == len(shape) or _falls_short(size, wanted)):

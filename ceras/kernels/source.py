@@ -2,7 +2,6 @@
 
 import copy
 import itertools
-from collections import ChainMap
 from collections.abc import Hashable, Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -42,8 +41,9 @@ class Source:
         self._size_names: dict[tuple[str, str], str] = {}
         self.prologue: list[str] = []
         """The lines that read `sizes`."""
-        self.known: ChainMap[Hashable, Any] = ChainMap()
+        self.known: dict[Hashable, Any] = {}
         """What has been computed in the blocks that are open."""
+        self._indent = "  "
         self._numbers = itertools.count()
 
     def on_other_buffers(self, others: dict[Hashable, Hashable]) -> "Source":
@@ -54,15 +54,17 @@ class Source:
         return twin
 
     def line(self, text: str) -> None:
-        self.lines.append(text if text.startswith("#") else "  " * len(self.known.maps) + text)
+        self.lines.append(text if text.startswith("#") else self._indent + text)
 
     def name(self, prefix: str) -> str:
         return f"{prefix}{next(self._numbers)}"
 
     def number(self, value: Any, dtype: str = "int32") -> str:
         """A literal; or for a named number a variable, so that the text holds for all values."""
+        if type(value) is int and value >= 0 and dtype in ("int32", "uint32"):
+            return f"{value}" if dtype == "int32" else f"{value}u"
         if not is_named(value):
-            return str(value) if dtype == "int32" and value >= 0 else literal(value, dtype)
+            return literal(value, dtype)
         if (key := (value.text, dtype)) not in self._size_names:
             name = self._size_names[key] = f"size{len(self._size_names)}"
             c_type, at = register_type(dtype), self.add_sizes([(value, dtype)])
@@ -90,9 +92,12 @@ class Source:
     @contextmanager
     def block(self, header: str = "") -> Iterator[None]:
         self.line(f"{header} {{".lstrip())
-        self.known = self.known.new_child()
+        outer, count = self._indent, len(self.known)
+        self._indent += "  "
         yield
-        self.known = self.known.parents
+        self._indent = outer
+        while len(self.known) > count:
+            self.known.popitem()
         self.line("}")
 
     def only_if(self, *conditions: str) -> Any:
@@ -174,7 +179,7 @@ class Source:
 
     def _atom(self, atom: Atom) -> str:
         if atom.operand is None:
-            return atom.text
+            return atom
         if atom not in self.known:
             divisor = self.number(atom.divisor, "uint32")
             self.known[atom] = self.let(
@@ -194,4 +199,4 @@ class Source:
 
 def _by_weight(term: tuple[Atom, int]) -> tuple[bool, int, str]:
     atom, factor = term
-    return not is_named(factor), -abs(known_multiple(factor)), atom.text
+    return not is_named(factor), -abs(known_multiple(factor)), atom

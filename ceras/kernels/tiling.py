@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import Any
 
 from ceras.graph.sizes import typical
@@ -24,20 +25,27 @@ def cheapest_tilings(
     Each tile gives its stage's `depth`, the `cycles` of a stage on a busy unit, its `latency` on
     an idle one, and how many are `resident` at once.
     """
-    batch, rows, depth, columns = map(typical, shape)
+    return [*_cheapest(target.compute_units, tuple(map(typical, shape)), tuple(tiles.items()))]
+
+
+@lru_cache(1024)
+def _cheapest(
+    units: int, shape: tuple[int, ...], listed: tuple[tuple[tuple[int, int], Any], ...]
+) -> tuple[Tiling, ...]:
+    (batch, rows, depth, columns), tiles = shape, dict(listed)
 
     def cost(choice: tuple[tuple[int, int], int]) -> float:
         (height, breadth), splits = choice
         tile = tiles[height, breadth]
         groups = splits * batch * ceil_div(rows, height) * ceil_div(columns, breadth)
-        full_waves, rest = divmod(ceil_div(groups, target.compute_units), tile.resident)
+        full_waves, rest = divmod(ceil_div(groups, units), tile.resident)
 
         def wave(count: int) -> float:
             stage = math.hypot(tile.cycles * count, tile.latency)
             storing = 4 * count * min(height, rows) * min(breadth, columns) / _BYTES_A_CYCLE
             return ceil_div(depth, splits * tile.depth) * stage + storing + _WAVE
 
-        partial_sums = 4 * splits * batch * rows * columns / (target.compute_units * _BYTES_A_CYCLE)
+        partial_sums = 4 * splits * batch * rows * columns / (units * _BYTES_A_CYCLE)
         summing = _LAUNCH + partial_sums if splits > 1 else 0
         return full_waves * wave(tile.resident) + (wave(rest) if rest else 0) + summing
 
@@ -48,4 +56,4 @@ def cheapest_tilings(
         stages = ceil_div(depth, tiles[tile].depth)
         for count in (splits, 2 * splits, ceil_div(splits, 2)):
             found.append(Tiling(*tile, ceil_div(stages, ceil_div(stages, count))))
-    return list(dict.fromkeys(found))
+    return tuple(dict.fromkeys(found))

@@ -8,7 +8,7 @@ from ceras.kernels.index import LANE, Position, variable
 def _value(index, values):
     def of(atom):
         if atom.operand is None:
-            return values[atom.text]
+            return values[atom]
         operand = _value(atom.operand, values)
         assert operand >= 0
         return operand // atom.divisor if atom.operator == "/" else operand % atom.divisor
