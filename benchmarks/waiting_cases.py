@@ -106,8 +106,8 @@ def decoding(k: Any, depth: int, width: int, vocabulary: int) -> Figures:
     times = [seconds(step) for _ in range(100)]
     return {
         "first 10, s": sum(times[:10]),
-        "11 to 20, ms": np.mean(times[10:20]) * 1000,
-        "91 to 100, ms": np.mean(times[90:]) * 1000,
+        "11 to 55, ms": np.mean(times[10:55]) * 1000,
+        "56 to 100, ms": np.mean(times[55:]) * 1000,
     }
 
 

@@ -75,7 +75,9 @@ class Tracker(Trackable, Extensible):
         key = private_names.key_for_assignment(self, name, value)
         # `self.blocks += [layer]` assigns the same list again, whose layers keep their places.
         if vars(self).get(key) is not value:
-            vars(self).setdefault("_assigned_at", {})[key] = next(_clock)
+            times = vars(self).setdefault("_assigned_at", {})
+            times.pop(key, None)  # The latest comes last.
+            times[key] = next(_clock)
         super().__setattr__(name, value)
 
     def _untracked_now(self) -> tuple[str, ...]:
@@ -103,7 +105,7 @@ def tracked(owner: Tracker, kind: type[Found]) -> list[Found]:
 
 def last_assignment(owner: Tracker) -> int:
     """A number that grows whenever an attribute of `owner` gets another value."""
-    return max(vars(owner).get("_assigned_at", {}).values(), default=0)
+    return next(reversed(vars(owner).get("_assigned_at", {}).values()), 0)
 
 
 def unique(items: Iterable[Item]) -> list[Item]:

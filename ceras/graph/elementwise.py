@@ -101,7 +101,7 @@ def common_dtype(*operands: Operand) -> str:
 
 def _conform(operands: tuple[Operand, ...], dtype: str, shape: Shape = ()) -> list[Node]:
     nodes = [cast(x, dtype) if isinstance(x, Node) else constant(x, dtype) for x in operands]
-    shape = broadcast_shapes(shape, *(node.shape for node in nodes))
+    shape = broadcast_shapes(shape, *[node.shape for node in nodes])
     return [views.broadcast(node, shape) for node in nodes]
 
 

@@ -98,7 +98,7 @@ def _define(
 
 
 def _each(function: Callable[[float], float]) -> Callable[..., Any]:
-    return np.vectorize(function, otypes=[float])
+    return lambda x: np.fromiter(map(function, x.ravel().tolist()), float).reshape(x.shape)
 
 
 _unary = partial(_define, Family.TO_FLOAT, 1)

@@ -76,7 +76,7 @@ def gradients(
             elif isinstance(primitive, Broadcast):
                 parts = [sum_to_shape(gradient, node.inputs[0].shape)]
             else:
-                parts = primitive.gradient(node, gradient)
+                parts = primitive.needed_gradient(node, gradient, needed)
             for source, part, is_needed in zip(node.inputs, parts, needed):
                 if is_needed and part is not None:
                     _accumulate(totals, source, part)

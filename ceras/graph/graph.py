@@ -28,16 +28,6 @@ class ClosedGraph:
         return in_creation_order(self.outputs)
 
     @cached_property
-    def steps(self) -> list[tuple[Node, list[Node]]]:
-        """Each node to compute, with the values that nothing needs after it."""
-        given = set(self.parameters)
-        spent: dict[Node, list[Node]] = {node: [] for node in self.nodes if node not in given}
-        last_reader = {source: node for node in spent for source in node.inputs}
-        for source in last_reader.keys() - set(self.outputs):
-            spent[last_reader[source]].append(source)
-        return list(spent.items())
-
-    @cached_property
     def work(self) -> int:
         return sum(node.primitive.work(node) for node in self.nodes)
 

@@ -13,7 +13,7 @@ from ceras.graph.casts import cast
 from ceras.graph.elementwise import MAPS, add, apply, as_int32, div, mul, where
 from ceras.graph.node import Arrays, Gradients, Kind, Node, Primitive, Type
 from ceras.graph.shapes import UNKNOWN, broadcast_shapes, is_one, normalize_axis, with_size
-from ceras.graph.sizes import exceeds, is_named, maximum, minimum
+from ceras.graph.sizes import Real, Size, exceeds, is_named, maximum, minimum
 from ceras.graph.views import constant, iota, zeros_like
 
 
@@ -196,9 +196,10 @@ def _named_slice_bounds(item: slice, size: int) -> tuple[int, int, int]:
 
 def _slice_bounds(item: slice, size: Any) -> tuple[Any, int, Any]:
     """Start, step and length."""
-    if any(x is UNKNOWN for x in (size, item.start, item.stop)):
+    kinds = type(size), type(item.start), type(item.stop)
+    if type(UNKNOWN) in kinds:
         return 0, 1, UNKNOWN
-    if any(map(is_named, (size, item.start, item.stop))):
+    if Size in kinds or Real in kinds:
         return _named_slice_bounds(item, size)
     chosen = range(*item.indices(size))
     return (chosen.start if chosen else 0), chosen.step, len(chosen)

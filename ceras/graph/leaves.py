@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -60,14 +61,23 @@ class Literal(Primitive):
         """`value`, rounded to `dtype`."""
         if is_named(value):
             return cls(value, dtype)
-        number = dtypes.cast_array(value, dtype).item()
-        return cls(int(number) if dtype == "bool" else number, dtype)
+        # 0.0 and -0.0 would share an entry.
+        is_remembered = type(value) is int or (type(value) is float and value)
+        return (_remembered if is_remembered else _rounded)(value, dtype)
 
     def result(self, inputs: Sequence[Node]) -> Type:
         return (), self.dtype
 
     def evaluate(self, node: Node, arrays: Arrays) -> Any:
         return self.value
+
+
+def _rounded(value: Any, dtype: str) -> Literal:
+    number = dtypes.cast_array(value, dtype).item()
+    return Literal(int(number) if dtype == "bool" else number, dtype)
+
+
+_remembered = lru_cache(1024, typed=True)(_rounded)
 
 
 @dataclass(frozen=True)

@@ -5,9 +5,10 @@ sizes are equal, or products of each other, the better the kernels are.
 """
 
 import hashlib
+import itertools
 import math
 from collections import deque
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -15,9 +16,10 @@ from ceras.common.cache import BoundedCache
 from ceras.common.weak import WeakKeys
 from ceras.graph import views
 from ceras.graph.assumptions import Assumption, Assumptions, Values, comparing_formulas
+from ceras.graph.calls import GraphCall
 from ceras.graph.graph import ClosedGraph
 from ceras.graph.leaves import parameter
-from ceras.graph.node import Node, Primitive
+from ceras.graph.node import Node
 from ceras.graph.sizes import Size, is_named, named_number, named_size, present_value, substituted
 
 FEW_SHAPES = 2
@@ -59,32 +61,37 @@ class _Numbers(NamedTuple):
             shapes.extend(numbers.shapes)
             return numbers.outline
 
+        def blanked(primitive: Any) -> Any:
+            # The commonest have quicker ways.
+            if (kind := type(primitive)) is views.Reshape or kind is views.Broadcast:
+                free.extend(primitive.shape)
+                return kind, len(primitive.shape)
+            if kind is views.Slice:
+                free.extend((*primitive.starts, *primitive.shape))
+                return kind, primitive.steps
+            if kind is GraphCall:
+                return inner(primitive.graph)
+            return primitive.with_sizes(note, inner)
+
         def outline(graph: ClosedGraph) -> Any:
-            places = {node: place for place, node in enumerate(graph.parameters)}
-            free.extend(size for node in graph.parameters for size in node.shape)
-            rows: list[Hashable] = [(node.rank, node.dtype) for node in graph.parameters]
+            places = dict(zip(graph.parameters, itertools.count()))
+            free.extend([size for node in graph.parameters for size in node.shape])
+            rows: list[Hashable] = [(len(node.shape), node.dtype) for node in graph.parameters]
+            place_of = places.get
             for node in graph.nodes:
                 if node not in places:
                     places[node] = len(places)
                     primitive = node.primitive
-                    blank = _blanked(primitive, note, inner) if primitive.size_fields else primitive
-                    rows.append((blank, *map(places.get, node.inputs)))
+                    blank = blanked(primitive) if primitive.size_fields else primitive
+                    rows.append((blank, *map(place_of, node.inputs)))
                     shapes.extend(node.shape)
-            return *rows, *map(places.get, graph.outputs)
+            return *rows, *map(place_of, graph.outputs)
 
         return cls(outline(graph), free, shapes)
 
 
 _inner_numbers: WeakKeys[ClosedGraph, _Numbers] = WeakKeys()
 """The graph of a layer's call comes again and again."""
-
-
-def _blanked(
-    primitive: Primitive, note: Callable[[Any], int], inner: Callable[[ClosedGraph], Any]
-) -> Hashable:
-    if type(primitive) in (views.Reshape, views.Broadcast):  # Most are, and this is quicker.
-        return type(primitive), *map(note, vars(primitive)["shape"])
-    return primitive.with_sizes(note, inner)
 
 
 class _Naming:
@@ -100,7 +107,9 @@ class _Naming:
             for name in number.names() if is_named(number) else ():
                 if self._places.setdefault(name.text, place) == place and name.least:
                     self._sizes.add(number.text)
-        self._texts = [x.text if is_named(x) else _exactly(x) for x in (*free, *shapes)]
+        numbers = [*free, *shapes]
+        self._expected = [*map(_exactly, numbers)]
+        self._named = [(place, x.text) for place, x in enumerate(numbers) if is_named(x)]
 
     def values_for(self, numbers: _Numbers) -> Values | None:
         values = {name: numbers.free[place] for name, place in self._places.items()}
@@ -108,8 +117,11 @@ class _Naming:
             found = {text: _exactly(x.at(values)) for text, x in self._formulas.items()}
         except ZeroDivisionError:
             return None
-        expected = [found.get(text, text) for text in self._texts]
-        is_equal = expected == [*map(_exactly, numbers.free), *numbers.shapes]
+        expected = self._expected.copy()
+        for place, text in self._named:
+            expected[place] = found[text]
+        free = [x if type(x) is int else _exactly(x) for x in numbers.free]
+        is_equal = expected == free + numbers.shapes
         # An axis of size 1 may be broadcast, which one with a name never is.
         return values if is_equal and all(found[text] > 1 for text in self._sizes) else None
 

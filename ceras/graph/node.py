@@ -92,6 +92,10 @@ class Primitive:
         """One for each input, or None where there is none."""
         raise NotImplementedError
 
+    def needed_gradient(self, node: Node, upstream: Node, needed: Sequence[bool]) -> Gradients:
+        """Like `gradient`, for a primitive that can spare itself the others."""
+        return self.gradient(node, upstream)
+
     def gradient_of_several(
         self, node: Node, upstream: Mapping[int, Node], needed: Sequence[bool]
     ) -> Gradients:

@@ -14,6 +14,9 @@ from ceras.graph.node import Arrays, Gradients, Kind, Node, Primitive, Type
 from ceras.graph.shapes import Shape, broadcast_shapes, is_one, sizes_differ
 from ceras.graph.windows import Window
 
+TERMS_IN_A_MAPS_TIME = 8
+"""NumPy sums so many products while a map computes one element."""
+
 
 @dataclass(frozen=True)
 class Product(Primitive):
@@ -23,7 +26,10 @@ class Product(Primitive):
         return views.zeros_like(node)
 
     def work(self, node: Node) -> int:
-        return int((node.size * node.inputs[0].size * node.inputs[1].size) ** 0.5) // 8
+        return (
+            int((node.size * node.inputs[0].size * node.inputs[1].size) ** 0.5)
+            // TERMS_IN_A_MAPS_TIME
+        )
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
@@ -44,6 +45,9 @@ class Item(Primitive):
         return 0
 
 
+_item = lru_cache(256)(Item)
+
+
 def _types(node: Node) -> list[Type]:
     assert isinstance(node.primitive, WithSeveralResults)
     return node.primitive.results(node.inputs)
@@ -53,7 +57,7 @@ def results_of(node: Node) -> list[Node]:
     """An `Item` for each result; or the node itself, if it has one."""
     if node.dtype != SEVERAL:
         return [node]
-    return [Node(Item(index), (node,), *kind) for index, kind in enumerate(_types(node))]
+    return [Node(_item(index), (node,), *kind) for index, kind in enumerate(_types(node))]
 
 
 def index_of(item: Node) -> int:

@@ -43,6 +43,8 @@ UNKNOWN: Any = _UnknownSize()
 
 
 def as_size(size: Any) -> Any:
+    if type(size) is int:
+        return size
     size = size.item() if hasattr(size, "item") else size
     if size is None or size is UNKNOWN:
         return UNKNOWN
@@ -60,6 +62,8 @@ def is_one(size: Any) -> bool:
 
 def as_shape(shape: Any) -> Shape:
     """A size or an iterable of sizes as a shape, with `UNKNOWN` for `None`."""
+    if isinstance(shape, (tuple, list)):
+        return tuple(shape if are_plain(shape) else map(as_size, shape))
     if not isinstance(shape, Iterable) or getattr(shape, "ndim", 1) == 0:
         return (as_size(shape),)
     return tuple(map(as_size, shape.tolist() if hasattr(shape, "tolist") else shape))
@@ -125,7 +129,7 @@ def normalize_axes(axes: int | Iterable[int] | None, rank: int) -> tuple[int, ..
     """One axis, several, or `None` for all, as non-negative axes in the order given."""
     if axes is None:
         return tuple(range(rank))
-    result = tuple(normalize_axis(axis, rank) for axis in as_shape(axes))
+    result = tuple([normalize_axis(axis, rank) for axis in as_shape(axes)])
     if len(set(result)) != len(result):
         raise ValueError(f"The axes {axes} name one axis twice. List each once.")
     return result

@@ -605,6 +605,8 @@ def surely_less(first: Any, second: Any) -> bool:
 
 def surely_equal(first: Any, second: Any) -> bool:
     """Whether two sizes, or two tuples of them, have the same formulas."""
+    if type(first) is int is type(second):
+        return first == second
     if isinstance(first, tuple) and isinstance(second, tuple):
         if are_plain(first) and are_plain(second):
             return first == second

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any, ClassVar
 
 import numpy as np
@@ -12,6 +13,7 @@ from ceras.graph.node import Arrays, Gradients, Kind, Node, Primitive, Type
 from ceras.graph.shapes import (
     UNKNOWN,
     Shape,
+    as_shape,
     is_one,
     is_repeated,
     normalize_axes,
@@ -98,11 +100,18 @@ class Reshape(View):
         return reshape(source.inputs[0], self.shape) if source.is_a(Reshape) else node
 
 
+@lru_cache(1024)
+def _plain_reshape(old: Shape, new: Shape) -> Reshape | None:
+    if new.count(-1) == 1:
+        new = with_size(new, axis := new.index(-1), _missing_size(old, new, axis))
+    return Reshape(new) if math.prod(new) == math.prod(old) and min(new, default=0) >= 0 else None
+
+
 def reshape(x: Node, shape: Shape) -> Node:
     """One size may be -1."""
     wanted = shape = tuple(shape)
-    if are_plain(shape + x.shape) and math.prod(shape) == x.size and min(shape, default=0) >= 0:
-        return x if shape == x.shape else Node(Reshape(shape), (x,), shape, x.dtype)
+    if are_plain(shape + x.shape) and (plain := _plain_reshape(x.shape, shape)):
+        return x if plain.shape == x.shape else Node(plain, (x,), plain.shape, x.dtype)
     missing = [axis for axis, size in enumerate(shape) if present_value(size) == -1]
     if len(missing) == 1:
         shape = with_size(shape, missing[0], _missing_size(x.shape, shape, missing[0]))
@@ -136,7 +145,7 @@ class Permute(View):
     axes: tuple[int, ...]
 
     def result(self, inputs: Sequence[Node]) -> Type:
-        return tuple(inputs[0].shape[axis] for axis in self.axes), inputs[0].dtype
+        return tuple(map(inputs[0].shape.__getitem__, self.axes)), inputs[0].dtype
 
     def evaluate(self, node: Node, arrays: Arrays) -> np.ndarray:
         return arrays[0].transpose(self.axes)
@@ -161,10 +170,10 @@ class Permute(View):
 
 
 def permute(x: Node, axes: Sequence[int]) -> Node:
-    order = normalize_axes(axes, x.rank)
-    if len(order) != x.rank:
+    order, unmoved = as_shape(axes), list(range(x.rank))
+    if sorted(order) != unmoved and len(order := normalize_axes(order, x.rank)) != x.rank:
         raise ValueError(f"To transpose shape {x.shape}, list all {x.rank} axes, not {axes}.")
-    return x if order == tuple(range(x.rank)) else Permute(order)(x)
+    return x if list(order) == unmoved else Permute(order)(x)
 
 
 def inverse_permutation(order: Sequence[int]) -> list[int]:
@@ -203,7 +212,7 @@ class Broadcast(View):
 
 
 def broadcast(x: Node, shape: Shape) -> Node:
-    if surely_equal(x.shape, shape):
+    if x.shape is shape or surely_equal(x.shape, shape):
         return x
     padded = (1,) * (len(shape) - x.rank) + x.shape
     is_plain = are_plain(padded) and are_plain(shape) and len(padded) == len(shape)

@@ -131,6 +131,7 @@ def _rebuilt(tensors: Sequence[Tensor]) -> dict[Node, Node]:
             calls[node] = call.copies([copies[source] for source in node.inputs], inner)
             for (path, _), copy in zip(call.named, calls[node][len(call.graph.outputs) :]):
                 name_node(copy, path)
+            copies[node] = calls[node][0]  # Of several results, each has an `Item`.
         elif node.is_a(Item) and node.inputs[0] in calls:
             copies[node] = calls[node.inputs[0]][index_of(node)]
         else:

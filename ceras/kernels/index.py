@@ -101,7 +101,7 @@ class Index:
         terms = {atom: factor * scale for atom, factor in self.terms.items()}
         return Index(terms, self.offset * scale)
 
-    def _split(self, divisor: int) -> tuple[Index, Index]:
+    def split(self, divisor: int) -> tuple[Index, Index]:
         """`whole * divisor + rest`, where the least `rest` is small, and not negative."""
         whole = {a: n // divisor for a, n in self.terms.items() if is_multiple(n, divisor)}
         rest = self
@@ -124,26 +124,26 @@ class Index:
     def _divide(self, divisor: int) -> tuple[Index, Index]:
         if not self.terms and type(self.offset) is int is type(divisor):
             return ZERO + self.offset // divisor, ZERO + self.offset % divisor
-        whole, rest = self._split(divisor)
+        whole, rest = self.split(divisor)
         if surely_less(rest.high, divisor):
             return whole, rest
         # In `(16 * i + lane) // 64`, the lane is too small to matter.
         commons = dict.fromkeys(_common_divisor(n, divisor) for n in rest.terms.values())
         for common in sorted((x for x in commons if x != 1), key=typical, reverse=True):
-            coarse, fine = rest._split(common)
+            coarse, fine = rest.split(common)
             if surely_less(fine.high, common):
                 quotient, remainder = divmod(coarse, divisor // common)
                 return whole + quotient, remainder * common + fine
-        return whole + rest._quotient(divisor), rest._atom("%", divisor, divisor - 1)
+        return whole + rest.quotient(divisor), rest.atom("%", divisor, divisor - 1)
 
-    def _quotient(self, divisor: int) -> Index:
+    def quotient(self, divisor: int) -> Index:
         for atom, factor in self.terms.items() if len(self.terms) == 1 else ():
             if factor == 1 and atom.operator == "/":
                 assert atom.operand is not None
                 return (atom.operand + self.offset * atom.divisor) // (atom.divisor * divisor)
-        return self._atom("/", divisor, self.high // divisor)
+        return self.atom("/", divisor, self.high // divisor)
 
-    def _atom(self, operator: str, divisor: int, high: int) -> Index:
+    def atom(self, operator: str, divisor: int, high: int) -> Index:
         atom = Atom.of(f"({self}){operator}({divisor})", high, self.has_lane)
         atom.operator, atom.operand, atom.divisor = operator, self, divisor
         index = Index({atom: 1})

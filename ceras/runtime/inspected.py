@@ -1,5 +1,6 @@
 """Slow forms of a replay, which time each kernel or compare it with the interpreter."""
 
+import sys
 from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
@@ -100,12 +101,11 @@ class CheckedReplay(Replay):
     _step = 0
 
     def _launching(self, step: Launch, values: Values, counters: Counters) -> Action:
-        counters.append((self, 0))
+        counters.append(self._set_step)
         return self._checked, (step.at(values), super()._launching(step, values, counters))
 
-    def set_arg(self, place: int, step: int) -> None:
-        """Takes the loop's step, as a kernel does."""
-        self._step = int(step)
+    def _set_step(self, step: bytes) -> None:
+        self._step = int.from_bytes(step, sys.byteorder)
 
     def _read(self, slot: Slot, dtype: str) -> np.ndarray:
         shape = (slot.size_at(self._values or {}) // dtypes.itemsize(dtype),)

@@ -163,6 +163,8 @@ class Programs:
                 worker.stop()
 
     def _can_run(self, program: cl.Program, kernel: Kernel) -> bool:
+        if kernel.group_size == 1:
+            return True
         query, built = cl.kernel_work_group_info.WORK_GROUP_SIZE, cl.Kernel(program, kernel.name)
         return built.get_work_group_info(query, self._device) >= kernel.group_size
 

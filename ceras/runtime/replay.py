@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Sequence
+from struct import Struct
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,19 +17,20 @@ from ceras.compiler.memory import size_class
 from ceras.compiler.plan import Branch, CallHost, Copy, Launch, Plan, Repeat, Slot, Step
 from ceras.graph.assumptions import Values
 from ceras.graph.node import Type
-from ceras.graph.sizes import Size, value_at
+from ceras.graph.sizes import Size, are_plain, value_at
 from ceras.kernels.kernel import WORDS_BY_VALUE
 from ceras.kernels.source import Argument, words_of
 from ceras.kernels.target import ceil_div
 from ceras.runtime.buffers import DeviceBuffer
 from ceras.runtime.device import NO_NAMES, Executable
-from ceras.runtime.launching import Action, enqueuing
+from ceras.runtime.launching import Action, Setter, enqueuing, setter
 from ceras.runtime.queued import QueuedDevice
 
-Counters = list[tuple[Any, int]]
+Counters = list[Setter]
 """The kernel arguments that take the step of a loop."""
 KnownWords = dict[tuple[str, str], list[int]]
 _MOST_BINDINGS = 256
+_WORD, _VECTOR = Struct("i"), Struct(f"{WORDS_BY_VALUE}i")
 
 
 class _Binding(NamedTuple):
@@ -40,8 +42,8 @@ class _Binding(NamedTuple):
     """The sizes of these buffers."""
     words: np.ndarray
     """What the kernels read their sizes from."""
-    vectors: list[tuple[Any, int, np.ndarray]]
-    """For those that take them by value: the kernel, the argument's place, and its words."""
+    vectors: list[bytes]
+    """The words of each kernel that takes them by value."""
     is_long: bool
 
 
@@ -75,6 +77,12 @@ class Replay(Executable):
         words = sum(words_of(dtype) for _, dtype in self._sizes)
         self._sizes_buffer = device.allocate(4 * words) if words else None
         self._kernels = self._prepared_kernels()
+        self._setters = [
+            setter(self._kernels[x], len(x.slots) + x.kernel.uses_step, _VECTOR.size)
+            for x in self._by_value
+        ]
+        self._fixed_pieces: dict[Launch, list[Action]] = {}
+        self._operations = sum(launch.operations for launch in plan.launches)
         self._bindings: BoundedCache[_Binding] = BoundedCache(_MOST_BINDINGS)
         self._values: Values | None = None
         self._binding: _Binding
@@ -95,35 +103,29 @@ class Replay(Executable):
             if launch.kernel.sizes and not launch.kernel.takes_sizes_by_value:
                 assert self._sizes_buffer is not None
                 kernel.set_arg(count, self._sizes_buffer.memory)
-                kernel.set_arg(count + 1, np.int32(first_word))
+                setter(kernel, count + 1, _WORD.size)(_WORD.pack(first_word))
                 first_word += sum(words_of(dtype) for _, dtype in launch.kernel.sizes)
         return kernels
 
     def _binding_for(self, values: Values) -> _Binding:
         plan = self.plan
-        operations = sum(value_at(x.operations, values) for x in plan.launches)
         known: KnownWords = {}
-        vectors = np.zeros((len(self._by_value), WORDS_BY_VALUE), "int32")
-        for launch, vector in zip(self._by_value, vectors):
-            words = _words(launch.kernel.sizes, values, known)
-            vector[: len(words)] = words
+        rows = (_words(launch.kernel.sizes, values, known) for launch in self._by_value)
+        vectors = [_VECTOR.pack(*row, *[0] * (WORDS_BY_VALUE - len(row))) for row in rows]
         return _Binding(
             self._prepare(plan.steps, values, []),
             [value_at(slot.size, values) for slot in plan.results],
             [size_class(slot.size_at(values)) for slot in plan.scratch],
             np.array(_words(self._sizes, values, known), "int32"),
-            [
-                (self._kernels[launch], len(launch.slots) + launch.kernel.uses_step, vector)
-                for launch, vector in zip(self._by_value, vectors)
-            ],
-            operations > self.device.target.longest_launch,
+            vectors,
+            value_at(self._operations, values) > self.device.target.longest_launch,
         )
 
     def _take_values(self, values: Values) -> None:
         self._binding = self._bindings.get(tuple(values.items()), lambda: self._binding_for(values))
         self._values, self._scratch = values, []
-        for kernel, place, vector in self._binding.vectors:
-            kernel.set_arg(place, vector)
+        for set_words, vector in zip(self._setters, self._binding.vectors):
+            set_words(vector)
         if self._sizes_buffer:
             self.device.write(self._sizes_buffer, self._binding.words, "int32")
 
@@ -133,12 +135,17 @@ class Replay(Executable):
     def _pieces(self, step: Launch, values: Values, counters: Counters) -> list[Action]:
         kernel, size = self._kernels[step], step.kernel.group_size
         if step.kernel.uses_step:
-            counters.append((kernel, len(step.slots)))
+            counters.append(setter(kernel, len(step.slots), _WORD.size))
+        if step in self._fixed_pieces:
+            return self._fixed_pieces[step]
         groups = value_at(step.kernel.work_groups, values)
         share = ceil_div(groups, step.pieces(self.device.target, values))
         items, queue = range(groups * size), self._queue
         pieces = (items[first : first + share * size] for first in items[:: share * size])
-        return [enqueuing(queue, kernel, x, size, self._needs_event(step)) for x in pieces]
+        actions = [enqueuing(queue, kernel, x, size, self._needs_event(step)) for x in pieces]
+        if are_plain((step.kernel.work_groups, step.operations)):
+            self._fixed_pieces[step] = actions
+        return actions
 
     def _needs_event(self, step: Launch) -> bool:
         return step is self.plan.steps[-1]
@@ -158,7 +165,7 @@ class Replay(Executable):
         if isinstance(step, Repeat):
             own: Counters = []
             body = self._prepare(step.body, values, own)
-            return self._repeat, ([*map(np.int32, step.steps.at(values))], body, own)
+            return self._repeat, ([*map(_WORD.pack, step.steps.at(values))], body, own)
         if isinstance(step, Branch):
             blocks = [self._prepare(x, values, []) for x in (step.if_true, step.if_false)]
             return self._branch, (step.condition, *blocks)
@@ -177,11 +184,11 @@ class Replay(Executable):
     def _copy(self, step: Copy, size: int) -> Any:
         return self.device.copy(self._buffer(step.source), self._buffer(step.destination), size)
 
-    def _repeat(self, steps: list[Any], body: list[Action], counters: Counters) -> Any:
+    def _repeat(self, steps: list[bytes], body: list[Action], counters: Counters) -> Any:
         event = None
         for step in steps:
-            for kernel, place in counters:
-                kernel.set_arg(place, step)
+            for set_step in counters:
+                set_step(step)
             event = _run(body)
         return event
 

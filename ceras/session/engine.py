@@ -16,7 +16,6 @@ from ceras.common.weak import WeakValues
 from ceras.compiler.memory import byte_size
 from ceras.graph.assumptions import Values
 from ceras.graph.graph import ClosedGraph
-from ceras.graph.interpreter import interpret
 from ceras.graph.leaves import Data
 from ceras.graph.naming import SizeHistory
 from ceras.graph.node import Node, next_serial, topological
@@ -170,7 +169,7 @@ class Engine:
         outputs = expression.outputs
         on_device = on_device or settings.checks_numerics or not self.interprets_small
         if expression.is_on_host and (any_size or (not on_device and expression.is_small)):
-            arrays = interpret(expression.graph(), [x.on_host() for x in expression.inputs])
+            arrays = expression.interpreted()
             return [Value(x.shape, x.dtype, array) for x, array in zip(outputs, arrays)]
         device = self.device_for(value.home for value in expression.inputs)
         # What builds on the last read will come again, and then one plan is the quickest.
@@ -198,7 +197,11 @@ class Engine:
     def _launched(self, device: Device, expression: Expression) -> list[Value]:
         key = device, expression.structure(), settings.for_plans
         if (run := self._plans.find(key)) is None:
-            graph, values = self._sizes.generalized(expression.graph())
+            graph, values = self._sizes.generalized(expression.open_graph())
+            close = partial(expression.closed, graph)
+            graph = (
+                self._cached(device, (len(expression.leaves), graph), close) if values else close()
+            )
             run = self.prepared(device, graph, (), values)
             # Sizes that keep changing would push everything else out.
             if not values and not settings.checks_numerics:

@@ -8,9 +8,9 @@ import numpy as np
 
 from ceras.graph import views
 from ceras.graph.graph import ClosedGraph, has_named_attributes, resized
-from ceras.graph.interpreter import evaluate_node
-from ceras.graph.leaves import Literal, Parameter, parameter
-from ceras.graph.node import Node, topological
+from ceras.graph.interpreter import evaluate_node, interpret
+from ceras.graph.leaves import Literal, Parameter, parameter, parameter_like
+from ceras.graph.node import Node, serial_of, topological
 from ceras.graph.sizes import pinned
 from ceras.session.storage import Value
 
@@ -25,11 +25,8 @@ NO_VALUE = (
 )
 
 
-def _is_host_slice(node: Node) -> bool:
-    """Batches cut from one array differ only in their offset, which must not enter the plan."""
-    if type(node.primitive) is not views.Slice:
-        return False
-    return (whole := node.inputs[0].payload) is not None and whole.device is None
+def _is_on_host(node: Node) -> bool:
+    return node.payload is not None and node.payload.device is None
 
 
 def _is_lifted(node: Node) -> bool:
@@ -48,9 +45,9 @@ class Expression:
         """`known` has values that are not stored in their nodes."""
         self._known = known
         self._walk(outputs)
-        if any(map(has_named_attributes, self.computed)):
+        if any(has_named_attributes(x) for x in self.computed if x.primitive.size_fields):
             self._walk(self._with_plain_sizes())
-        self._lifted = [node for node in self.computed if _is_lifted(node)]
+        self._lifted = [x for x in self.computed if not x.inputs and _is_lifted(x)]
         literals = np.array([views.uniform_value(node) for node in self._lifted], "float32")
         self.inputs = [*self.leaves.values(), Value(literals.shape, "float32", literals)]
 
@@ -62,7 +59,8 @@ class Expression:
 
     def _must_be_computed(self, node: Node) -> bool:
         value = node.payload or self._known.get(node)
-        if value is None and _is_host_slice(node):
+        if value is None and type(node.primitive) is views.Slice and _is_on_host(node.inputs[0]):
+            # Batches cut from one array differ only in their offset, which must not enter the plan.
             array = evaluate_node(node, [node.inputs[0].payload.array])
             value = Value(node.shape, node.dtype, array)
         if value is not None:
@@ -93,22 +91,34 @@ class Expression:
 
     def structure(self) -> Hashable:
         """Equal for expressions whose `graph` is equal, and much faster to make."""
-        numbers = {node: number for number, node in enumerate(self.nodes)}
-        inputs = {*self.leaves, *self._lifted}
-        rows = (
-            (node in self.leaves, node.shape, node.dtype)
-            if node in inputs
-            else (node.primitive, *map(numbers.get, node.inputs))
+        numbers = dict(zip(self.nodes, itertools.count()))
+        leaves, lifted, number = self.leaves, set(self._lifted), numbers.get
+        rows = [
+            (node in leaves, node.shape, node.dtype)
+            if node in leaves or node in lifted
+            else (node.primitive, *map(number, node.inputs))
             for node in self.nodes
-        )
-        return *rows, *map(numbers.get, self.outputs)
+        ]
+        return *rows, *map(number, self.outputs)
+
+    def open_graph(self) -> ClosedGraph:
+        """Its own nodes, of which the leaves and the lifted literals count as parameters."""
+        graph = ClosedGraph([*self.leaves, *self._lifted], self.outputs)
+        graph.nodes = sorted(self.computed, key=serial_of)
+        return graph
+
+    def closed(self, graph: ClosedGraph) -> ClosedGraph:
+        """The `open_graph`, or that with named sizes, as a function of `inputs`."""
+        count, literals = len(self.leaves), self.inputs[-1]
+        parameters = [*map(parameter_like, graph.parameters[:count])]
+        vector = parameter(literals.shape, literals.dtype)
+        cuts = (views.slice_axis(vector, 0, place, 1) for place in range(len(self._lifted)))
+        outputs = graph.apply([*parameters, *(views.reshape(x, ()) for x in cuts)])
+        return ClosedGraph([*parameters, vector], outputs)
 
     def graph(self) -> ClosedGraph:
-        parameters = [parameter(value.shape, value.dtype) for value in self.inputs]
-        rebuilt = dict(zip(self.leaves, parameters))
-        for place, node in enumerate(self._lifted):
-            rebuilt[node] = views.reshape(views.slice_axis(parameters[-1], 0, place, 1), ())
-        for node in sorted(self.computed, key=lambda node: node.serial):
-            if node not in rebuilt:
-                rebuilt[node] = node.with_inputs([rebuilt[source] for source in node.inputs])
-        return ClosedGraph(parameters, [rebuilt[node] for node in self.outputs])
+        return self.closed(self.open_graph())
+
+    def interpreted(self) -> list[np.ndarray]:
+        *arrays, literals = (value.on_host() for value in self.inputs)
+        return interpret(self.open_graph(), [*arrays, *map(np.asarray, literals)])

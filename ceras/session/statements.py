@@ -6,6 +6,7 @@ from types import FrameType
 from ceras.common import tree
 from ceras.common.callers import is_ours
 from ceras.common.types import Nested
+from ceras.graph.node import serial_of
 from ceras.graph.origin import building
 from ceras.session.engine import engine
 from ceras.session.scopes import context
@@ -18,9 +19,12 @@ def is_top_level() -> bool:
 
 
 def note_statement(results: Nested, site: Hashable) -> None:
+    if type(results) is Tensor:
+        engine.note_statement(handle_of(results).node, site)
+        return
     nodes = [handle_of(x).node for x in tree.flatten(results) if isinstance(x, Tensor)]
     if nodes:
-        engine.note_statement(max(nodes, key=lambda node: node.serial), site)
+        engine.note_statement(max(nodes, key=serial_of), site)
 
 
 def note_call(results: Nested, caller: FrameType) -> None:

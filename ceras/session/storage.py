@@ -115,6 +115,7 @@ class Cell:
         self.value, value.home = value, self.home
         self.pending: Node | None = None
         self._snapshot: weakref.ref[Node] | None = None
+        self._shared_read: weakref.ref[Node] | None = None
 
     def move(self, device: Device) -> None:
         Cell.moves += 1
@@ -133,6 +134,15 @@ class Cell:
         """`source`, marked as this variable's value for gradients."""
         node = Node(_READ, (source,), self.shape, self.dtype)
         node.identity = self.identity
+        return node
+
+    def shared_read(self) -> Node:
+        """A read of the current value that no tensor may hold. Walks over a graph end at it."""
+        if self.pending is not None:
+            return self.read(self.pending)
+        if (node := self._shared_read() if self._shared_read else None) is None:
+            node = self.read(self.current())
+            node.payload, self._shared_read = self.value, weakref.ref(node)
         return node
 
     def writable_buffer(self, device: Device) -> Any:

@@ -25,6 +25,8 @@ from ceras.session.tensor_base import TensorBase, TensorLike
 from ceras.session.tensor_shape import TensorShape
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+_CONSTANTS = frozenset({int, float, str, bool, type(None)})
+_NEVER_SYMBOLIC = _CONSTANTS | {Tensor}
 
 
 class SymbolicTensor(TensorBase["SymbolicTensor"]):
@@ -189,6 +191,8 @@ def trace_shapes(function: Callable[..., Any], *args: Any, **kwargs: Any) -> Any
 
 def holds_symbolic(values: Any) -> bool:
     for value in values:
+        if type(value) in _NEVER_SYMBOLIC:
+            continue
         if (isinstance(value, TensorBase) and value.__is_recorded__) or (
             isinstance(value, (list, tuple, dict))
             and holds_symbolic(value.values() if isinstance(value, dict) else value)
@@ -200,6 +204,8 @@ def holds_symbolic(values: Any) -> bool:
 def _wide_dtypes(values: Iterable[Any]) -> list[str]:
     found = []
     for value in values:
+        if type(value) in _CONSTANTS:
+            continue
         if isinstance(value, TensorBase):
             if value.dtype in dtypes.NARROWED:
                 found.append(value.dtype)

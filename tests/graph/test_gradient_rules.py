@@ -7,6 +7,7 @@ import pytest
 
 from ceras.graph import composites, control, indexing, joining, marks, products, views
 from ceras.graph.casts import cast
+from ceras.graph.contraction import Contraction
 from ceras.graph.elementwise import MAPS, add, apply, copy, mul, where
 from ceras.graph.gradients import gradients
 from ceras.graph.graph import ClosedGraph
@@ -101,6 +102,7 @@ CASES = {
     },
     "windows": (lambda x: windows(x, WINDOW, 0.5), IMAGE),
     "fold": (lambda x: fold(x, WINDOW, (5, 4)), PATCHES),
+    "contraction": (Contraction((("i", "j"), ("k", "j")), ("k", "i")), values(2, 3), values(4, 3)),
     "matmul": (products.matmul, BLOCK, values(4, 2)),
     "batched matmul": (products.matmul, values(2, 1, 2, 3), values(3, 3, 2)),
     "conv": (lambda x, k: products.conv(x, k, WINDOW, 2), IMAGE, KERNEL),

@@ -98,3 +98,10 @@ def test_an_axis_that_shrinks_to_one_element_is_broadcast(opencl):
     for rows, others in [*((n + 2, n) for n in range(2, 4 + FEW_SHAPES)), (3, 5), (2, 0)]:
         x, y = RNG.random((rows, 3), "float32"), RNG.random((others, 3), "float32")
         np.testing.assert_array_equal(compiled(x, y), x[2:] * y)
+
+
+def test_a_scalar_tensor_and_a_literal_in_its_place_get_their_own_plans(opencl):
+    for size in range(2, 8):
+        x = ops.convert_to_tensor(np.ones(size, "float32"))
+        assert (x * ops.convert_to_tensor(2.5)).tolist() == [2.5] * size
+        assert (x * 3.5).tolist() == [3.5] * size

@@ -228,6 +228,8 @@ class Layer(LayerState, configs.Configurable):
                 f"{type(self).__name__} was not set up. Begin its `__init__` with "
                 "`super().__init__()`."
             )
+        if len(args) == 1 and not kwargs and (outputs := self._repeated_call(args[0])) is not None:
+            return outputs
         args, kwargs = self._converted_arguments(args, kwargs)
         arguments = Arguments(self.call, args, kwargs)
         try:
@@ -240,6 +242,16 @@ class Layer(LayerState, configs.Configurable):
             raise
         self._calls.append(Call(self, args, kwargs, results))
         return self._calls[-1].outputs
+
+    def _repeated_call(self, x: object) -> Any:
+        calls = vars(self).get("_traced_calls")
+        outputs = calls.repeated(x) if calls and type(x) is Tensor else None
+        if outputs is not None:
+            if call_context.depth == 0:
+                self._clear_losses()
+            if is_top_level():
+                note_statement(outputs, users_call())
+        return outputs
 
     def _converted_arguments(
         self, args: tuple[Any, ...], kwargs: dict[str, Any]

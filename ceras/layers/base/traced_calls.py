@@ -16,7 +16,7 @@ from ceras.common.tracking import Tracker, last_assignment, unique
 from ceras.common.types import Nested
 from ceras.graph.calls import GraphCall
 from ceras.graph.graph import ClosedGraph
-from ceras.graph.node import Kind
+from ceras.graph.node import Kind, Type
 from ceras.graph.origin import building
 from ceras.graph.results import results_of
 from ceras.layers.base.calling import call_context
@@ -39,6 +39,7 @@ Run = Callable[[list[Any]], Nested]
 _MOST_TRACES, _MOST_SEEN = 8, 256
 _NOT_CALLED = ("initializer", "constraint", "regularizer")
 """How the names end of the attributes that a layer's call does not use."""
+_ONE_ARGUMENT = tree.outline(([None], {}))
 _SETTINGS = (bool, type(None))
 
 
@@ -69,6 +70,21 @@ def _is_bare(x: object) -> bool:
     return x._keras_mask is None and x._keras_logits is None
 
 
+def _type_of(x: Tensor) -> Type:
+    node = handle_of(x).node
+    return node.shape, node.dtype
+
+
+def _mode(form: Hashable) -> Hashable:
+    defaults = settings.floatx, settings.epsilon, settings.image_data_format
+    return form, call_context.training, building.origin.scope, defaults
+
+
+def _is_plain() -> bool:
+    is_eager = context.scope is None and not context.open_tapes
+    return is_eager and not settings.checks_numerics and current_draws() is None
+
+
 class _TracedCall:
     def __init__(self, run: Run, arguments: list[Any]) -> None:
         def with_what_they_carry(stand_ins: list[Tensor]) -> Nested:
@@ -93,14 +109,14 @@ class _TracedCall:
         inputs = [x.__node__() for x in arguments if type(x) is Tensor]
         # No other thread may draw with the same seed.
         with engine.exclusive():
-            inputs += map(engine.read, traced.variables)
+            inputs += [cell.shared_read() for cell in traced.variables]
             inputs += map(data_node, traced.constants.values())
             results = iter(results_of(self._call(*inputs)))
             for cell, result in zip(traced.assignments, results):
                 engine.write(cell, result)
         outputs = []
         for row in traced.outline:
-            output, mask, logits = (place and next(results) for place in row)
+            output, mask, logits = [place and next(results) for place in row]
             outputs.append(Tensor(output) if logits is None else with_logits(output, logits))
             if mask is not None:
                 outputs[-1]._keras_mask = Tensor(mask)
@@ -132,12 +148,13 @@ class TracedCalls:
             self._state = self._present_state()
             self._calls.clear()
 
-    def _call_for(self, run: Run, arguments: list[Any], form: Hashable) -> _TracedCall | None:
-        defaults = settings.floatx, settings.epsilon, settings.image_data_format
-        mode = form, call_context.training, building.origin.scope, defaults
-        key = mode, *((x.shape, x.dtype) if type(x) is Tensor else x for x in arguments)
+    def _known(self, key: Hashable) -> _TracedCall | None:
         call = self._calls.find(key)
-        if call is not None and (not call.traced.flags or flags_hold(call.traced.flags)):
+        return call if call and (not call.traced.flags or flags_hold(call.traced.flags)) else None
+
+    def _call_for(self, run: Run, arguments: list[Any], form: Hashable) -> _TracedCall | None:
+        key = (mode := _mode(form)), *[_type_of(x) if type(x) is Tensor else x for x in arguments]
+        if (call := self._known(key)) is not None:
             return call
         # A trace costs more than a plain call, so shapes that never come again get none.
         is_new = self._seen.find(mode) and not self._seen.find(key)
@@ -160,10 +177,17 @@ class TracedCalls:
         self, layers: Sequence[Layer], run: Run, arguments: list[Any], form: Hashable = None
     ) -> Nested:
         """What `run(arguments)` gives, which calls `layers`. `form` tells its ways apart."""
-        is_plain = context.scope is None and not context.open_tapes and not settings.checks_numerics
-        if is_plain and current_draws() is None and all(map(_is_bare, arguments)):
+        if _is_plain() and all(map(_is_bare, arguments)):
             self._forget_if_changed(layers)
             call = self._call_for(run, arguments, form) if self._is_safe else None
             if call is not None and call.is_usable:
                 return call.outputs(arguments)
         return run(arguments)
+
+    def repeated(self, x: Tensor) -> Nested:
+        """What the layer gives for `x` alone, if it has checked and traced its like; or None."""
+        if _is_plain() and _is_bare(x) and self._present_state() == self._state:
+            call = self._known((_mode(_ONE_ARGUMENT), _type_of(x))) if self._is_safe else None
+            if call is not None and call.is_usable:
+                return call.outputs([x])
+        return None

@@ -27,7 +27,7 @@ def test_a_deep_network_is_one_node_beside_its_variables():
     model = _stack(*(layers.Dense(3, activation="tanh") for _ in range(20)))
     for _ in range(2):
         y = model(X)
-        assert len(topological([as_node(y)])) == 2 * 40 + 3
+        assert len(topological([as_node(y)])) == 2 * 40 + 2
         np.testing.assert_array_equal(y, _plainly(model, X))
 
 
@@ -71,6 +71,19 @@ def test_a_change_shows_at_the_next_call(change):
     after = model(X, training=True).numpy()
     assert not np.array_equal(before, after)
     np.testing.assert_array_equal(after, _plainly(model, X, training=True))
+
+
+def test_a_layer_called_again_sees_changes_and_checks_new_shapes():
+    layer, x = layers.Dense(3), ops.convert_to_tensor(X)
+    early = [layer(x) for _ in range(3)][-1]
+    expected = X @ layer.kernel.numpy()
+    layer.bias.assign([1, 2, 3])
+    np.testing.assert_allclose(layer(x), expected + np.array([1, 2, 3]), 1e-5)
+    layer.activation = ops.zeros_like
+    assert not layer(x).numpy().any()
+    np.testing.assert_allclose(early, expected, 1e-5)
+    with pytest.raises(ValueError, match="incompatible with the layer"):
+        layer(x[:, :2])
 
 
 def test_state_moves_at_each_call():
