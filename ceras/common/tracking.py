@@ -25,6 +25,9 @@ class Trackable:
         return instance
 
 
+_HOLDERS = (Trackable, list, tuple, set, dict)
+
+
 def _creation_of(item: Trackable) -> int:
     return item._created  # noqa: SLF001
 
@@ -91,7 +94,7 @@ class Tracker(Trackable, Extensible):
         found = [
             (max(times.get(name, 0), _creation_of(item)), item)
             for name, value in vars(self).items()
-            if name not in untracked
+            if isinstance(value, _HOLDERS) and name not in untracked
             for item in _trackables_in(value)
             if isinstance(item, kind)
         ]

@@ -31,11 +31,11 @@ def _path(key: tuple[str, ...]) -> Path:
 def read(*key: str) -> bytes | None:
     """What was written under `key`, if it is there and whole."""
     try:
-        stored = _path(key).read_bytes()
+        stored = (path := _path(key)).read_bytes()
     except OSError:
         return None
     with suppress(OSError):
-        os.utime(_path(key))
+        os.utime(path)
     return stored[32:] if stored[:32] == _digest(stored[32:]) else None
 
 

@@ -1,12 +1,15 @@
-"""The two calls that every step makes for each kernel, straight to the OpenCL loader.
+"""A built kernel with its arguments, and the calls that set them and launch it.
 
-pyopencl asks for an event at each launch, which is a fifth of its cost, and takes longer than a
-launch to set an argument that is no buffer.
+Where it can, it calls the OpenCL loader itself. pyopencl asks for an event at each launch, which is
+a fifth of the cost; takes longer than a launch to set a value; and for each kernel object compiles
+Python code that it never frees.
 """
 
 import ctypes
 import inspect
+import weakref
 from collections.abc import Callable
+from contextlib import suppress
 from functools import lru_cache, partial
 from typing import Any
 
@@ -15,6 +18,36 @@ import pyopencl as cl
 Action = tuple[Callable[..., Any], tuple[Any, ...]]
 """A function and its arguments. It returns the event of its command, or None."""
 Setter = Callable[[bytes], object]
+_LARGEST_GROUP = cl.kernel_work_group_info.WORK_GROUP_SIZE
+
+
+class Launcher:
+    """Its setters and actions work only while it lives."""
+
+    def __init__(self, program: cl.Program, name: str) -> None:
+        self._kernel = cl.Kernel(program, name)
+
+    def largest_group(self, device: cl.Device) -> int:
+        return self._kernel.get_work_group_info(_LARGEST_GROUP, device)
+
+    def set_buffer(self, place: int, memory: cl.MemoryObjectHolder) -> None:
+        self._kernel.set_arg(place, memory)
+
+    def setter(self, place: int, size: int) -> Setter:
+        """For an argument of `size` bytes that is passed by value."""
+        return partial(self._kernel.set_arg, place)
+
+    def launch(
+        self, queue: cl.CommandQueue, items: range, group_size: int, needs_event: bool
+    ) -> Action:
+        first = (items.start,) if items.start else None
+        return cl.enqueue_nd_range_kernel, (
+            queue,
+            self._kernel,
+            (len(items),),
+            (group_size,),
+            first,
+        )
 
 
 # After a refusal pyopencl tries. It frees garbage if memory is short, and raises its usual errors.
@@ -28,17 +61,18 @@ def _enqueue_again(status: int, _: object, arguments: tuple[Any, ...]) -> Any:
 
 def _set_again(status: int, _: object, arguments: tuple[Any, ...]) -> Any:
     kernel, place, _, value = arguments
-    return cl.Kernel.from_int_ptr(kernel.value).set_arg(place, value) if status else None
+    return cl.Kernel.from_int_ptr(kernel.value).set_arg(place, bytes(value)) if status else None
 
 
 # `PyDLL` keeps the GIL, which a loader's thread would hold for milliseconds. On Windows a library
-# does not lead to the functions of those that it links, and pyopencl makes all calls.
-_library = ctypes.PyDLL(inspect.getfile(cl.Kernel))
-_IS_REACHABLE = hasattr(_library, "clSetKernelArg")
-if _IS_REACHABLE:
-    _library.clEnqueueNDRangeKernel.errcheck = _enqueue_again  # type: ignore[assignment]
-    _library.clSetKernelArg.errcheck = _set_again  # type: ignore[assignment]
-_handle = lru_cache(4096)(ctypes.c_void_p)
+# does not lead to the functions of those that it links.
+_library: Any = ctypes.PyDLL(inspect.getfile(cl.Kernel))
+if _IS_REACHABLE := hasattr(_library, "clCreateKernel"):
+    _library.clCreateKernel.restype = ctypes.c_void_p
+    _library.clEnqueueNDRangeKernel.errcheck = _enqueue_again
+    _library.clSetKernelArg.errcheck = _set_again
+_Address = ctypes.c_void_p * 1
+_ADDRESS_SIZE = ctypes.c_size_t(ctypes.sizeof(_Address))
 
 
 @lru_cache(4096)
@@ -46,25 +80,47 @@ def _extent(size: int) -> ctypes.Array[ctypes.c_size_t]:
     return (ctypes.c_size_t * 1)(size)
 
 
-def enqueuing(
-    queue: cl.CommandQueue,
-    kernel: cl.Kernel,
-    items: range,
-    group_size: int,
-    needs_event: bool,
-) -> Action:
-    """The caller must keep `queue` and `kernel` alive."""
-    if needs_event or not _IS_REACHABLE:
-        first = (items.start,) if items.start else None
-        return cl.enqueue_nd_range_kernel, (queue, kernel, (len(items),), (group_size,), first)
-    handles = _handle(queue.int_ptr), _handle(kernel.int_ptr)
-    extents = (_extent(items.start) if items.start else None), _extent(len(items))
-    arguments = *handles, 1, *extents, _extent(group_size), 0, None, None
-    return _library.clEnqueueNDRangeKernel, arguments
+def _enqueue_with_event(*arguments: object) -> cl.Event:
+    retried = _library.clEnqueueNDRangeKernel(*arguments[:-1], event := _Address())
+    return retried or cl.Event.from_int_ptr(event[0], retain=False)
 
 
-def setter(kernel: cl.Kernel, place: int, size: int) -> Setter:
-    """For an argument of `size` bytes that is passed by value. It does not keep `kernel` alive."""
-    if not _IS_REACHABLE:
-        return partial(kernel.set_arg, place)
-    return partial(_library.clSetKernelArg, _handle(kernel.int_ptr), place, ctypes.c_size_t(size))
+_handles: dict[weakref.ref[Launcher], ctypes.c_void_p] = {}
+_dead: list[weakref.ref[Launcher]] = []
+"""They are released when the next is made, since a finalizer could swallow a Ctrl-C."""
+
+
+class _DirectLauncher(Launcher):
+    def __init__(self, handle: int) -> None:
+        self._handle = _handles[weakref.ref(self, _dead.append)] = ctypes.c_void_p(handle)
+
+    def largest_group(self, device: cl.Device) -> int:
+        size, query = ctypes.c_size_t(), (ctypes.c_void_p(device.int_ptr), _LARGEST_GROUP)
+        room = ctypes.c_size_t(ctypes.sizeof(size)), ctypes.byref(size)
+        if _library.clGetKernelWorkGroupInfo(self._handle, *query, *room, None):
+            kernel = cl.Kernel.from_int_ptr(self._handle.value)
+            return kernel.get_work_group_info(_LARGEST_GROUP, device)
+        return size.value
+
+    def set_buffer(self, place: int, memory: cl.MemoryObjectHolder) -> None:
+        _library.clSetKernelArg(self._handle, place, _ADDRESS_SIZE, _Address(memory.int_ptr))
+
+    def setter(self, place: int, size: int) -> Setter:
+        return partial(_library.clSetKernelArg, self._handle, place, ctypes.c_size_t(size))
+
+    def launch(
+        self, queue: cl.CommandQueue, items: range, group_size: int, needs_event: bool
+    ) -> Action:
+        extents = (_extent(items.start) if items.start else None), _extent(len(items))
+        handles = ctypes.c_void_p(queue.int_ptr), self._handle
+        arguments = *handles, 1, *extents, _extent(group_size), 0, None, None
+        return _enqueue_with_event if needs_event else _library.clEnqueueNDRangeKernel, arguments
+
+
+def launcher(program: cl.Program, name: str) -> Launcher:
+    with suppress(IndexError):  # Another thread may take the last.
+        while _dead:
+            _library.clReleaseKernel(_handles.pop(_dead.pop()))
+    arguments = ctypes.c_void_p(program.int_ptr), name.encode(), None
+    handle = _IS_REACHABLE and _library.clCreateKernel(*arguments)
+    return _DirectLauncher(handle) if handle else Launcher(program, name)

@@ -22,6 +22,7 @@ from ceras.common.ranks import job
 from ceras.kernels.kernel import Kernel, program_source
 from ceras.runtime import disk_cache
 from ceras.runtime.build_worker import BuildWorker
+from ceras.runtime.launching import launcher
 
 _MOST_KERNELS = 2048
 _MOST_WORKERS = 11
@@ -163,10 +164,7 @@ class Programs:
                 worker.stop()
 
     def _can_run(self, program: cl.Program, kernel: Kernel) -> bool:
-        if kernel.group_size == 1:
-            return True
-        query, built = cl.kernel_work_group_info.WORK_GROUP_SIZE, cl.Kernel(program, kernel.name)
-        return built.get_work_group_info(query, self._device) >= kernel.group_size
+        return launcher(program, kernel.name).largest_group(self._device) >= kernel.group_size
 
     def build(self, kernels: Iterable[Kernel]) -> dict[str, Any] | None:
         """Each kernel's program; or None if one cannot run at its work-group size."""

@@ -23,7 +23,7 @@ from ceras.kernels.source import Argument, words_of
 from ceras.kernels.target import ceil_div
 from ceras.runtime.buffers import DeviceBuffer
 from ceras.runtime.device import NO_NAMES, Executable
-from ceras.runtime.launching import Action, Setter, enqueuing, setter
+from ceras.runtime.launching import Action, Launcher, Setter, launcher
 from ceras.runtime.queued import QueuedDevice
 
 Counters = list[Setter]
@@ -66,7 +66,7 @@ class Replay(Executable):
     def __init__(self, device: QueuedDevice, plan: Plan, programs: dict[str, Any]) -> None:
         self.device, self.plan, self.programs = device, plan, programs
         self._queue = device.queue
-        self._takers: defaultdict[tuple[str, int], list[tuple[Any, int]]] = defaultdict(list)
+        self._takers: defaultdict[tuple[str, int], list[tuple[Launcher, int]]] = defaultdict(list)
         self._bound: dict[str, list[int]] = {}
         self._buffers: dict[str, Sequence[DeviceBuffer]] = {}
         self._scratch: list[DeviceBuffer] = []
@@ -78,7 +78,7 @@ class Replay(Executable):
         self._sizes_buffer = device.allocate(4 * words) if words else None
         self._kernels = self._prepared_kernels()
         self._setters = [
-            setter(self._kernels[x], len(x.slots) + x.kernel.uses_step, _VECTOR.size)
+            self._kernels[x].setter(len(x.slots) + x.kernel.uses_step, _VECTOR.size)
             for x in self._by_value
         ]
         self._fixed_pieces: dict[Launch, list[Action]] = {}
@@ -93,17 +93,17 @@ class Replay(Executable):
     def _place(self, slot: Slot) -> int:
         return self._scratch_places[slot.number] if slot.kind == "scratch" else slot.number
 
-    def _prepared_kernels(self) -> dict[Launch, Any]:
+    def _prepared_kernels(self) -> dict[Launch, Launcher]:
         kernels, first_word = {}, 0
         for launch in self.plan.launches:
             name, count = launch.kernel.name, len(launch.slots) + launch.kernel.uses_step
-            kernel = kernels[launch] = cl.Kernel(self.programs[name], name)
+            kernel = kernels[launch] = launcher(self.programs[name], name)
             for place, slot in enumerate(launch.slots):
                 self._takers[slot.kind, self._place(slot)].append((kernel, place))
             if launch.kernel.sizes and not launch.kernel.takes_sizes_by_value:
                 assert self._sizes_buffer is not None
-                kernel.set_arg(count, self._sizes_buffer.memory)
-                setter(kernel, count + 1, _WORD.size)(_WORD.pack(first_word))
+                kernel.set_buffer(count, self._sizes_buffer.memory)
+                kernel.setter(count + 1, _WORD.size)(_WORD.pack(first_word))
                 first_word += sum(words_of(dtype) for _, dtype in launch.kernel.sizes)
         return kernels
 
@@ -135,14 +135,14 @@ class Replay(Executable):
     def _pieces(self, step: Launch, values: Values, counters: Counters) -> list[Action]:
         kernel, size = self._kernels[step], step.kernel.group_size
         if step.kernel.uses_step:
-            counters.append(setter(kernel, len(step.slots), _WORD.size))
+            counters.append(kernel.setter(len(step.slots), _WORD.size))
         if step in self._fixed_pieces:
             return self._fixed_pieces[step]
         groups = value_at(step.kernel.work_groups, values)
         share = ceil_div(groups, step.pieces(self.device.target, values))
         items, queue = range(groups * size), self._queue
         pieces = (items[first : first + share * size] for first in items[:: share * size])
-        actions = [enqueuing(queue, kernel, x, size, self._needs_event(step)) for x in pieces]
+        actions = [kernel.launch(queue, x, size, self._needs_event(step)) for x in pieces]
         if are_plain((step.kernel.work_groups, step.operations)):
             self._fixed_pieces[step] = actions
         return actions
@@ -212,7 +212,7 @@ class Replay(Executable):
             for number, buffer in enumerate(buffers):
                 if number >= len(bound) or bound[number] != buffer.serial:
                     for kernel, place in self._takers.get((kind, number), ()):
-                        kernel.set_arg(place, buffer.memory)
+                        kernel.set_buffer(place, buffer.memory)
             self._bound[kind] = serials
 
     def __call__(

@@ -3,45 +3,54 @@ import pyopencl as cl
 import pytest
 
 from ceras.runtime import launching
-from ceras.runtime.launching import enqueuing, setter
+from ceras.runtime.launching import launcher
 
-SOURCE = "kernel void mark(global int *x) { x[get_global_id(0)] = get_local_size(0); }"
+SOURCE = """kernel void mark(global int *x, int2 pair) {
+  x[get_global_id(0)] = get_local_size(0) + pair.x - pair.y;
+}"""
 
 
-@pytest.fixture(autouse=True, params=["directly", "through pyopencl"])
-def _way(request, monkeypatch):
+@pytest.fixture(params=["directly", "through pyopencl"])
+def program(request, opencl, monkeypatch):
     if request.param != "directly":
         monkeypatch.setattr(launching, "_IS_REACHABLE", False)
-
-
-@pytest.fixture
-def kernel(opencl):
-    return cl.Kernel(cl.Program(opencl.queue.context, SOURCE).build("-w"), "mark")
+    return cl.Program(opencl.queue.context, SOURCE).build("-w")
 
 
 @pytest.mark.parametrize("needs_event", [False, True])
 @pytest.mark.parametrize("first", [0, 4])
-def test_a_launch_covers_its_items(opencl, kernel, needs_event, first):
-    buffer, items = opencl.upload(np.zeros(12, "int32"), "int32"), range(first, first + 6)
-    kernel.set_arg(0, buffer.memory)
-    function, arguments = enqueuing(opencl.queue, kernel, items, 2, needs_event)
+def test_a_launch_covers_its_items(opencl, program, needs_event, first):
+    kernel, items = launcher(program, "mark"), range(first, first + 6)
+    kernel.set_buffer(0, (buffer := opencl.upload(np.zeros(12, "int32"), "int32")).memory)
+    kernel.setter(1, 8)(np.array([0, -7], "int32").tobytes())
+    function, arguments = kernel.launch(opencl.queue, items, 2, needs_event)
     event = function(*arguments)
-    assert opencl.download(buffer, (12,), "int32").tolist() == [2 * (n in items) for n in range(12)]
-    assert isinstance(event, cl.Event) or not needs_event
+    if needs_event:
+        event.wait()
+    assert opencl.download(buffer, (12,), "int32").tolist() == [9 * (n in items) for n in range(12)]
 
 
-def test_a_refused_launch_raises_the_drivers_error(opencl, kernel):
-    function, arguments = enqueuing(opencl.queue, kernel, range(4, 8), 2, needs_event=False)
+def test_refusals_raise_the_drivers_errors(opencl, program):
+    kernel = launcher(program, "mark")
+    function, arguments = kernel.launch(opencl.queue, range(4, 8), 2, needs_event=False)
     with pytest.raises(cl.LogicError, match="INVALID_KERNEL_ARGS"):
         function(*arguments)
-
-
-def test_a_value_reaches_its_kernel(opencl):
-    source = "kernel void put(global int *x, int2 pair) { x[0] = pair.x - pair.y; }"
-    kernel = cl.Kernel(cl.Program(opencl.queue.context, source).build("-w"), "put")
-    kernel.set_arg(0, (buffer := opencl.allocate(4)).memory)
-    setter(kernel, 1, 8)(np.array([0, 7], "int32").tobytes())
-    cl.enqueue_nd_range_kernel(opencl.queue, kernel, (1,), (1,))
-    assert opencl.download(buffer, (), "int32") == -7
     with pytest.raises(cl.LogicError, match="INVALID_ARG_INDEX"):
-        setter(kernel, 2, 8)(bytes(8))
+        kernel.setter(2, 8)(bytes(8))
+    with pytest.raises(cl.LogicError, match="INVALID_KERNEL_NAME"):
+        launcher(program, "other")
+
+
+def test_the_largest_group_is_the_drivers(opencl, program):
+    query, device = cl.kernel_work_group_info.WORK_GROUP_SIZE, opencl.queue.device
+    expected = cl.Kernel(program, "mark").get_work_group_info(query, device)
+    assert launcher(program, "mark").largest_group(device) == expected
+
+
+def test_dropped_kernels_are_released(program):
+    for _ in range(20):
+        launcher(program, "mark")
+    count = len(launching._handles)
+    for _ in range(20):
+        launcher(program, "mark")
+    assert len(launching._handles) <= count
