@@ -3,18 +3,22 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import combinations
+from itertools import chain, combinations
 from typing import Any, NamedTuple
+
+import numpy as np
 
 from ceras.graph import products, views
 from ceras.graph.composite import Composite
 from ceras.graph.elementwise import mul
 from ceras.graph.gradients import pull_back
-from ceras.graph.node import Gradients, Node, Type
+from ceras.graph.node import Arrays, Gradients, Interpret, Node, Type
 from ceras.graph.reductions import reduce
 from ceras.graph.shapes import UNKNOWN
 from ceras.graph.sizes import typical
 
+_SHORT_WORK = 1 << 13
+"""NumPy's plain loops do so much in the time that building a body takes."""
 Labels = Sequence[str]
 """One for each axis."""
 
@@ -91,13 +95,21 @@ class Contraction(Composite):
     output: tuple[str, ...]
 
     def _sizes(self, inputs: Sequence[Node]) -> dict[str, Any]:
-        return {x: n for term, node in zip(self.terms, inputs) for x, n in zip(term, node.shape)}
+        return dict(zip(chain(*self.terms), chain(*[node.shape for node in inputs])))
 
     def result(self, inputs: Sequence[Node]) -> Type:
         return tuple(map(self._sizes(inputs).__getitem__, self.output)), inputs[0].dtype
 
     def body(self, inputs: Sequence[Node]) -> list[Node]:
         return [contracted([*map(Factor, inputs, self.terms)], self.output)]
+
+    def run(self, node: Node, arrays: Arrays, interpret: Interpret) -> Any:
+        if node.dtype != "float32" or self.work(node) > _SHORT_WORK:
+            return super().run(node, arrays, interpret)
+        numbers = {label: number for number, label in enumerate(self._sizes(node.inputs))}
+        *terms, output = ([*map(numbers.get, labels)] for labels in (*self.terms, self.output))
+        operands: Any = [*(x for pair in zip(arrays, terms) for x in pair), output]
+        return np.einsum(*operands)
 
     def gradient(self, node: Node, upstream: Node) -> Gradients:
         return pull_back(self.body, node.inputs, {0: upstream}, range(len(node.inputs)))

@@ -10,7 +10,7 @@ from ceras.common import dtypes
 from ceras.common.settings import settings
 from ceras.graph import views
 from ceras.graph.casts import Elementwise, cast
-from ceras.graph.node import Arrays, Gradients, Node, Type
+from ceras.graph.node import Arrays, Gradients, Interpret, Node, Type
 from ceras.graph.shapes import Shape, broadcast_shapes
 from ceras.graph.sizes import is_named
 from ceras.graph.views import constant
@@ -61,6 +61,9 @@ class Map(Elementwise):
 
     def evaluate(self, node: Node, arrays: Arrays) -> Any:
         return self.numpy(*arrays)
+
+    def on_arrays(self, node: Node, interpret: Interpret) -> Callable[..., Any]:
+        return self.numpy
 
     def gradient(self, node: Node, upstream: Node) -> Gradients:
         assert self.slope is not None

@@ -108,10 +108,8 @@ def _names_in(values: Iterable[Any]) -> Iterator[Factor]:
 
 
 def has_named_attributes(node: Node) -> bool:
-    fields = node.primitive.size_fields
-    if not fields or (fields == ("shape",) and are_plain(node.shape)):
-        return False
-    return any(_names_in([node.primitive]))
+    fields = (getattr(node.primitive, name) for name in node.primitive.size_fields)
+    return any(_names_in([x for x in fields if type(x) is not tuple or not are_plain(x)]))
 
 
 def resized(node: Node, inputs: Sequence[Node], change: Callable[[Any], Any]) -> Node:

@@ -1,5 +1,6 @@
 """Runs a graph in NumPy, by the primitives' own forms."""
 
+from collections.abc import Callable
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -30,6 +31,7 @@ def _in_its_dtype(node: Node, result: Any, exact: bool) -> Any:
 
 class _Step(NamedTuple):
     node: Node
+    compute: Callable[..., Any]
     inputs: list[int]
     """The places of their values."""
     place: int
@@ -42,11 +44,11 @@ class _Step(NamedTuple):
 class _Recipe:
     """A graph's steps. Literals, marks and the broadcasts that NumPy does by itself need none."""
 
-    def __init__(self, graph: ClosedGraph) -> None:
+    def __init__(self, graph: ClosedGraph, exact: bool) -> None:
         places = {node: place for place, node in enumerate(graph.parameters)}
-        self.literals: list[tuple[Node, int, np.ndarray]] = []
+        self.start: list[Any] = [None] * len(graph.parameters)
+        """A place for each value, with the literals in theirs."""
         self.steps: list[_Step] = []
-        self.size = len(graph.parameters)
         whole = {x for n in graph.nodes if n.primitive.kind is not Kind.MAP for x in n.inputs}
         whole.update(graph.outputs)
         for node in graph.nodes:
@@ -56,42 +58,38 @@ class _Recipe:
             if primitive.kind is Kind.MARK or (type(primitive) is Broadcast and node not in whole):
                 places[node] = places[node.inputs[0]]
                 continue
-            places[node], self.size = self.size, self.size + 1
+            places[node] = place = len(self.start)
+            self.start.append(None)
             if type(primitive) is Literal and not is_named(primitive.value):
-                (array := evaluate_node(node, ())).setflags(write=False)
-                self.literals.append((node, places[node], array))
+                self.start[place] = evaluate_node(node, (), exact)
+                self.start[place].setflags(write=False)
             else:
-                inputs, dtype = (
-                    [*map(places.__getitem__, node.inputs)],
-                    _NEED_NO_ROUNDING.get(node.dtype),
-                )
-                self.steps.append(_Step(node, inputs, places[node], dtype, []))
+                inputs = [*map(places.__getitem__, node.inputs)]
+                dtype = None if exact else _NEED_NO_ROUNDING.get(node.dtype)
+                compute = primitive.on_arrays(node, _INTERPRETERS[exact])
+                self.steps.append(_Step(node, compute, inputs, place, dtype, []))
         self.outputs = [places[node] for node in graph.outputs]
         last_reader = {place: step for step in self.steps for place in step.inputs}
         for place in last_reader.keys() - self.outputs:
             last_reader[place].spent.append(place)
 
 
-_recipes: WeakKeys[ClosedGraph, _Recipe] = WeakKeys()
+_recipes = {exact: WeakKeys[ClosedGraph, _Recipe]() for exact in (False, True)}
 
 
-@np.errstate(all="ignore")
-def interpret(graph: ClosedGraph, arguments: Arrays, exact: bool = False) -> list[Any]:
-    """The graph's outputs. With `exact`, float32 is carried in float64."""
-    if (recipe := _recipes.get(graph)) is None:
-        recipe = _recipes[graph] = _Recipe(graph)
-    values: list[Any] = [*arguments, *[None] * (recipe.size - len(arguments))]
-    for node, place, array in recipe.literals:
-        values[place] = evaluate_node(node, (), exact) if exact else array
-    for place, node in enumerate(graph.parameters if exact else ()):
-        if node.dtype == "float32":
-            values[place] = values[place].astype(np.float64)
-    value_at, inner = values.__getitem__, _INTERPRETERS[exact]
-    for node, inputs, place, dtype, spent in recipe.steps:
-        result = node.primitive.run(node, [*map(value_at, inputs)], inner)
-        if exact or type(result) is not np.ndarray or result.dtype is not dtype:
+def _interpreted(graph: ClosedGraph, arguments: Arrays, exact: bool = False) -> list[Any]:
+    if (recipe := _recipes[exact].get(graph)) is None:
+        recipe = _recipes[exact][graph] = _Recipe(graph, exact)
+    if exact:
+        pairs = zip(graph.parameters, arguments)
+        arguments = [x.astype(np.float64) if node.dtype == "float32" else x for node, x in pairs]
+    values = [*arguments, *recipe.start[len(arguments) :]]
+    value_at = values.__getitem__
+    for node, compute, inputs, place, dtype, spent in recipe.steps:
+        result = compute(*map(value_at, inputs))
+        if type(result) is not np.ndarray or result.dtype is not dtype:
             result = _in_its_dtype(node, result, exact)
-        if node.primitive.kind is Kind.MAP and result.shape != node.shape:
+        if node.dtype != SEVERAL and result.shape != node.shape and node.kind is Kind.MAP:
             result = np.broadcast_to(result, node.shape)
         values[place] = result
         for source in spent:
@@ -99,4 +97,13 @@ def interpret(graph: ClosedGraph, arguments: Arrays, exact: bool = False) -> lis
     return [*map(value_at, recipe.outputs)]
 
 
-_INTERPRETERS: dict[bool, Interpret] = {False: interpret, True: partial(interpret, exact=True)}
+@np.errstate(all="ignore")
+def interpret(graph: ClosedGraph, arguments: Arrays, exact: bool = False) -> list[Any]:
+    """The graph's outputs. With `exact`, float32 is carried in float64."""
+    return _interpreted(graph, arguments, exact)
+
+
+_INTERPRETERS: dict[bool, Interpret] = {
+    False: _interpreted,
+    True: partial(_interpreted, exact=True),
+}

@@ -88,6 +88,10 @@ class Primitive:
         """The NumPy form of a primitive that has graphs inside."""
         return self.evaluate(node, arrays)
 
+    def on_arrays(self, node: Node, interpret: Interpret) -> Callable[..., Any]:
+        """`run` as a function of the arrays. NumPy's own is quicker, where there is one."""
+        return lambda *arrays: self.run(node, arrays, interpret)
+
     def gradient(self, node: Node, upstream: Node) -> Gradients:
         """One for each input, or None where there is none."""
         raise NotImplementedError

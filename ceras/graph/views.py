@@ -1,7 +1,8 @@
 """Primitives that only move values: reshape, permute, broadcast, slice, pad and concatenate."""
 
 import math
-from collections.abc import Sequence
+import operator
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any, ClassVar
@@ -9,7 +10,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from ceras.graph.leaves import Iota, Literal, UnknownNumber
-from ceras.graph.node import Arrays, Gradients, Kind, Node, Primitive, Type
+from ceras.graph.node import Arrays, Gradients, Interpret, Kind, Node, Primitive, Type
 from ceras.graph.shapes import (
     UNKNOWN,
     Shape,
@@ -89,6 +90,9 @@ class Reshape(View):
 
     def evaluate(self, node: Node, arrays: Arrays) -> np.ndarray:
         return arrays[0].reshape(self.shape)
+
+    def on_arrays(self, node: Node, interpret: Interpret) -> Callable[..., Any]:
+        return operator.methodcaller("reshape", self.shape)
 
     def gradient(self, node: Node, upstream: Node) -> Gradients:
         return (reshape(upstream, node.inputs[0].shape),)

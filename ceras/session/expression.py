@@ -86,8 +86,11 @@ class Expression:
 
     @property
     def is_small(self) -> bool:
-        totals = itertools.accumulate(node.primitive.work(node) for node in self.computed)
-        return all(total <= _SMALL_WORK for total in totals)
+        total = 0
+        for node in self.computed:
+            if (total := total + node.primitive.work(node)) > _SMALL_WORK:
+                return False
+        return True
 
     def structure(self) -> Hashable:
         """Equal for expressions whose `graph` is equal, and much faster to make."""
