@@ -36,15 +36,19 @@ Batches = Generator[dict[str, Any], None, None]
 
 
 def _batches(kernels: list[Kernel]) -> list[list[Kernel]]:
-    """What goes into one program each. The longest kernels come last, and are built first."""
+    """What goes into one program each, to be built from the last to the first.
+
+    Each program takes time to load, so only those that keep all cores busy at the end are small.
+    """
     batches: list[list[Kernel]] = []
-    lines = _LINES_IN_A_BATCH
+    total = full_at = 0
     for kernel in sorted(kernels, key=lambda kernel: len(kernel.text)):
-        if lines >= _LINES_IN_A_BATCH:
+        if total >= full_at:
             batches.append([])
-            lines = 0
+            share = min(total // (2 * core_count()), 4 * _LINES_IN_A_BATCH)
+            full_at = total + max(share, _LINES_IN_A_BATCH)
         batches[-1].append(kernel)
-        lines += kernel.text.count("\n")
+        total += kernel.text.count("\n")
     return batches
 
 
