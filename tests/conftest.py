@@ -24,6 +24,7 @@ from ceras.runtime.interpreter import NumpyDevice
 from ceras.runtime.opencl import OpenCLDevice
 from ceras.runtime.selection import choose_device
 from ceras.session.engine import engine
+from ceras.utils import set_random_seed
 
 atexit.register(shutil.rmtree, os.environ["KERAS_HOME"], ignore_errors=True)
 _INTERPRETER = NumpyDevice()
@@ -79,6 +80,7 @@ def _use(device):
 @pytest.fixture(autouse=True)
 def _fresh_session(request):
     reset_names()
+    set_random_seed(0)
     _use(opencl_device() if request.config.getoption("--opencl") else _INTERPRETER)
 
 
