@@ -51,7 +51,7 @@ def test_the_bias_corrections_are_shared_by_all_variables(compiled_graphs):
     step = ceras.function(lambda: optimizer.apply([ONES] * 4, variables))
     step()
     (graph,) = compiled_graphs
-    assert sum(node.primitive.name == "pow" for node in graph.nodes) == 2
+    assert sum(node.primitive.name == "expm1" for node in graph.nodes) == 2
 
 
 def test_listed_variables_are_spared_from_decay(weight):

@@ -176,4 +176,5 @@ def test_a_plan_made_while_profiling_later_runs_on_the_usual_queue(opencl):
     with opencl.profiling():
         run = opencl.compile(ClosedGraph([x], _increment(x)))
     actions = run._binding_for({}).actions
-    assert {arguments[0] for _, arguments in actions} == {opencl.queue}
+    queues = [arguments[0] for _, arguments in actions]
+    assert {getattr(x, "int_ptr", None) or x.value for x in queues} == {opencl.queue.int_ptr}

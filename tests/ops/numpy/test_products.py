@@ -1,8 +1,7 @@
 import pytest
 
 from ceras import ops
-from ceras.graph.node import topological
-from ceras.session import as_node
+from tests.support.nodes import nodes_of
 from tests.support.op_cases import (
     COUNTS,
     CUBE,
@@ -89,16 +88,10 @@ def test_einsum(case):
     ],
 )
 def test_einsum_is_one_product_with_the_fewest_permutes(subscripts, shapes, permutes):
-    names = [
-        x.primitive.name
-        for x in topological([as_node(ops.einsum(subscripts, *map(ops.ones, shapes)))])
-    ]
+    names = [x.primitive.name for x in nodes_of(ops.einsum(subscripts, *map(ops.ones, shapes)))]
     assert (names.count("matmul"), names.count("permute")) == (1, permutes)
 
 
 def test_einsum_contracts_the_cheapest_pair_first():
     result = ops.einsum("ij,jk,k->i", ops.ones((50, 50)), ops.ones((50, 50)), ops.ones(50))
-    assert [x.size for x in topological([as_node(result)]) if x.primitive.name == "matmul"] == [
-        50,
-        50,
-    ]
+    assert [x.size for x in nodes_of(result) if x.primitive.name == "matmul"] == [50, 50]
