@@ -43,7 +43,8 @@ def _periods(step: TensorLike, length: int, whole: bool) -> Tensor:
 
 def _half_cosine(progress: Tensor) -> Tensor:
     """Falls from 1 to 0 as `progress` goes from 0 to 1."""
-    return 0.5 + 0.5 * ops.cos(math.pi * progress)
+    # As a sine it ends at exactly 0. A device's cosine of pi need not be exactly -1.
+    return ops.square(ops.sin(math.pi / 2 * (1 - progress)))
 
 
 class ExponentialDecay(LearningRateSchedule):

@@ -46,3 +46,8 @@ def test_bad_arguments():
         schedules.CosineDecay(0.1, 0)
     with pytest.raises(ValueError, match="one more of `values`"):
         schedules.PiecewiseConstantDecay([1, 2], [0.1, 0.2])
+
+
+def test_a_cosine_decay_ends_at_exactly_zero_on_a_device(opencl):
+    decay = schedules.CosineDecay(1.0, 8)
+    assert [float(decay(step)) for step in (8, 9)] == [0, 0]
