@@ -1,4 +1,3 @@
-import sys
 from dataclasses import replace
 from types import SimpleNamespace
 
@@ -156,19 +155,6 @@ def test_an_unknown_pass_cannot_be_skipped(fresh, monkeypatch):
     monkeypatch.setenv("CERAS_SKIP", "fusion")
     with pytest.raises(ValueError, match=r"'fusion'.*'fuse'"):
         fresh()
-
-
-@pytest.mark.parametrize("other_process_works", [True, False])
-def test_many_kernels_are_shared_out_among_processes(fresh, monkeypatch, other_process_works):
-    if "Portable" not in (device := fresh()).name or device.target.compute_units == 1:
-        pytest.skip("only PoCL builds in several processes")
-    if not other_process_works:
-        monkeypatch.setattr(sys, "executable", "no such program")
-    sources, from_source = [], Programs._from_source
-    monkeypatch.setattr(Programs, "_from_source", lambda *x: sources.append(x) or from_source(*x))
-    device.target = replace(device.target, skipped={"batch"})
-    check(device, lambda *xs: [add(x, 1) for x in xs], *((size,) for size in range(1, 19)))
-    assert len(sources) == (1 if other_process_works else 2)
 
 
 def test_a_plan_made_while_profiling_later_runs_on_the_usual_queue(opencl):

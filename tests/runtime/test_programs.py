@@ -45,6 +45,22 @@ def test_a_worker_that_fails_costs_only_time(fresh, monkeypatch, command):
     assert len(check(fresh, _many_kernels, SHAPE).launches) > 2
 
 
+@pytest.mark.parametrize(
+    ("cores", "lines_in_a_batch", "processes"), [(2, 1, 1), (1, 1, 0), (2, 10_000, 0)]
+)
+def test_only_many_kernels_on_several_cores_are_shared_out_among_processes(
+    opencl, tmp_path, monkeypatch, cores, lines_in_a_batch, processes
+):
+    monkeypatch.setenv("CERAS_CACHE_DIR", str(tmp_path))
+    monkeypatch.setattr(programs, "core_count", lambda: cores)
+    monkeypatch.setattr(programs, "_LINES_IN_A_BATCH", lines_in_a_batch)
+    monkeypatch.setattr(programs, "_MEMORY_FOR_A_WORKER", 1)
+    device, started, start = OpenCLDevice(opencl._device), [], programs.BuildWorker
+    monkeypatch.setattr(programs, "BuildWorker", lambda *x: started.append(x) or start(*x))
+    check(device, _many_kernels, SHAPE)
+    assert len(started) == processes
+
+
 @pytest.fixture
 def slow(fresh, monkeypatch):
     """Building waits for this event."""
