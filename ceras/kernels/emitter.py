@@ -8,11 +8,11 @@ from ceras.graph.elementwise import Map
 from ceras.graph.indexing import Gather
 from ceras.graph.leaves import Iota, Literal
 from ceras.graph.node import Kind, Node
-from ceras.graph.sizes import is_multiple, is_named
+from ceras.graph.sizes import is_multiple, is_named, surely_at_most
 from ceras.kernels import views
 from ceras.kernels.formulas import literal, register_type
 from ceras.kernels.group import Group
-from ceras.kernels.index import LANE, Index, Position, variable
+from ceras.kernels.index import LANE, ZERO, Index, Position, variable
 from ceras.kernels.primitives import Decode, LoopStep, Store, Write, WriteRow
 from ceras.kernels.source import Source
 
@@ -29,8 +29,9 @@ Steps = Generator[tuple[Node, Position], Register, Register]
 class Emitter:
     """Writes the nodes of a group into `source`, `width` elements at a time."""
 
-    def __init__(self, source: Source, group: Group, width: int = 1) -> None:
-        self.source, self.group, self.width = source, group, width
+    def __init__(self, source: Source, group: Group, width: int = 1, counter: Index = ZERO) -> None:
+        """`counter` is that of an innermost loop whose loads should take no arithmetic."""
+        self.source, self.group, self.width, self.counter = source, group, width, counter
         self.lane = variable(LANE, width)
         self.bound: dict[Node, Register] = {}
         """Nodes that are in a register for the only position at which they are asked for."""
@@ -134,15 +135,27 @@ class Emitter:
             if linear is None or is_named(linear[1]) or (is_stored and linear[1] != 1):
                 return (yield from self._lane_by_lane(node, position))
             (index, step), width = linear, self.width
-        code = self.source.text(index)
         if is_stored:
-            pointer = self.source.pointer(self.group.inputs[node], node.dtype)
-            code = self.source.formulas.load(
-                pointer, code, node.dtype, width, self._is_aligned(position.flat)
-            )
-        elif width > 1:
-            code += f" + (int{width})({', '.join(str(lane * step) for lane in range(width))})"
+            address = self._address(self.source.pointer(self.group.inputs[node], node.dtype), index)
+            is_aligned = self._is_aligned(position.flat)
+            code = self.source.formulas.load(*address, node.dtype, width, is_aligned)
+        else:
+            code = self.source.text(index)
+            if width > 1:
+                code += f" + (int{width})({', '.join(str(lane * step) for lane in range(width))})"
         return self._let(code, node.dtype, width)
+
+    def _address(self, pointer: str, index: Index) -> tuple[str, str]:
+        """A pointer that stays the same while `counter` runs, and an index from there.
+
+        Otherwise LLVM adds up the indices of a tile's rows in vector registers at each turn, on the
+        units that multiply.
+        """
+        moving = Index({atom: n for atom, n in index.terms.items() if atom in self.counter.terms})
+        fixed = index - moving
+        if moving.terms and surely_at_most(0, fixed.low) and surely_at_most(0, moving.low):
+            return f"({pointer} + ({self.source.text(fixed)}))", self.source.text(moving)
+        return pointer, self.source.text(index)
 
     def _map(self, node: Node, position: Position) -> Steps:
         registers = []

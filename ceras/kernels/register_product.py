@@ -8,7 +8,7 @@ from ceras.graph.sizes import is_multiple, is_named, known_multiple, surely_at_m
 from ceras.kernels.emitter import Emitter
 from ceras.kernels.formulas import register_type
 from ceras.kernels.group import Group
-from ceras.kernels.index import Index, Position, unflatten
+from ceras.kernels.index import ZERO, Index, Position, unflatten
 from ceras.kernels.part import Part, each_item, vector_width
 from ceras.kernels.primitives import Tiling, tiled_product
 from ceras.kernels.source import Source
@@ -110,7 +110,8 @@ def product_part(target: Target, group: Group) -> Part:
             source.loop(run, unroll=False) as inner,
         ):
             source.line("#pragma OPENCL FP_CONTRACT ON")
-            emitter = Emitter(source, group, lanes)
+            counter = outer if inner is ZERO else inner
+            emitter = Emitter(source, group, lanes, counter if target.is_cpu else ZERO)
             depth = outer * run + inner
             factors = [
                 emitter.full(b, Position(b.shape, [batch, depth, left + emitter.lane + j]))
