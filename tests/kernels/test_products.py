@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 from ceras.graph import views
@@ -51,6 +53,13 @@ def test_every_local_memory_tile(opencl, monkeypatch, tile):
 def test_other_dtypes(device, dtype):
     a, b = random_input((9, 20), dtype), random_input((20, 16), dtype, 1)
     check(device, lambda a, b: [matmul(a, b)], a, b, tolerance=2**-8)
+
+
+def test_a_cpu_s_innermost_loop_indexes_by_its_counter_alone(opencl):
+    plan = check(as_family(opencl, "cpu"), lambda a, b: [matmul(a, b)], (37, 20), (20, 16))
+    (text,) = (x.kernel.text for x in plan.launches if x.kernel.kind == "product")
+    indices = set(re.findall(r"float v\d+ = .*\[(.*)\];", text))
+    assert len(indices) == 1 and re.fullmatch(r"i\d+", *indices)
 
 
 def test_bias_and_activation_are_the_tail_of_the_product(device):
