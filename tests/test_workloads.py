@@ -37,7 +37,11 @@ def _momentum(model):
     return np.concatenate([np.ravel(x.numpy()) for x in moments]).astype("float64")
 
 
-def _follow_keras(name, steps, batch_size):
+def _follow_keras(name, steps):
+    """Rounding flips some ReLUs, which puts Keras's own ResNet gradient up to 1% from float64's.
+
+    That error scatters more in a smaller batch.
+    """
     ours, theirs = _compiled(ceras, name), _compiled(keras, name)
     rng = np.random.default_rng(0)
     errors = []
@@ -45,7 +49,7 @@ def _follow_keras(name, steps, batch_size):
         ours.set_weights(theirs.get_weights())
         ours.optimizer.set_weights([x.numpy() for x in theirs.optimizer.variables])
         kept = theirs.optimizer.beta_1 * _momentum(theirs)
-        x, y = _batch(rng, theirs, batch_size)
+        x, y = _batch(rng, theirs, WORKLOADS[name].batch_size)
         losses = []
         for model in (ours, theirs):
             model.reset_metrics()
@@ -61,12 +65,12 @@ def _follow_keras(name, steps, batch_size):
 
 @pytest.mark.parametrize("name", ["mlp", "convnet", "resnet20"])
 def test_twenty_steps_follow_keras(opencl, name):
-    _follow_keras(name, steps=20, batch_size=WORKLOADS[name].batch_size)
+    _follow_keras(name, steps=20)
 
 
 @pytest.mark.parametrize("name", ["resnet18", "lstm", "transformer"])
 def test_the_larger_models_follow_keras(opencl, name):
-    _follow_keras(name, steps=2, batch_size=4)
+    _follow_keras(name, steps=2)
 
 
 def test_an_mlp_step_is_few_launches_on_a_gpu(opencl, monkeypatch):

@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pytest
 
@@ -9,6 +11,10 @@ for path in (keras2_cases.ANSWERS, tf_keras_cases.ANSWERS):
     with np.load(path) as file:
         for key in sorted(file):
             RECORDED.setdefault(key[:-4], []).append(file[key])
+
+
+def _is_float(text):
+    return bool(re.fullmatch(r"\d+\.\d{6,}", text))
 
 
 def test_the_answers_are_current():
@@ -27,4 +33,9 @@ def test_the_answer_is_that_of_keras_2(name, keras):
             np.testing.assert_allclose(ours, theirs, rtol=1e-5, atol=1e-5 * scale)
         else:
             assert ours.dtype.kind == theirs.dtype.kind
+            if theirs.dtype.kind == "U":  # A float that is paired with its name was made text.
+                is_float = np.vectorize(_is_float, [bool])(theirs)
+                numbers = (x[is_float].astype(float) for x in (ours, theirs))
+                np.testing.assert_allclose(*numbers, rtol=1e-5)
+                ours, theirs = ours[~is_float], theirs[~is_float]
             np.testing.assert_array_equal(ours, theirs)
