@@ -151,10 +151,10 @@ class Emitter:
         Otherwise LLVM adds up the indices of a tile's rows in vector registers at each turn, on the
         units that multiply.
         """
-        moving = Index({atom: n for atom, n in index.terms.items() if atom in self.counter.terms})
-        fixed = index - moving
-        if moving.terms and surely_at_most(0, fixed.low) and surely_at_most(0, moving.low):
-            return f"({pointer} + ({self.source.text(fixed)}))", self.source.text(moving)
+        if terms := {atom: index.terms[atom] for atom in self.counter.terms if atom in index.terms}:
+            fixed = index - (moving := Index(terms))
+            if surely_at_most(0, fixed.low) and surely_at_most(0, moving.low):
+                return f"({pointer} + ({self.source.text(fixed)}))", self.source.text(moving)
         return pointer, self.source.text(index)
 
     def _map(self, node: Node, position: Position) -> Steps:
