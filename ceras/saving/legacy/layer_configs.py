@@ -77,9 +77,9 @@ def _keep_old_meaning(cls: type, config: dict[str, Any]) -> None:
         config["axis"] = axis[0]
     if cls is layers.RandomCrop:
         warnings.warn(
-            f"Outside training, the RandomCrop layer {config.get('name')!r} now takes the middle "
-            "of an image, where Keras 2 resized it. For the old outputs, first resize to the "
-            "crop's size with `crop_to_aspect_ratio=True`.",
+            f"Outside training, the RandomCrop layer {config.get('name')!r} resizes the middle "
+            "of an image, as Keras 2 resized it. Keras 3.16 leaves the image whole, so for the "
+            "same outputs there, use `Resizing` with `crop_to_aspect_ratio=True`.",
             stacklevel=2,
         )
     # This was the dtype of the ids, not that of the weights.

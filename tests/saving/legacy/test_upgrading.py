@@ -96,7 +96,7 @@ def test_what_cannot_be_restored_is_named(old, message):
         load(network(("old", old, [[["x", 0, 0, {}]]])))
 
 
-def test_a_crop_that_keras_2_made_differently_is_pointed_out():
+def test_a_crop_that_keras_3_makes_differently_is_pointed_out():
     old = entry("RandomCrop", height=2, width=2, rng_type="stateful")
     with pytest.warns(match="Keras 2 resized"):
         assert load(stack(old, shape=(None, 3, 3, 1))).output_shape == (None, 2, 2, 1)
