@@ -36,14 +36,16 @@ from ceras.graph.sizes import is_named, pinned, typical
 from ceras.graph.views import unshaped
 from ceras.kernels.cost import count_bytes, count_operations
 from ceras.kernels.group import Domain, Group
-from ceras.kernels.kernel import Kernel, Known, generate, generate_loop
+from ceras.kernels.kernel import Kernel, Known, Listener, generate, generate_loop
 from ceras.kernels.primitives import Write, WriteRow
 from ceras.kernels.source import LARGEST_INDEX
 from ceras.kernels.target import Target
 
 
 @without_collections()
-def make_plan(target: Target, graph: ClosedGraph, updated: Sequence[int] = ()) -> Plan:
+def make_plan(
+    target: Target, graph: ClosedGraph, updated: Sequence[int] = (), tell: Listener | None = None
+) -> Plan:
     """The graph's first outputs overwrite the parameters numbered in `updated`."""
     for dtype in sorted(target.missing_dtypes & {node.dtype for node in graph.nodes}):
         raise ValueError(
@@ -53,7 +55,7 @@ def make_plan(target: Target, graph: ClosedGraph, updated: Sequence[int] = ()) -
         shapes = {node.shape: node for node in _all_nodes(graph)} if graph.has_named_sizes else {}
         if not all(map(_is_ordinary, shapes.values())):
             graph = graph.with_sizes(pinned)
-        return _planned(target, lower(target, graph), updated, assumptions)
+        return _planned(target, lower(target, graph), updated, assumptions, tell)
 
 
 def _all_nodes(graph: ClosedGraph) -> Iterator[Node]:
@@ -73,13 +75,17 @@ def _is_ordinary(node: Node) -> bool:
 
 
 def _planned(
-    target: Target, graph: ClosedGraph, updated: Sequence[int], assumptions: Assumptions
+    target: Target,
+    graph: ClosedGraph,
+    updated: Sequence[int],
+    assumptions: Assumptions,
+    tell: Listener | None,
 ) -> Plan:
     arguments = [Slot("parameter", n, byte_size(x)) for n, x in enumerate(graph.parameters)]
     results = [Slot("result", n, byte_size(x)) for n, x in enumerate(graph.outputs[len(updated) :])]
     scratch = Scratch(reuses="reuse_memory" not in target.skipped)
     destinations = [*(arguments[number] for number in updated), *results]
-    steps = _Block(target, scratch, graph, arguments, destinations).steps
+    steps = _Block(target, scratch, graph, arguments, destinations, tell=tell).steps
     slots = sorted(scratch.slots, key=lambda slot: -typical(slot.size))
     return Plan(steps, tuple(updated), results, slots, assumptions)
 
@@ -108,8 +114,9 @@ class _Block:
         arguments: Sequence[Slot],
         destinations: Sequence[Slot],
         first_row: int | None = None,
+        tell: Listener | None = None,
     ) -> None:
-        self.target, self.scratch = target, scratch
+        self.target, self.scratch, self._tell = target, scratch, tell
         self._known: Known = {}
         self.slots: dict[Node, Any] = dict(zip(graph.parameters, arguments))
         held_in = {slot: node for node, slot in self.slots.items()}
@@ -192,7 +199,10 @@ class _Block:
         """In a loop kernel, the groups are a stage of that kernel."""
         if self.target.is_one_group:
             return groups
-        return _launch(generate(self.target, groups, self._known), Work(groups))
+        launch = _launch(generate(self.target, groups, self._known), Work(groups))
+        if self._tell:
+            self._tell(launch.kernel)
+        return launch
 
     def _loop_kernel(
         self, loop: Loop, chunks: int, arguments: list[Slot], results: list[Slot]

@@ -54,6 +54,8 @@ class Kernel:
 
 
 Generated = tuple[Kernel, list[Hashable]]
+Listener = Callable[[Kernel], None]
+"""Hears of each kernel as soon as it is written."""
 Known = dict[Hashable, tuple[tuple[Source, str, int], list[Hashable]]]
 """What has been written for one target, since layers repeat."""
 

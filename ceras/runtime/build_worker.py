@@ -34,9 +34,12 @@ class BuildWorker:
         except (OSError, EOFError, ValueError, pickle.UnpicklingError):
             return None
 
-    def stop(self) -> None:
+    def kill(self) -> None:
         self.is_stopped = True
         self._process.kill()
+
+    def close(self) -> None:
+        """After `kill`. A process takes a while to give its device back."""
         self._process.wait()
         for pipe in filter(None, (self._process.stdin, self._process.stdout)):
             with suppress(OSError):

@@ -73,10 +73,12 @@ class OpenCLDevice(QueuedDevice):
     @compilation.running()
     def compile(self, graph: ClosedGraph, updated: tuple[int, ...] = ()) -> Replay:
         target = self._present_target()
-        plan = plan_for(target, graph, updated)
-        if any(x.kernel.uses_tensor_cores for x in plan.launches) and not self.tensor_cores_work:
-            return self.compile_for(replace(target, has_tensor_cores=False), graph, updated)
-        return self.compile_for(target, graph, updated, plan)
+        with self.programs.building_ahead() as expect:
+            plan = plan_for(target, graph, updated, expect)
+            uses_them = any(x.kernel.uses_tensor_cores for x in plan.launches)
+            if uses_them and not self.tensor_cores_work:
+                return self.compile_for(replace(target, has_tensor_cores=False), graph, updated)
+            return self.compile_for(target, graph, updated, plan)
 
     def compile_for(
         self,

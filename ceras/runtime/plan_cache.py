@@ -3,6 +3,7 @@
 import hashlib
 import io
 import pickle
+from collections.abc import Callable
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
@@ -16,6 +17,7 @@ from ceras.compiler.planner import make_plan
 from ceras.graph.calls import GraphCall
 from ceras.graph.graph import ClosedGraph
 from ceras.graph.sizes import Real, Size
+from ceras.kernels.kernel import Listener
 from ceras.kernels.target import Target
 from ceras.runtime import disk_cache
 
@@ -57,8 +59,16 @@ def _layers_of(graph: ClosedGraph) -> list[str]:
     return layers
 
 
-def plan_for(target: Target, graph: ClosedGraph, updated: tuple[int, ...]) -> Plan:
-    """What `make_plan` gives, but perhaps without the nodes behind its launches."""
+def plan_for(
+    target: Target,
+    graph: ClosedGraph,
+    updated: tuple[int, ...],
+    expect: Callable[[int], Listener] | None = None,
+) -> Plan:
+    """What `make_plan` gives, but perhaps without the nodes behind its launches.
+
+    Before a large plan is made, `expect` is told about how many kernels it will have.
+    """
     if (
         settings.checks_kernels
         or target.fastest
@@ -72,7 +82,8 @@ def plan_for(target: Target, graph: ClosedGraph, updated: tuple[int, ...]) -> Pl
         # As trusted as the binaries beside it, which a CPU's driver runs as they are.
         if stored := disk_cache.read(*key):
             return pickle.loads(stored)
-        plan = make_plan(target, graph, updated)
+        kinds = len({node.shape for node in graph.nodes})
+        plan = make_plan(target, graph, updated, expect(2 * kinds) if expect else None)
         try:
             _PlanPickler(file := io.BytesIO()).dump(plan)
         except pickle.PicklingError:

@@ -5,23 +5,21 @@ import logging
 import os
 import sys
 import warnings
-from collections import defaultdict, deque
-from collections.abc import Generator, Iterable
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, suppress
-from queue import Empty, SimpleQueue
-from threading import Thread
+from contextlib import closing, contextmanager
 from typing import Any
 
 import pyopencl as cl
 
 from ceras.common.cache import BoundedCache
 from ceras.common.cores import core_count
-from ceras.common.progress import compilation
 from ceras.common.ranks import job
-from ceras.kernels.kernel import Kernel, program_source
+from ceras.kernels.kernel import Kernel, Listener, program_source
 from ceras.runtime import disk_cache
 from ceras.runtime.build_worker import BuildWorker
+from ceras.runtime.builders import Batches, Builders
 from ceras.runtime.launching import launcher
 
 _MOST_KERNELS = 2048
@@ -29,33 +27,55 @@ _MOST_WORKERS = 11
 _MEMORY_FOR_A_WORKER = 1 << 30
 _LINES_IN_A_BATCH = 500
 """A driver builds about so many in the time that another process takes to get ready."""
+_KERNELS_IN_A_BATCH = 8
 _log = logging.getLogger("ceras")
 
-Built = dict[str, Any] | Exception
-Batches = Generator[dict[str, Any], None, None]
 
-
-def _batches(kernels: list[Kernel]) -> list[list[Kernel]]:
-    """What goes into one program each, to be built from the last to the first.
+class _Batcher:
+    """Gathers what goes into one program each, to be built from the last to the first.
 
     Each program takes time to load, so only those that keep all cores busy at the end are small.
     """
-    batches: list[list[Kernel]] = []
-    total = full_at = 0
-    for kernel in sorted(kernels, key=lambda kernel: len(kernel.text)):
-        if total >= full_at:
-            batches.append([])
-            share = min(total // (2 * core_count()), 4 * _LINES_IN_A_BATCH)
-            full_at = total + max(share, _LINES_IN_A_BATCH)
-        batches[-1].append(kernel)
-        total += kernel.text.count("\n")
-    return batches
+
+    def __init__(self) -> None:
+        self._batch: dict[str, Kernel] = {}
+        self._lines, self._full_at = 0, _LINES_IN_A_BATCH
+
+    def add(self, kernel: Kernel) -> list[Kernel]:
+        """The batch, if this fills it."""
+        if kernel.name not in self._batch:
+            self._batch[kernel.name] = kernel
+            self._lines += kernel.text.count("\n")
+        if self._lines < self._full_at:
+            return []
+        share = min(self._lines // (2 * core_count()), 4 * _LINES_IN_A_BATCH)
+        self._full_at = self._lines + max(share, _LINES_IN_A_BATCH)
+        return self.rest()
+
+    def rest(self) -> list[Kernel]:
+        batch, self._batch = self._batch, {}
+        return [*batch.values()]
+
+
+def _batches(kernels: list[Kernel]) -> list[list[Kernel]]:
+    batcher = _Batcher()
+    full = [*map(batcher.add, sorted(kernels, key=lambda kernel: len(kernel.text)))]
+    return [*filter(None, [*full, batcher.rest()])]
 
 
 def _build_options(device: cl.Device) -> list[str]:
     # Otherwise a GPU's `21.0 / 7.0` may lie just below 3, and `floor` or `round` shows it.
     can_round = device.single_fp_config & cl.device_fp_config.CORRECTLY_ROUNDED_DIVIDE_SQRT
     return ["-cl-std=CL1.2", "-w", *["-cl-fp32-correctly-rounded-divide-sqrt"] * bool(can_round)]
+
+
+@contextmanager
+def _remarks_logged() -> Iterator[None]:
+    with warnings.catch_warnings(record=True) as remarks:
+        warnings.simplefilter("always")
+        yield
+    for remark in remarks:
+        _log.debug("%s", remark.message)
 
 
 class Programs:
@@ -65,6 +85,7 @@ class Programs:
         """What a cached result holds for."""
         self._by_kernel: BoundedCache[Any] = BoundedCache(_MOST_KERNELS)
         self.builds = 0
+        self._ahead: Builders | None = None
 
     def __contains__(self, kernel: Kernel) -> bool:
         return self._by_kernel.find(kernel.name) is not None
@@ -83,11 +104,14 @@ class Programs:
             _log.debug("The driver refused its own binary: %s", error)
             return None
 
+    def _label(self, kernel: Kernel) -> bytes | None:
+        """Of a program on disk that has it, whatever model that was built for."""
+        return disk_cache.read(*self._key(program_source([kernel])))
+
     def _from_disk(self, kernels: list[Kernel]) -> Batches:
-        """Each kernel's entry names a program that has it, whatever model that was built for."""
         names: defaultdict[bytes, list[str]] = defaultdict(list)
         for kernel in kernels:
-            if label := disk_cache.read(*self._key(program_source([kernel]))):
+            if label := self._label(kernel):
                 names[label].append(kernel.name)
         # The driver loads one program while the caller looks at the last.
         pool = ThreadPoolExecutor(1)
@@ -115,21 +139,6 @@ class Programs:
         cores = core_count() // job.ranks.size
         return min(cores - 1, fitting, _MOST_WORKERS, (batches - 1) // 2)
 
-    def _build_batches(
-        self, waiting: deque[list[Kernel]], done: SimpleQueue[Built], worker: BuildWorker | None
-    ) -> None:
-        if worker is not None and worker.build("") is None:
-            return
-        while waiting:
-            try:
-                batch = waiting.pop()
-            except IndexError:  # Another thread was quicker.
-                return
-            try:
-                done.put(self._built_batch(batch, worker))
-            except Exception as error:
-                done.put(error)
-
     def _built_batch(self, batch: list[Kernel], worker: BuildWorker | None) -> dict[str, Any]:
         source = program_source(batch)
         binary = worker.build(source) if worker else None
@@ -143,29 +152,45 @@ class Programs:
             disk_cache.write(label, *self._key(program_source([kernel])))
         return {kernel.name: program for kernel in batch}
 
-    def _compiled(self, kernels: list[Kernel]) -> Batches:
-        """On other threads, so that Ctrl-C need not wait for the driver."""
-        self.builds += 1
-        waiting, done = deque(batches := _batches(kernels)), SimpleQueue[Built]()
-        workers: list[BuildWorker] = []
-        count = 0
+    def _new_builders(self) -> Builders:
+        return Builders(self._built_batch, lambda: BuildWorker(self._device, self._options))
+
+    @contextmanager
+    def building_ahead(self) -> Iterator[Callable[[int], Listener]]:
+        """Lets workers build while a plan is made. `build` then takes what they have done.
+
+        It gives a function that takes about how many kernels will come, and gives their listener.
+        """
+        builders, batcher = self._new_builders(), _Batcher()
+
+        def listener(kernel: Kernel) -> None:
+            is_built = kernel.name in builders.added or kernel in self or self._label(kernel)
+            if not is_built and (batch := batcher.add(kernel)):
+                builders.add(batch)
+
+        def expect(count: int) -> Listener:
+            self._ahead = builders
+            builders.start_workers(self._worker_count(count // _KERNELS_IN_A_BATCH))
+            return listener
+
         try:
-            with suppress(OSError):
-                for _ in range(self._worker_count(len(batches))):
-                    workers.append(BuildWorker(self._device, self._options))
-            for worker in (None, *workers):
-                Thread(target=self._build_batches, args=(waiting, done, worker)).start()
-            while count < len(kernels):
-                compilation.count(count, len(kernels))
-                with suppress(Empty):  # On Windows, only a wait that ends lets Ctrl-C in.
-                    if isinstance(built := done.get(timeout=0.1), Exception):
-                        raise built
-                    count += len(built)
-                    yield built
+            with warnings.catch_warnings():
+                warnings.simplefilter("ignore", cl.CompilerWarning)
+                yield expect
         finally:
-            waiting.clear()
-            for worker in workers:
-                worker.stop()
+            self._ahead = None
+            builders.stop()
+
+    def _compiled(self, kernels: list[Kernel], builders: Builders) -> Batches:
+        self.builds += 1
+        batches = _batches([x for x in kernels if x.name not in builders.added])
+        for batch in batches:
+            builders.add(batch)
+        try:
+            builders.start_workers(self._worker_count(len(batches)))
+            yield from builders.results({kernel.name for kernel in kernels})
+        finally:
+            builders.stop()
 
     def _can_run(self, program: cl.Program, kernel: Kernel) -> bool:
         return launcher(program, kernel.name).largest_group(self._device) >= kernel.group_size
@@ -174,14 +199,19 @@ class Programs:
         """Each kernel's program; or None if one cannot run at its work-group size."""
         wanted = {kernel.name: kernel for kernel in kernels}
         found = {name: program for name in wanted if (program := self._by_kernel.find(name))}
-        with warnings.catch_warnings(record=True) as remarks:
-            warnings.simplefilter("always")
-            for source in (self._from_disk, self._compiled):
-                missing = [kernel for name, kernel in wanted.items() if name not in found]
-                if missing and not self._take(source(missing), wanted, found):
-                    return None
-        for remark in remarks:
-            _log.debug("%s", remark.message)
+        builders = self._new_builders()
+        if self._ahead and not self._ahead.added.isdisjoint(wanted):
+            builders, self._ahead = self._ahead, None
+
+        def missing() -> list[Kernel]:
+            return [kernel for name, kernel in wanted.items() if name not in found]
+
+        with _remarks_logged():
+            stored = [x for x in missing() if x.name not in builders.added]
+            if stored and not self._take(self._from_disk(stored), wanted, found):
+                return None
+            if missing() and not self._take(self._compiled(missing(), builders), wanted, found):
+                return None
         return found
 
     def _take(self, programs: Batches, wanted: dict[str, Kernel], found: dict[str, Any]) -> bool:

@@ -8,7 +8,7 @@ import pytest
 from ceras.common import progress
 from ceras.graph.elementwise import apply
 from ceras.graph.reductions import reduce
-from ceras.runtime import build_worker, programs
+from ceras.runtime import build_worker, builders, plan_cache, programs
 from ceras.runtime.opencl import OpenCLDevice
 from tests.support.kernels import check
 
@@ -30,12 +30,26 @@ def fresh(opencl, tmp_path, monkeypatch):
 
 
 def test_a_worker_builds_what_the_device_runs(fresh, monkeypatch):
-    build_batches = programs.Programs._build_batches
-    monkeypatch.setattr(
-        programs.Programs, "_build_batches", lambda *args: args[-1] and build_batches(*args)
-    )
+    work = builders.Builders._work
+    monkeypatch.setattr(builders.Builders, "_work", lambda *args: args[-1] and work(*args))
     monkeypatch.setattr(programs.Programs, "_from_source", None)
     assert len(check(fresh, _many_kernels, SHAPE).launches) > 2
+
+
+def test_a_large_plan_is_built_while_it_is_made_and_each_kernel_once(fresh, monkeypatch):
+    monkeypatch.setattr(plan_cache, "_FEWEST_NODES", 1)
+    built, build_batch, build = [], programs.Programs._built_batch, programs.Programs.build
+    has_begun = threading.Event()
+
+    def noted(self, batch, worker):
+        built.extend(kernel.name for kernel in batch)
+        has_begun.set()
+        return build_batch(self, batch, worker)
+
+    monkeypatch.setattr(programs.Programs, "_built_batch", noted)
+    monkeypatch.setattr(programs.Programs, "build", lambda *x: has_begun.wait(60) and build(*x))
+    plan = check(fresh, _many_kernels, SHAPE)
+    assert sorted(built) == sorted({x.kernel.name for x in plan.launches})
 
 
 @pytest.mark.parametrize("command", [["false"], ["no such program"]])
