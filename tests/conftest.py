@@ -20,6 +20,8 @@ os.environ.setdefault("JAX_DISABLE_MOST_OPTIMIZATIONS", "1")
 os.environ["JAX_DEFAULT_MATMUL_PRECISION"] = "highest"
 
 from ceras.common.naming import reset_names
+from ceras.common.settings import settings
+from ceras.kernels import ptx, tensor_product
 from ceras.runtime.interpreter import NumpyDevice
 from ceras.runtime.opencl import OpenCLDevice
 from ceras.runtime.selection import choose_device
@@ -96,6 +98,22 @@ def device(request, opencl):
     from tests.support.kernels import as_family
 
     return as_family(opencl, request.param)
+
+
+@pytest.fixture
+def tensor_cores(opencl, monkeypatch):
+    """An NVIDIA GPU, or else an imitation of one, that uses them for products of any size."""
+    from tests.support import tensor_cores
+
+    monkeypatch.setattr(settings, "tf32", True)
+    monkeypatch.setattr(tensor_product, "LEAST_WORK", 1)
+    if opencl.target.has_tensor_cores:
+        assert opencl.tensor_cores_work
+        return opencl
+    if not tensor_cores.can_imitate(opencl):
+        pytest.skip("no tensor cores, and no sub-groups to imitate them with")
+    monkeypatch.setattr(ptx, "FUNCTIONS", ptx.FUNCTIONS | tensor_cores.FUNCTIONS)
+    return tensor_cores.imitation(opencl)
 
 
 @pytest.fixture

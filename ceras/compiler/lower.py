@@ -1,17 +1,18 @@
 """From the primitives that users build to the ones that kernels are written for."""
 
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from ceras.compiler import convolutions, loops
+from ceras.compiler.attention import has_kernel, lower_attention
 from ceras.compiler.products import matmul, stored
 from ceras.compiler.reductions import lower_reduction
 from ceras.compiler.scatters import lower_scatter
 from ceras.compiler.simplify import simplify
 from ceras.graph import views
 from ceras.graph.casts import cast
-from ceras.graph.composite import expanded
+from ceras.graph.composite import Composite, expanded
 from ceras.graph.control import Scan
 from ceras.graph.graph import ClosedGraph, rewritten_since
 from ceras.graph.indexing import Scatter
@@ -55,7 +56,7 @@ LOWERINGS: dict[type, Callable[[Target, Any, Node], Node]] = {
     Concatenate: _concatenate,
     Scatter: lower_scatter,
 }
-"""A composite with no entry becomes its body. Kernels take other primitives as they are."""
+"""Kernels take other primitives as they are."""
 
 
 def _with_lowered_bodies(target: Target, graph: ClosedGraph) -> ClosedGraph:
@@ -94,8 +95,23 @@ def lower(target: Target, graph: ClosedGraph) -> ClosedGraph:
         )[0]
 
     optimizes = "simplify" not in target.skipped
-    graph = expanded(graph, lambda x, node: None if type(x) in LOWERINGS else x.body(node.inputs))
-    graph = simplify(graph, optimizes)
+    kept = []
+
+    def body_unless_fused(composite: Composite, node: Node) -> list[Node] | None:
+        if has_kernel(target, composite, node):
+            kept.append(node)
+            return None
+        return composite.body(node.inputs)
+
+    def fused_or_body(composite: Composite, node: Node) -> Sequence[Node]:
+        if has_kernel(target, composite, node):
+            return lower_attention(target, composite, node)
+        return composite.body(node.inputs)
+
+    # A fused kernel takes in its constants and masks, so those are simplified before it is made.
+    graph = simplify(expanded(graph, body_unless_fused), optimizes)
+    if kept:
+        graph = simplify(expanded(graph, fused_or_body), optimizes)
     if any(node.dtype == SEVERAL for node in graph.nodes):
         graph = _with_lowered_bodies(target, graph)
     return simplify(graph.rewrite(lowered), optimizes)

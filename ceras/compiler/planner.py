@@ -7,6 +7,7 @@ from typing import Any
 from ceras.common.collector import without_collections
 from ceras.common.dtypes import NARROWED
 from ceras.compiler.fuse import Cluster, Clusters
+from ceras.compiler.fused import Fused
 from ceras.compiler.loops import Loop
 from ceras.compiler.lower import lower
 from ceras.compiler.memory import ChunkedScratch, Scratch, byte_size
@@ -181,6 +182,10 @@ class _Block:
                 dying.setdefault(last_use[node], []).append(node)
             if isinstance(call := batch[0].first.primitive, control.HostCall):
                 steps.append(self._host_call(call, batch[0]))
+            elif isinstance(fused := batch[0].first.primitive, Fused):
+                node, *items = batch[0].members
+                results = {index_of(item): self.slots[item] for item in items}
+                steps.append(self._step(fused.groups([*map(self._slot_of, node.inputs)], results)))
             elif batch[0].first.dtype == SEVERAL:
                 steps += self._control(batch[0])
             else:

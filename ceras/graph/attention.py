@@ -1,7 +1,8 @@
 """Attention and its gradient, as composites.
 
-Long sequences go through a block of queries at a time, so that memory is linear in the length. The
-blocks are a scan, whose gradient computes each block's scores again in place of keeping them.
+Most devices have kernels for them. In the bodies, long sequences go through a block of queries at a
+time, so that memory is linear in the length. The blocks are a scan, whose gradient computes each
+block's scores again in place of keeping them.
 """
 
 import math
@@ -25,7 +26,7 @@ from ceras.graph.shapes import broadcast_shapes, is_one, shapes_differ, sizes_di
 from ceras.graph.sizes import is_named, reaches, typical
 from ceras.graph.views import iota
 
-_MASKED = -1e38
+MASKED = -1e38
 """Finite, so that a row with every key masked attends evenly and gives no NaN."""
 _SCORES_IN_A_BLOCK = 1 << 23
 _FEWEST_QUERIES = 128
@@ -58,9 +59,9 @@ class Attention(Composite, WithSeveralResults):
     zeroes_masked: bool = False
     """Whether a row with every key masked gives 0, rather than attending evenly."""
     in_blocks: bool | None = None
-    """By default, blocks are used where the scores are large."""
+    """False rules out kernels too. By default, the body has blocks where the scores are large."""
 
-    def _operands(self, inputs: Sequence[Node]) -> Operands:
+    def operands(self, inputs: Sequence[Node]) -> Operands:
         return Operands(**dict(zip(self.given, inputs)))
 
     def results(self, inputs: Sequence[Node]) -> list[Type]:
@@ -79,7 +80,7 @@ class Attention(Composite, WithSeveralResults):
         return most if is_named(targets) else math.ceil(targets / max(targets // most, 1))
 
     def body(self, inputs: Sequence[Node]) -> list[Node]:
-        x = self._operands(inputs)
+        x = self.operands(inputs)
         batch, targets, heads, depth = x.query.shape
         if (size := self._block_size(x)) is None:
             return [self._attended(x, iota((targets,)), targets)]
@@ -101,6 +102,33 @@ class Attention(Composite, WithSeveralResults):
         joined = views.reshape(joined, (batch, count * size, *result.shape[2:]))
         return [views.slice_axis(joined, 1, 0, targets)]
 
+    def allowed(self, x: Operands, rows: Node) -> Node | None:
+        """Which keys the queries at `rows` may see."""
+        if not self.is_causal:
+            return x.mask
+        earlier = apply("le", iota(x.key.shape[1:2]), views.reshape(rows, (rows.size, 1)))
+        return earlier if x.mask is None else apply("and", x.mask, earlier)
+
+    def logits(self, x: Operands, scores: Node, rows: Node, masked: float = MASKED) -> Node:
+        scores = mul(cast(scores, dtypes.promote(scores.dtype, "float32")), x.scale)
+        if self.soft_cap is not None:
+            scores = mul(apply("tanh", div(scores, self.soft_cap)), self.soft_cap)
+        if x.bias is not None:
+            scores = add(scores, x.bias)
+        allowed = self.allowed(x, rows)
+        return scores if allowed is None else where(allowed, scores, masked)
+
+    def dropped(self, x: Operands, weights: Node, rows: Node, all_targets: int) -> Node:
+        if x.dropout_key is None or x.dropout_counter is None:
+            return weights
+        batch, heads, targets, sources = weights.shape
+        lines = cast(views.reshape(iota((batch * heads,)), (batch, heads, 1, 1)), "uint32")
+        lines = add(mul(lines, all_targets), cast(views.reshape(rows, (targets, 1)), "uint32"))
+        places = add(mul(lines, sources), cast(iota((sources,)), "uint32"))
+        bits = apply("philox", places, x.dropout_counter, x.dropout_key)
+        kept = apply("le", int(self.dropout * 2**32), bits)
+        return where(kept, mul(weights, 1 / (1 - self.dropout)), 0)
+
     def _attended(self, x: Operands, rows: Node, all_targets: int) -> Node:
         """For the queries at `rows`."""
         query, key, value = (views.permute(part, (0, 2, 1, 3)) for part in x[:3])
@@ -110,25 +138,10 @@ class Attention(Composite, WithSeveralResults):
         grouped = (batch, key_heads, heads // key_heads * targets)
         scores = matmul(views.reshape(query, (*grouped, depth)), views.swap_last_axes(key))
         scores = views.reshape(scores, (batch, heads, targets, sources))
-        scores = mul(cast(scores, dtypes.promote(scores.dtype, "float32")), x.scale)
-        if self.soft_cap is not None:
-            scores = mul(apply("tanh", div(scores, self.soft_cap)), self.soft_cap)
-        if x.bias is not None:
-            scores = add(scores, x.bias)
-        allowed, rows = x.mask, views.reshape(rows, (targets, 1))
-        if self.is_causal:
-            earlier = apply("le", iota((sources,)), rows)
-            allowed = earlier if allowed is None else apply("and", allowed, earlier)
-        weights = softmax(scores if allowed is None else where(allowed, scores, _MASKED), -1)
-        if self.zeroes_masked and allowed is not None:
+        weights = softmax(self.logits(x, scores, rows), -1)
+        if self.zeroes_masked and (allowed := self.allowed(x, rows)):
             weights = where(allowed, weights, 0)
-        if x.dropout_key is not None and x.dropout_counter is not None:
-            lines = views.reshape(iota((batch * heads,)), (batch, heads, 1, 1))
-            lines = add(mul(cast(lines, "uint32"), all_targets), cast(rows, "uint32"))
-            places = add(mul(lines, sources), cast(iota((sources,)), "uint32"))
-            bits = apply("philox", places, x.dropout_counter, x.dropout_key)
-            kept = apply("le", int(self.dropout * 2**32), bits)
-            weights = where(kept, mul(weights, 1 / (1 - self.dropout)), 0)
+        weights = self.dropped(x, weights, rows, all_targets)
         mixed = matmul(views.reshape(cast(weights, value.dtype), (*grouped, sources)), value)
         mixed = views.reshape(mixed, (batch, heads, targets, value.shape[-1]))
         return views.permute(mixed, (0, 2, 1, 3))

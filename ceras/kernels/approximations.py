@@ -46,3 +46,11 @@ BODIES = {
     f" return s < 1.0f ? a * {_polynomial('s', _ERF)} : a < 0 ? -far : far;",
 }
 """Each body may call the first."""
+DECAY = (
+    _FUSING + "{T} x = a < -69.0f ? ({T})(-69.0f) : a;"
+    " {T} shifted = x * 1.442695f + 12583039.0f, n = shifted - 12583039.0f;"
+    " {T} r = x - n * 0.693359375f; r = r + n * 2.1219444e-4f;"
+    f" {{T}} power = r + r * r * {_polynomial('r', _EXP)} + 1.0f;"
+    " return a < -69.0f ? ({T})(0) : power * as_{T}(as_int{n}(shifted) << 23);"
+)
+"""`exp` below 0. It stops well above the subnormal numbers, on which some processors are slow."""

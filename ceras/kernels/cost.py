@@ -4,6 +4,7 @@ from ceras.common.dtypes import itemsize
 from ceras.graph.node import Kind
 from ceras.graph.sizes import typical
 from ceras.kernels.group import Group
+from ceras.kernels.sweeps.primitives import Sweep
 
 
 def _smaller(first: int, second: int) -> int:
@@ -11,13 +12,18 @@ def _smaller(first: int, second: int) -> int:
 
 
 def count_operations(group: Group) -> int:
-    """One for each element of a function, and two for each multiply-add of a product."""
+    """One for each element of a function, and two for each multiply-add of a product.
+
+    It counts the scores that a mask lets attention skip.
+    """
     total = 0
     for node in group.nodes:
         if node in group.inputs:
             continue
-        if node.kind is Kind.PRODUCT:
-            total += 2 * node.inputs[0].size * node.shape[3]
+        if node.is_a(Sweep):
+            total += sum(2 * x.size * y.shape[2] for x, y in Sweep.products(node.inputs))
+        elif node.kind is Kind.PRODUCT:
+            total += 2 * node.inputs[0].size * node.shape[-1]
         elif node.kind in (Kind.MAP, Kind.REDUCTION):
             total += _smaller(node.inputs[0].size, group.domain.size)
     return total

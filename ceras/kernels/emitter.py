@@ -13,7 +13,7 @@ from ceras.kernels import views
 from ceras.kernels.formulas import literal, register_type
 from ceras.kernels.group import Group
 from ceras.kernels.index import LANE, ZERO, Index, Position, variable
-from ceras.kernels.primitives import Decode, LoopStep, Store, Write, WriteRow
+from ceras.kernels.primitives import Decay, Decode, LoopStep, Store, Write, WriteRow
 from ceras.kernels.source import Source
 
 
@@ -174,6 +174,10 @@ class Emitter:
         code = self.source.formulas.cast(codes[0], operand_dtype, node.dtype, width)
         return self.result(code, node.dtype, width)
 
+    def _decay(self, node: Node, position: Position) -> Steps:
+        code, width = yield node.inputs[0], position
+        return self._let(self.source.formulas.decayed(code, width), node.dtype, width)
+
     def _otherwise(self, fill: Any, node: Node, position: Position) -> Register:
         width = self.width if self._varies(position.flat) else 1
         return self._let(literal(fill, node.dtype), node.dtype, width)
@@ -219,6 +223,7 @@ class Emitter:
     FORMS: ClassVar[dict[type, Callable[..., Steps]]] = {
         Iota: _leaf,
         Gather: _gather,
+        Decay: _decay,
         **dict.fromkeys((Map, Cast, Bitcast), _map),
         **dict.fromkeys((Decode, Store, Write, WriteRow), _unchanged),
     }

@@ -115,6 +115,8 @@ class Formulas:
     def __init__(self, is_cpu: bool) -> None:
         self.is_cpu = is_cpu
         self.functions: dict[str, str] = {}
+        self.decay = "exp({})"
+        """How a GPU computes `Decay`."""
 
     def _fields(self, dtype: str, width: int) -> dict[str, str]:
         name, n = register_type(dtype, width), _suffix(width)
@@ -151,6 +153,11 @@ class Formulas:
             return self._call(name, body, operands, dtype, width)
         template = (_FLOAT if is_float else _INTEGER).get(name, f"{name}({', '.join(operands)})")
         return template.format(**dict(zip("abc", operands)), **self._fields(dtype, width))
+
+    def decayed(self, code: str, width: int) -> str:
+        if self.is_cpu:
+            return self._call("decay", approximations.DECAY, [code], "float32", width)
+        return self.decay.format(code)
 
     def narrowed(self, code: str, dtype: str, width: int) -> str:
         """A register's value, rounded or wrapped as storing it in `dtype` would."""

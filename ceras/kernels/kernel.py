@@ -17,6 +17,8 @@ from ceras.kernels.index import variable
 from ceras.kernels.part import Part
 from ceras.kernels.primitives import MergeRuns, TiledProduct
 from ceras.kernels.source import Argument, Source, words_of
+from ceras.kernels.sweeps.primitives import Sweep
+from ceras.kernels.sweeps.sweep import sweep_part, threads_of
 from ceras.kernels.target import Target
 
 SEQUENTIAL_PARTS: dict[type, Callable[[Target, Group], Part]] = {
@@ -76,13 +78,15 @@ def group_size_for(target: Target, first: Node) -> int:
     """The work-group size of a group that begins with `first`."""
     if first.is_a(TiledProduct) and _family_of(target, first) is tensor_product:
         return tensor_product.THREADS
-    return target.group_size
+    return threads_of(first) if first.is_a(Sweep) else target.group_size
 
 
 def _part(target: Target, group: Group) -> tuple[str, Part]:
     first = group.members[0]
     if first.is_a(TiledProduct):
         return "product", _family_of(target, first).product_part(target, group)
+    if first.is_a(Sweep):
+        return "attention", sweep_part(target, group)
     if sequential := SEQUENTIAL_PARTS.get(type(first.primitive)):
         return first.primitive.name, sequential(target, group)
     if group.domain.depth != 1:
@@ -91,7 +95,7 @@ def _part(target: Target, group: Group) -> tuple[str, Part]:
 
 
 def _finish(
-    source: Source, kind: str, work_groups: int, group_size: int, parts: Iterable[str] = ()
+    source: Source, kind: str, work_groups: int, group_size: int, parts: Sequence[str] = ()
 ) -> Generated:
     arrays = [
         f"  __local {c_type} {name}[{size}] __attribute__((aligned(16)));"
@@ -101,7 +105,7 @@ def _finish(
     parameters, words = source.parameters(), sum(words_of(dtype) for _, dtype in source.sizes)
     # By value, they cost a launch no further buffer, and a GPU no wait for memory.
     has_room = len(source.buffers) + WORDS_BY_VALUE // 2 <= source.target.most_buffers
-    by_value = 0 < words <= WORDS_BY_VALUE and kind != "batch" and has_room
+    by_value = 0 < words <= WORDS_BY_VALUE and not parts and has_room
     unpacking = []
     if by_value:
         parameters[-1] = f"int{WORDS_BY_VALUE} words"
@@ -194,8 +198,9 @@ def generate(target: Target, groups: Sequence[Group], known: Known) -> Generated
             whole.lines += fence
         whole.lines += fence
         start = stop
-    texts = (f"__attribute__((always_inline))\nvoid {name}{text}" for text, name in names.items())
-    return _finish(whole, "batch", start, group_size, texts)
+    texts = [f"__attribute__((always_inline))\nvoid {name}{text}" for text, name in names.items()]
+    kind = "attention" if groups[0].members[0].is_a(Sweep) else "batch"
+    return _finish(whole, kind, start, group_size, texts)
 
 
 def generate_loop(

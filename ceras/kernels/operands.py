@@ -12,12 +12,15 @@ from ceras.kernels.primitives import Decode
 from ceras.kernels.source import Source
 
 
+def operands_of(group: Group) -> "list[Operand]":
+    return [Operand(group, node, side) for side, node in enumerate(group.members[0].inputs)]
+
+
 class Operand:
     """The first (`side` 0) or second operand, by batch, row or column (`across`), and depth."""
 
-    def __init__(self, group: Group, side: int) -> None:
-        self.group, self.side = group, side
-        self.node = group.members[0].inputs[side]
+    def __init__(self, group: Group, node: Node, side: int) -> None:
+        self.group, self.node, self.side = group, node, side
         self.is_deep = self._stride(0, 1) < self._stride(1, 0)
         """Whether neighbours along the depth are the nearer ones."""
 

@@ -125,6 +125,16 @@ class Decode(Primitive):
 
 
 @dataclass(frozen=True)
+class Decay(Primitive):
+    """`exp` of what is at most 0. It is quicker, and may give 0 for less than 1e-30."""
+
+    kind, keeps_places = Kind.MAP, True
+
+    def evaluate(self, node: Node, arrays: Arrays) -> np.ndarray:
+        return np.exp(arrays[0])
+
+
+@dataclass(frozen=True)
 class Store(Primitive):
     """Its input, held in a buffer of its own."""
 

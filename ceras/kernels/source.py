@@ -13,6 +13,7 @@ from ceras.kernels.index import ZERO, Atom, Index, variable
 from ceras.kernels.target import Target
 
 LARGEST_INDEX = 2**31 - 1
+BARRIER = "barrier(CLK_LOCAL_MEM_FENCE);"
 
 
 Argument = tuple[Number, str]
@@ -88,6 +89,12 @@ class Source:
     def let_index(self, code: str, count: int) -> Index:
         """An index that the algebra cannot see into, known to lie in `[0, count)`."""
         return ZERO if surely_at_most(count, 1) else variable(self.let("int", code), count)
+
+    def clamped(self, index: Index, count: int) -> Index:
+        """An index that is not negative, or `count - 1` if that is less."""
+        if index.lies_within(count):
+            return index
+        return self.let_index(f"min({self.text(index)}, {self.number(count - 1)})", count)
 
     @contextmanager
     def block(self, header: str = "") -> Iterator[None]:

@@ -59,5 +59,9 @@ def ceil_div(dividend: int, divisor: int) -> int:
     return (dividend + divisor - 1) // divisor
 
 
+def rounded_up(number: int, multiple: int) -> int:
+    return ceil_div(number, multiple) * multiple
+
+
 def floor_power_of_two(number: int) -> int:
     return 1 << max(number, 1).bit_length() - 1

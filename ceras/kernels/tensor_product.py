@@ -6,14 +6,15 @@ Four warps share a tile. `cp.async` fills a ring of stages in local memory while
 import math
 from typing import NamedTuple
 
+from ceras.kernels import ptx
 from ceras.kernels.emitter import Emitter
 from ceras.kernels.formulas import register_type
 from ceras.kernels.group import Group
 from ceras.kernels.index import Index, Position, unflatten, variable
-from ceras.kernels.operands import Operand
+from ceras.kernels.operands import operands_of
 from ceras.kernels.part import Part, vector_width
 from ceras.kernels.primitives import Tiling, tiled_product
-from ceras.kernels.source import Source
+from ceras.kernels.source import BARRIER, Source
 from ceras.kernels.target import Target, ceil_div
 from ceras.kernels.tensor_stages import STAGE_FLOATS, THREADS, HalfSide, Side
 from ceras.kernels.tiling import cheapest_tilings
@@ -21,17 +22,7 @@ from ceras.kernels.tiling import cheapest_tilings
 _LOCAL_FLOATS = 48 * 256
 LEAST_WORK = 1 << 26
 """Smaller products gain little, and keep full precision."""
-_BARRIER = "barrier(CLK_LOCAL_MEM_FENCE);"
-_MMA = (
-    "float4 mma_{1}(float4 c, uint a0, uint a1, uint a2, uint a3, uint b0, uint b1) {{"
-    " float x = c.x, y = c.y, z = c.z, w = c.w;"
-    ' asm("mma.sync.aligned.m16n8k{0}.row.col.f32.{1}.{1}.f32'
-    ' {{%0,%1,%2,%3}}, {{%4,%5,%6,%7}}, {{%8,%9}}, {{%0,%1,%2,%3}};"'
-    ' : "+f"(x), "+f"(y), "+f"(z), "+f"(w)'
-    ' : "r"(a0), "r"(a1), "r"(a2), "r"(a3), "r"(b0), "r"(b1));'
-    " return (float4)(x, y, z, w); }}"
-)
-_FORMS = {"float32": ("tf32", Side), "float16": ("f16", HalfSide), "bfloat16": ("bf16", HalfSide)}
+_SIDES = {"float32": Side, "float16": HalfSide, "bfloat16": HalfSide}
 
 
 class _Tile(NamedTuple):
@@ -57,11 +48,11 @@ TILES = {
 
 def is_usable(target: Target, dtype: str, shape: tuple[int, ...]) -> bool:
     fits = target.has_tensor_cores and target.group_size >= THREADS
-    return fits and dtype in _FORMS and math.prod(shape) >= LEAST_WORK
+    return fits and dtype in _SIDES and math.prod(shape) >= LEAST_WORK
 
 
 def tilings(target: Target, dtype: str, shape: tuple[int, int, int, int]) -> list[Tiling]:
-    tiles = {size: tile._replace(depth=_FORMS[dtype][1].depth) for size, tile in TILES.items()}
+    tiles = {size: tile._replace(depth=_SIDES[dtype].stage_depth) for size, tile in TILES.items()}
     return cheapest_tilings(target, shape, tiles)
 
 
@@ -71,8 +62,8 @@ def product_part(target: Target, group: Group) -> Part:
     height, breadth, _ = tiled_product(node).tiling
     warps_down = TILES[height, breadth].warps_down
     warps_across = THREADS // 32 // warps_down
-    form, side_type = _FORMS[node.inputs[0].dtype]
-    depth, stage_size = side_type.depth, (height + breadth) * STAGE_FLOATS
+    form, side_type = ptx.FORMS[node.inputs[0].dtype], _SIDES[node.inputs[0].dtype]
+    depth, stage_size = side_type.stage_depth, (height + breadth) * STAGE_FLOATS
     slots = min(_LOCAL_FLOATS // stage_size, 4)
     stages = ceil_div(node.inputs[0].shape[2], depth * splits)
     grid = (splits, batches, ceil_div(rows, height), ceil_div(columns, breadth))
@@ -80,12 +71,12 @@ def product_part(target: Target, group: Group) -> Part:
     warp_row, warp_column, octet, member = unflatten(thread, (warps_down, warps_across, 8, 4))
 
     def write(source: Source, work_group: Index) -> None:
-        source.formulas.functions[f"mma_{form}"] = _MMA.format(depth // 2, form)
         split, batch, row_tile, column_tile = unflatten(work_group, grid)
         top, left = row_tile * height, column_tile * breadth
         memory = source.local_array("stages", "float", slots * stage_size)
-        a = side_type(source, Operand(group, 0), height, warps_down, 0)
-        b = side_type(source, Operand(group, 1), breadth, warps_across, height)
+        of_a, of_b = operands_of(group)
+        a = side_type(source, of_a, height, warps_down, 0)
+        b = side_type(source, of_b, breadth, warps_across, height)
         sums = [[source.let("float4", "0") for _ in range(b.count)] for _ in range(a.count // 2)]
 
         def ring(stage: Index) -> str:
@@ -99,13 +90,13 @@ def product_part(target: Target, group: Group) -> Part:
             where, wanted = ring(stage), f"{source.text(stage)} < {source.number(stages)}"
             for side, corner in ((a, top), (b, left)):
                 side.fetch(where, batch, corner, (split * stages + known) * depth, wanted)
-            source.line('asm volatile("cp.async.commit_group;");')
+            ptx.run(source, "commit_copies")
 
         with source.loop(slots - 1, unroll=False) as stage:
             fetch(stage)
         with source.loop(stages, unroll=False) as stage:
-            source.line(f'asm volatile("cp.async.wait_group {slots - 2};" ::: "memory");')
-            source.line(_BARRIER)
+            ptx.run(source, f"await_copies{slots - 2}")
+            source.line(BARRIER)
             where = ring(stage)
             xs, ys = (
                 a.take(where, warp_row, octet, member),
@@ -116,8 +107,8 @@ def product_part(target: Target, group: Group) -> Part:
                 for row, upper, lower in zip(sums, xs[::2], xs[1::2]):
                     for total, y in zip(row, ys):
                         values = upper[k], lower[k], upper[k + 1], lower[k + 1], y[k], y[k + 1]
-                        source.line(f"{total} = mma_{form}({total}, {', '.join(values)});")
-        source.line('asm volatile("cp.async.wait_group 0;" ::: "memory");')
+                        source.line(f"{total} = {ptx.call(source, f'mma_{form}', total, *values)};")
+        ptx.run(source, "await_copies0")
         finish(source, a, b, sums, [split, batch, top, left])
 
     def finish(
@@ -130,7 +121,7 @@ def product_part(target: Target, group: Group) -> Part:
         own_rows = a.count // passes
         share = 8 * own_rows
         for number in range(passes):
-            source.line(_BARRIER)
+            source.line(BARRIER)
             for own in range(number * own_rows, (number + 1) * own_rows):
                 row = warp_row * share + octet + own % own_rows * 8
                 for j, total in enumerate(sums[own // 2]):
@@ -139,7 +130,7 @@ def product_part(target: Target, group: Group) -> Part:
                             row * pitch + b.across(warp_column, j, member * 2 + odd)
                         )
                         source.line(f"stages[{place}] = {total}.s{own % 2 * 2 + odd};")
-            source.line(_BARRIER)
+            source.line(BARRIER)
             source.line("#pragma unroll 2")
             with source.loop(warps_down * share * breadth // (THREADS * width)) as turn:
                 emitter = Emitter(source, group, width)

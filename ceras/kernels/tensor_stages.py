@@ -3,6 +3,8 @@
 A stage holds 64 bytes of depth: 16 floats for TF32, or 32 values of half precision.
 """
 
+from ceras.common.dtypes import itemsize
+from ceras.kernels import ptx
 from ceras.kernels.formulas import register_type
 from ceras.kernels.index import ZERO, Index, variable
 from ceras.kernels.operands import Operand
@@ -10,70 +12,44 @@ from ceras.kernels.source import Source
 
 THREADS = 128
 STAGE_FLOATS = 16
-_COPY = (
-    "void copy{0}(__local void* to, __global const void* at, int ok) {{"
-    ' asm volatile("cp.async.ca.shared.global [%0], [%1], {0}, %2;"'
-    ' :: "r"((uint)(ulong)to), "l"(at), "r"(ok ? {0} : 0)); }}'
-)
-# The tensor cores cut off 13 bits. This factor undoes the mean loss, leaves numbers that fit
-# unchanged, keeps NaN, and takes one instruction where `cvt.rna` takes several.
-_TF32 = "uint tf32(float x) { return as_uint(x * 1.00035f); }"
-_MATRICES = (
-    "uint4 {0}(__local void* at) {{ uint x, y, z, w;"
-    ' asm volatile("ldmatrix.sync.aligned.m8n8.x4{1}.shared.b16 {{%0,%1,%2,%3}}, [%4];"'
-    ' : "=r"(x), "=r"(y), "=r"(z), "=r"(w) : "r"((uint)(ulong)at) : "memory");'
-    " return (uint4)(x, y, z, w); }}"
-)
 
 
-class Side:
-    """One operand's part of each stage, laid out as it is in global memory. This form is TF32's.
-
-    Within a stage, any order of the depth gives the same sum, and any order of a warp's rows can be
-    undone at the end. So each thread takes the values that one vector load gives it.
-    """
-
-    depth, element, element_bytes = STAGE_FLOATS, "float", 4
-    widths: tuple[int, ...] = (4,)
+class Copier:
+    """Fetches `extent` rows or columns of an operand into local memory, and does not wait."""
 
     def __init__(
-        self, source: Source, operand: Operand, extent: int, warps: int, start: int
+        self, source: Source, operand: Operand, extent: int, depth: int, threads: int = THREADS
     ) -> None:
-        """`start` counts the rows of the stage that come before this operand's."""
-        self.source, self.operand, self.extent = source, operand, extent
-        self.start = start * self.depth
-        self.count = extent // warps // 8
-        """How many rows or columns a thread holds."""
+        self.source, self.operand, self.extent, self.depth = source, operand, extent, depth
+        self.threads, self.element_bytes = threads, itemsize(operand.node.dtype)
+        self.element = "float" if self.element_bytes == 4 else "ushort"
+        self.is_deep = operand.is_deep
+        """Whether neighbours along the depth are neighbours in local memory."""
 
-    @property
-    def _packed(self) -> int:
-        """How many neighbouring rows or columns a thread holds."""
-        return 1 if self.operand.is_deep else min(self.count, 4)
+    def offset(self, across: Index, along: Index) -> str:
+        """In elements."""
+        raise NotImplementedError
 
-    def _offset(self, across: Index, along: Index) -> str:
-        text = self.source.text
-        if self.operand.is_deep:
-            return text(across * self.depth + along + self.start)
-        # Threads that read different depths of one column must not meet in a bank.
-        twist = along // 4 % (min(self.extent, 32) // 8) * 8
-        return f"{text(along * self.extent + self.start)} + (({text(across)}) ^ ({text(twist)}))"
-
-    def _place(self, ring: str, across: Index, along: Index) -> str:
-        return f"(__local {self.element}*){ring} + {self._offset(across, along)}"
+    def place(self, ring: str, across: Index, along: Index) -> str:
+        return f"(__local {self.element}*){ring} + {self.offset(across, along)}"
 
     def _split(self, number: Index) -> tuple[Index, Index]:
-        if self.operand.is_deep:
-            return divmod(number, self.depth)
-        return divmod(number, self.extent)[::-1]
+        return divmod(number, self.depth) if self.is_deep else divmod(number, self.extent)[::-1]
 
-    def fetch(self, ring: str, batch: Index, corner: Index, first: Index, wanted: str) -> None:
-        source, operand, thread = self.source, self.operand, variable("thread", THREADS)
-        width = next(filter(operand.has_vectors, self.widths), 1)
-        size = width * self.element_bytes
-        for start in range(0, self.extent * self.depth, THREADS * width):
+    def _width(self) -> int:
+        widths = (4,) if self.element_bytes == 4 else (8, 4, 2)
+        is_alike = self.is_deep == self.operand.is_deep
+        return next(filter(self.operand.has_vectors, widths), 1) if is_alike else 1
+
+    def fetch(
+        self, ring: str, batch: Index, corner: Index, first: Index, wanted: str = "1"
+    ) -> None:
+        source, operand, width = self.source, self.operand, self._width()
+        size, thread = width * self.element_bytes, variable("thread", self.threads)
+        for start in range(0, self.extent * self.depth, self.threads * width):
             number = thread * width + start
             across, along = self._split(number)
-            place = self._place(ring, across, along)
+            place = self.place(ring, across, along)
             node, index, bounds = operand.address(batch, corner + across, first + along)
             tests = [wanted, *(test for bound in bounds for test in source.within(*bound))]
             exists = " & ".join(f"({test})" for test in tests)
@@ -88,8 +64,7 @@ class Side:
                 pointer = source.pointer(operand.group.inputs[node], node.dtype)
                 at = f"{pointer} + ({source.text(index)})"
                 if size >= 4:
-                    source.formulas.functions[f"copy{size}"] = _COPY.format(size)
-                    source.line(f"copy{size}({place}, {at}, {exists});")
+                    ptx.run(source, f"copy{size}", place, at, exists)
                 else:
                     source.line(f"*({place}) = {exists} ? *(__global const ushort*)({at}) : 0;")
 
@@ -101,6 +76,38 @@ class Side:
         value = f"convert_ushort{n}(as_uint{n}({value}) >> 16)" if dtype == "bfloat16" else value
         return f"*(__local {self.element}{n}*)({place}) = {value};"
 
+
+class Side(Copier):
+    """One operand's part of each stage, laid out as it is in global memory. This form is TF32's.
+
+    Within a stage, any order of the depth gives the same sum, and any order of a warp's rows can be
+    undone at the end. So each thread takes the values that one vector load gives it.
+    """
+
+    stage_depth = STAGE_FLOATS
+
+    def __init__(
+        self, source: Source, operand: Operand, extent: int, warps: int, start: int
+    ) -> None:
+        """`start` counts the rows of the stage that come before this operand's."""
+        super().__init__(source, operand, extent, self.stage_depth)
+        self.start = start * self.depth
+        self.count = extent // warps // 8
+        """How many rows or columns a thread holds."""
+
+    @property
+    def _packed(self) -> int:
+        """How many neighbouring rows or columns a thread holds."""
+        return 1 if self.operand.is_deep else min(self.count, 4)
+
+    def offset(self, across: Index, along: Index) -> str:
+        text = self.source.text
+        if self.operand.is_deep:
+            return text(across * self.depth + along + self.start)
+        # Threads that read different depths of one column must not meet in a bank.
+        twist = along // 4 % (min(self.extent, 32) // 8) * 8
+        return f"{text(along * self.extent + self.start)} + (({text(across)}) ^ ({text(twist)}))"
+
     def across(self, warp: Index, own: Index | int, group: Index) -> Index:
         """The row or column that is number `own` of the threads in one of a warp's eight groups."""
         run, place = divmod(ZERO + own, self._packed)
@@ -110,13 +117,12 @@ class Side:
         """For each of a thread's rows or columns, its four registers along the depth."""
         width = 4 if self.operand.is_deep else self._packed
         c_type = register_type("float32", width)
-        self.source.formulas.functions["tf32"] = _TF32
 
         def vector(own: int, along: int) -> list[str]:
-            place = self._place(ring, self.across(warp, own, group), member * 4 + along)
+            place = self.place(ring, self.across(warp, own, group), member * 4 + along)
             name = self.source.let(c_type, f"*(__local {c_type}*)({place})")
             lanes = (name + f".s{i}" * (width > 1) for i in range(width))
-            return [self.source.let("uint", f"tf32({lane})") for lane in lanes]
+            return [self.source.let("uint", ptx.call(self.source, "tf32", lane)) for lane in lanes]
 
         if self.operand.is_deep:
             return [vector(own, 0) for own in range(self.count)]
@@ -130,11 +136,10 @@ class Side:
 class HalfSide(Side):
     """For float16 and bfloat16, which `ldmatrix` hands out in either layout."""
 
-    depth, element, element_bytes = 2 * STAGE_FLOATS, "ushort", 2
-    widths = (8, 4, 2)
+    stage_depth = 2 * STAGE_FLOATS
     _packed = 1
 
-    def _offset(self, across: Index, along: Index) -> str:
+    def offset(self, across: Index, along: Index) -> str:
         is_deep, text = self.operand.is_deep, self.source.text
         line, place, length = (
             (across, along, self.depth) if is_deep else (along, across, self.extent)
@@ -145,13 +150,12 @@ class HalfSide(Side):
         return f"{text(line * length + self.start)} + (({text(place)}) ^ ({text(twist)}))"
 
     def take(self, ring: str, warp: Index, group: Index, member: Index) -> list[list[str]]:
-        name, form = ("matrices", "") if self.operand.is_deep else ("transposes", ".trans")
-        self.source.formulas.functions[name] = _MATRICES.format(name, form)
+        name = "matrices" if self.operand.is_deep else "transposes"
         # Each thread of the warp gives the address of one line of one of four matrices.
         lane = variable("thread", THREADS) % 32
         line, along = (lane % 8, lane // 8 * 8) if self.operand.is_deep else (ZERO, lane)
         places = (
-            self._place(ring, self.across(warp, own, line), along) for own in range(self.count)
+            self.place(ring, self.across(warp, own, line), along) for own in range(self.count)
         )
-        vectors = [self.source.let("uint4", f"{name}({place})") for place in places]
+        vectors = [self.source.let("uint4", ptx.call(self.source, name, place)) for place in places]
         return [[f"{vector}.s{i}" for i in range(4)] for vector in vectors]

@@ -43,7 +43,7 @@ def _compiler_version() -> str:
     """It changes with the code, even in a clone that is being edited."""
     root, digest = Path(__file__).parents[1], hashlib.sha256(__version__.encode())
     for package in ("common", "graph", "kernels", "compiler"):
-        for path in sorted((root / package).glob("*.py")):
+        for path in sorted((root / package).rglob("*.py")):
             digest.update(path.read_bytes())
     return digest.hexdigest()
 

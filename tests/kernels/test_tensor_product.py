@@ -1,10 +1,7 @@
-"""These run only on an NVIDIA GPU with tensor cores."""
-
 import numpy as np
 import pytest
 
 from ceras.common import dtypes
-from ceras.common.settings import settings
 from ceras.graph.casts import cast
 from ceras.graph.elementwise import mul
 from ceras.graph.gradients import gradients
@@ -17,16 +14,6 @@ from ceras.graph.windows import Window
 from ceras.kernels import tensor_product
 from ceras.kernels.primitives import Tiling
 from tests.support.kernels import check, random_input
-
-
-@pytest.fixture
-def tensor_cores(opencl, monkeypatch):
-    if not opencl.target.has_tensor_cores:
-        pytest.skip("no tensor cores")
-    assert opencl.tensor_cores_work
-    monkeypatch.setattr(settings, "tf32", True)
-    monkeypatch.setattr(tensor_product, "LEAST_WORK", 1)
-    return opencl
 
 
 def _whole_numbers(*shapes, dtype="float32"):

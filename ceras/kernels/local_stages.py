@@ -1,0 +1,119 @@
+"""A product through local memory, a few steps of its depth at a time, on any GPU."""
+
+import itertools
+import math
+from collections.abc import Callable, Sequence
+
+from ceras.kernels.formulas import register_type
+from ceras.kernels.index import ZERO, Index, variable
+from ceras.kernels.operands import Operand
+from ceras.kernels.source import BARRIER, Source
+
+PADDING = 4
+"""It keeps the threads that store a column out of each other's bank."""
+
+
+def owned(thread: Index, threads: int, own: Index, count: int) -> Index:
+    """Which of `threads * count` rows or columns is a thread's number `own`. It has runs of 4."""
+    run = math.gcd(count, 4)
+    return own // run * (threads * run) + thread * run + own % run
+
+
+class LocalSide:
+    """An operand's slice for one stage: fetched into registers, then put in local memory."""
+
+    def __init__(
+        self,
+        source: Source,
+        operand: Operand,
+        corner: tuple[Index, Index, Index],
+        tile: tuple[int, int],
+        threads: int,
+        start: int,
+    ) -> None:
+        """`corner` has the batch, and the first row and depth. `tile` has a stage's extents."""
+        self.source, self.operand, self.corner = source, operand, corner
+        self.extent, self.depth = tile
+        self.c_type = register_type(operand.node.dtype)
+        self.pitch = self.extent + PADDING
+        self.size = self.depth * self.pitch
+        self.start, self.stop = start, start + 2 * self.size
+        self.array = source.local_array(f"shared_{self.c_type}", self.c_type, self.stop)
+        self.width = 4 if operand.has_vectors(4) else 1
+        starts = range(0, self.extent * self.depth, threads * self.width)
+        self.numbers = [variable("thread", threads) * self.width + start for start in starts]
+        self.registers = [
+            source.let(register_type(operand.node.dtype, self.width), "0") for _ in starts
+        ]
+
+    def _split(self, number: Index) -> tuple[Index, Index]:
+        return (
+            divmod(number, self.depth)
+            if self.operand.is_deep
+            else divmod(number, self.extent)[::-1]
+        )
+
+    def fetch(self, stage: Index) -> None:
+        source, (batch, corner, first) = self.source, self.corner
+        for register, number in zip(self.registers, self.numbers):
+            across, along = self._split(number)
+            at = batch, corner + across, first + stage * self.depth + along
+            node, index, bounds = self.operand.address(*at)
+            tests = [
+                t
+                for bound in [(number, self.extent * self.depth), *bounds]
+                for t in source.within(*bound)
+            ]
+            if self.operand.is_decoded:
+                source.line(f"{register} = 0;")
+                with source.only_if(*tests):
+                    source.line(f"{register} = {self.operand.decoded(source, *at, self.width)};")
+                continue
+            pointer = source.pointer(self.operand.group.inputs[node], node.dtype)
+            value = source.formulas.load(
+                pointer, source.text(index), node.dtype, self.width, is_aligned=True
+            )
+            source.line(f"{register} = {' && '.join(tests) or '1'} ? {value} : 0;")
+
+    def put(self, half: Index) -> None:
+        source = self.source
+        for register, number in zip(self.registers, self.numbers):
+            with source.only_if(*source.within(number, self.extent * self.depth)):
+                for lane in range(self.width):
+                    across, along = self._split(number + lane)
+                    place = source.text(half * self.size + along * self.pitch + self.start + across)
+                    source.line(
+                        f"{self.array}[{place}] = {register}{f'.s{lane}' * (self.width > 1)};"
+                    )
+
+    def take(self, stage: Index, along: Index, thread: Index, count: int) -> list[str]:
+        first = stage % 2 * self.size + along * self.pitch + self.start
+        own = (owned(thread, self.extent // count, ZERO + n, count) for n in range(count))
+        places = (self.source.text(first + across) for across in own)
+        return [self.source.let(self.c_type, f"{self.array}[{place}]") for place in places]
+
+
+def multiply(
+    source: Source,
+    sides: Sequence[LocalSide],
+    stages: int,
+    factors: Callable[[Index, Index], tuple[list[str], list[str]]],
+    sums: str,
+) -> None:
+    """Adds to the array `sums` all products of the `factors` of each stage and step in it."""
+    for side in sides:
+        side.fetch(ZERO)
+    with source.loop(stages, unroll=False) as stage:
+        # With two halves, filling one needs no barrier after reading the other.
+        for side in sides:
+            side.put(stage % 2)
+        source.line(BARRIER)
+        if stages != 1:  # The next stage's loads overlap with this one's arithmetic.
+            with source.only_if(f"{source.text(stage)} < {source.number(stages - 1)}"):
+                later = source.let_index(source.text(stage), stages - 1) + 1
+                for side in sides:
+                    side.fetch(later)
+        with source.loop(sides[0].depth, unroll=True) as along:
+            source.line("#pragma OPENCL FP_CONTRACT ON")
+            for number, (x, y) in enumerate(itertools.product(*factors(stage, along))):
+                source.line(f"{sums}[{number}] += {x} * {y};")

@@ -1,0 +1,64 @@
+"""NVIDIA's instructions, as C functions with inline PTX. Kernels reach them in no other way."""
+
+from ceras.kernels.source import Source
+
+WARP = 32
+FORMS = {"float32": "tf32", "float16": "f16", "bfloat16": "bf16"}
+"""What tensor cores multiply each dtype as."""
+
+_SHARED = '"r"((uint)(ulong){})'
+_MMA = (
+    "float4 mma_{1}(float4 c, uint a0, uint a1, uint a2, uint a3, uint b0, uint b1) {{"
+    " float x = c.x, y = c.y, z = c.z, w = c.w;"
+    ' asm("mma.sync.aligned.m16n8k{0}.row.col.f32.{1}.{1}.f32'
+    ' {{%0,%1,%2,%3}}, {{%4,%5,%6,%7}}, {{%8,%9}}, {{%0,%1,%2,%3}};"'
+    ' : "+f"(x), "+f"(y), "+f"(z), "+f"(w)'
+    ' : "r"(a0), "r"(a1), "r"(a2), "r"(a3), "r"(b0), "r"(b1));'
+    " return (float4)(x, y, z, w); }}"
+)
+_COPY = (
+    "void {0}(__local void* to, __global const void* at, int ok) {{"
+    ' asm volatile("cp.async.{2}.shared.global [%0], [%1], {1}, %2;"'
+    f' :: {_SHARED.format("to")}, "l"(at), "r"(ok ? {{1}} : 0)); }}}}'
+)
+_MATRICES = (
+    "uint4 {0}(__local void* at) {{ uint x, y, z, w;"
+    ' asm volatile("ldmatrix.sync.aligned.m8n8.x4{1}.shared.b16 {{%0,%1,%2,%3}}, [%4];"'
+    f' : "=r"(x), "=r"(y), "=r"(z), "=r"(w) : {_SHARED.format("at")} : "memory");'
+    " return (uint4)(x, y, z, w); }}"
+)
+_PAIR = (
+    "uint pair_{0}(float low, float high) {{ uint both;"
+    ' asm("cvt.rn.{0}x2.f32 %0, %1, %2;" : "=r"(both) : "f"(high), "f"(low)); return both; }}'
+)
+_ORDERING = 'void {0}() {{ asm volatile("{1};" ::: "memory"); }}'
+
+FUNCTIONS = {
+    **{f"mma_{x}": _MMA.format(8 if x == "tf32" else 16, x) for x in FORMS.values()},
+    **{f"pair_{x}": _PAIR.format(x) for x in ("f16", "bf16")},
+    **{f"copy{size}": _COPY.format(f"copy{size}", size, "ca") for size in (4, 8, 16)},
+    "commit_copies": _ORDERING.format("commit_copies", "cp.async.commit_group"),
+    **{
+        f"await_copies{n}": _ORDERING.format(f"await_copies{n}", f"cp.async.wait_group {n}")
+        for n in range(8)
+    },
+    "matrices": _MATRICES.format("matrices", ""),
+    "transposes": _MATRICES.format("transposes", ".trans"),
+    # The tensor cores cut off 13 bits. This factor undoes the mean loss, leaves numbers that fit
+    # unchanged, keeps NaN, and takes one instruction where `cvt.rna` takes several.
+    "tf32": "uint tf32(float x) { return as_uint(x * 1.00035f); }",
+    "from_lane": "float from_lane(float x, int flipped) { float y;"
+    ' asm volatile("shfl.sync.bfly.b32 %0, %1, %2, 31, -1;" : "=f"(y) : "f"(x), "r"(flipped));'
+    " return y; }",
+    "quick_exp": "float quick_exp(float x) { float y;"
+    ' asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(y) : "f"(x * 1.442695f)); return y; }',
+}
+
+
+def call(source: Source, name: str, *arguments: object) -> str:
+    source.formulas.functions[name] = FUNCTIONS[name]
+    return f"{name}({', '.join(map(str, arguments))})"
+
+
+def run(source: Source, name: str, *arguments: object) -> None:
+    source.line(f"{call(source, name, *arguments)};")

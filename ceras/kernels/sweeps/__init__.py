@@ -1,0 +1,1 @@
+"""Products whose first operand is a function of other products, and is never stored."""

@@ -1,0 +1,96 @@
+"""For any GPU. Each of a tile's products goes through local memory."""
+
+import math
+
+from ceras.graph.node import Node
+from ceras.kernels.index import ZERO, Index, variable
+from ceras.kernels.local_stages import PADDING, LocalSide, multiply, owned
+from ceras.kernels.operands import Operand
+from ceras.kernels.source import BARRIER
+from ceras.kernels.sweeps.primitives import Tile
+from ceras.kernels.sweeps.unit import Load, Unit
+from ceras.kernels.target import Target, ceil_div
+
+_DOWN, _ACROSS = 8, 16
+_COLUMNS = 64
+_STAGE = 16
+_MOST_REGISTERS = 128
+_WIDEST = 128
+
+
+class LocalUnit(Unit):
+    @staticmethod
+    def tile_for(target: Target, load: Load) -> Tile | None:
+        each_row = sum(ceil_div(x, _ACROSS) for x in (*load.widths, *[_COLUMNS] * len(load.depths)))
+        is_busy = load.batch * ceil_div(load.rows, 64) >= target.compute_units and load.rows > 32
+        own_rows = 8 if is_busy and 8 * each_row <= _MOST_REGISTERS else 4
+        return Tile("local", own_rows * _DOWN, _COLUMNS) if max(load.widths) <= _WIDEST else None
+
+    def begin(self) -> None:
+        self.own_rows, self.own_columns = self.tile.rows // _DOWN, _COLUMNS // _ACROSS
+        self._y, self._x = divmod(variable("thread", self.threads), _ACROSS)
+        self._pitch = self.tile.rows + PADDING
+        self._memory = self.source.local_array("shared_float", "float", _COLUMNS * self._pitch)
+
+    def _row_in_tile(self, own: Index | int) -> Index:
+        return owned(self._y, _DOWN, ZERO + own, self.own_rows)
+
+    def row(self, own: Index) -> Index:
+        return self.top + self._row_in_tile(own)
+
+    def column(self, own: Index) -> Index:
+        return owned(self._x, _ACROSS, own, self.own_columns)
+
+    def own_width(self, width: int) -> tuple[int, int]:
+        return (count := ceil_div(width, _ACROSS)), math.gcd(count, width, 4)
+
+    def place(self, own: Index, width: int) -> Index:
+        return owned(self._x, _ACROSS, own, self.own_width(width)[0])
+
+    def _shared(self, own_row: Index | int, column: Index) -> str:
+        place = column * self._pitch + self._row_in_tile(own_row)
+        return f"{self._memory}[{self.source.text(place)}]"
+
+    def score(self, scores: Node, left: Index, array: str) -> None:
+        source, (own, other) = self.source, (Operand(self.group, x, 0) for x in scores.inputs)
+        tall, wide = (self.tile.rows, _STAGE), (_COLUMNS, _STAGE)
+        a = LocalSide(source, own, (self.batch, self.top, ZERO), tall, self.threads, 0)
+        b = LocalSide(source, other, (self.batch, left, ZERO), wide, self.threads, a.stop)
+
+        def factors(stage: Index, along: Index) -> tuple[list[str], list[str]]:
+            return b.take(stage, along, self._x, self.own_columns), a.take(
+                stage, along, self._y, self.own_rows
+            )
+
+        multiply(source, [a, b], ceil_div(own.node.shape[2], _STAGE), factors, array)
+        source.line(BARRIER)
+
+    def accumulate(self, weights: str, values: Node, left: Index, sums: str) -> None:
+        source, (count, _) = self.source, self.own_width(values.shape[2])
+        with (
+            source.loop(self.own_columns, unroll=True) as j,
+            source.loop(self.own_rows, unroll=True) as i,
+        ):
+            source.line(f"{self._shared(i, self.column(j))} = {self.cell(weights, i, j)};")
+        depth = _STAGE if count <= 4 else _STAGE // 2  # All must fit in 32 KB.
+        operand, corner = Operand(self.group, values, 1), (self.batch, ZERO, left)
+        start = _COLUMNS * self._pitch
+        side = LocalSide(source, operand, corner, (count * _ACROSS, depth), self.threads, start)
+
+        def factors(stage: Index, along: Index) -> tuple[list[str], list[str]]:
+            own = (self._shared(i, stage * depth + along) for i in range(self.own_rows))
+            return side.take(stage, along, self._x, count), [source.let("float", x) for x in own]
+
+        multiply(source, [side], _COLUMNS // depth, factors, sums)
+        source.line(BARRIER)
+
+    def share(self, array: str, combined: str) -> None:
+        source = self.source
+        with source.loop(self.own_rows, unroll=True) as i:
+            source.line(f"{self._shared(i, self._x)} = {array}[{source.text(i)}];")
+        source.line(BARRIER)
+        with source.loop(self.own_rows, unroll=True) as i:
+            source.line(f"{(total := f'{array}[{source.text(i)}]')} = {self._shared(i, ZERO)};")
+            with source.loop(_ACROSS, 1, unroll=True) as other:
+                source.line(f"{total} = {combined.format(total, self._shared(i, other))};")
+        source.line(BARRIER)
