@@ -6,6 +6,7 @@ from ceras.compiler.fuse import Cluster
 from ceras.graph.node import SEVERAL, Kind
 from ceras.graph.sizes import typical
 from ceras.kernels.kernel import group_size_for
+from ceras.kernels.primitives import tiled_product
 from ceras.kernels.target import Target
 
 _MOST_CLUSTERS = 24
@@ -21,7 +22,8 @@ def _is_small(target: Target, cluster: Cluster) -> bool:
         return first.kind is not Kind.PRODUCT and size <= 1 << 14
     if first.kind is Kind.PRODUCT:
         work = typical(first.inputs[0].size * first.shape[3])
-        return first.dtype == "float32" and work <= 2048 * target.busy_threads
+        is_plain = first.dtype == "float32" and not tiled_product(first).tiling.warp_groups
+        return is_plain and work <= 2048 * target.busy_threads
     return size <= 9 * target.busy_threads
 
 

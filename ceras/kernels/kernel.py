@@ -11,11 +11,19 @@ from ceras.graph.indexing import Scatter
 from ceras.graph.node import Node
 from ceras.graph.reductions import Accumulate
 from ceras.graph.sizes import surely_at_most, typical
-from ceras.kernels import local_product, loops, register_product, scatter, serial, tensor_product
+from ceras.kernels import (
+    local_product,
+    loops,
+    register_product,
+    scatter,
+    serial,
+    tensor_product,
+    warp_group_product,
+)
 from ceras.kernels.group import Group
 from ceras.kernels.index import variable
 from ceras.kernels.part import Part
-from ceras.kernels.primitives import MergeRuns, TiledProduct
+from ceras.kernels.primitives import MergeRuns, TiledProduct, tiled_product
 from ceras.kernels.source import Argument, Source, words_of
 from ceras.kernels.sweeps.primitives import Sweep
 from ceras.kernels.sweeps.sweep import sweep_part, threads_of
@@ -47,7 +55,11 @@ class Kernel:
 
     @property
     def uses_tensor_cores(self) -> bool:
-        return any(name.startswith("mma_") for name in self.functions)
+        return any(name.startswith(("mma_", "wgmma_")) for name in self.functions)
+
+    @property
+    def uses_warp_groups(self) -> bool:
+        return any(name.startswith("wgmma_") for name in self.functions)
 
     @cached_property
     def name(self) -> str:
@@ -70,6 +82,8 @@ def product_family(target: Target, dtype: str, shape: tuple[int, ...]) -> Module
 
 
 def _family_of(target: Target, product: Node) -> ModuleType:
+    if tiled_product(product).tiling.warp_groups:
+        return warp_group_product
     a = product.inputs[0]
     return product_family(target, a.dtype, (*a.shape, product.shape[3]))
 
@@ -78,6 +92,8 @@ def group_size_for(target: Target, first: Node) -> int:
     """The work-group size of a group that begins with `first`."""
     if first.is_a(TiledProduct) and _family_of(target, first) is tensor_product:
         return tensor_product.THREADS
+    if first.is_a(TiledProduct) and (count := tiled_product(first).tiling.warp_groups):
+        return count * warp_group_product.WARP_GROUP
     return threads_of(first) if first.is_a(Sweep) else target.group_size
 
 

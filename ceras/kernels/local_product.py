@@ -47,7 +47,7 @@ def tilings(target: Target, dtype: str, shape: tuple[int, int, int, int]) -> lis
 def product_part(target: Target, group: Group) -> Part:
     node = group.members[0]
     splits, batches, rows, columns = node.shape
-    height, breadth, _ = tiled_product(node).tiling
+    height, breadth, *_ = tiled_product(node).tiling
     own_rows, own_columns, depth, *_ = TILES[height, breadth]
     stages = ceil_div(node.inputs[0].shape[2], depth * splits)
     grid = (splits, batches, ceil_div(rows, height), ceil_div(columns, breadth))

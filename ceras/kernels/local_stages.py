@@ -58,22 +58,8 @@ class LocalSide:
         for register, number in zip(self.registers, self.numbers):
             across, along = self._split(number)
             at = batch, corner + across, first + stage * self.depth + along
-            node, index, bounds = self.operand.address(*at)
-            tests = [
-                t
-                for bound in [(number, self.extent * self.depth), *bounds]
-                for t in source.within(*bound)
-            ]
-            if self.operand.is_decoded:
-                source.line(f"{register} = 0;")
-                with source.only_if(*tests):
-                    source.line(f"{register} = {self.operand.decoded(source, *at, self.width)};")
-                continue
-            pointer = source.pointer(self.operand.group.inputs[node], node.dtype)
-            value = source.formulas.load(
-                pointer, source.text(index), node.dtype, self.width, is_aligned=True
-            )
-            source.line(f"{register} = {' && '.join(tests) or '1'} ? {value} : 0;")
+            tests = source.within(number, self.extent * self.depth)
+            self.operand.load(source, register, at, self.width, tests)
 
     def put(self, half: Index) -> None:
         source = self.source

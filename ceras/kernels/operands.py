@@ -60,6 +60,21 @@ class Operand:
         at = (across, along + emitter.lane) if self.is_deep else (across + emitter.lane, along)
         return emitter.full(self.node, self.position(batch, *at)[0])
 
+    def load(
+        self, source: Source, register: str, at: tuple[Index, ...], width: int, tests: list[str]
+    ) -> None:
+        """Gives a register the element and its neighbours, or 0 unless they and `tests` hold."""
+        node, index, bounds = self.address(*at)
+        tests = [*tests, *(test for bound in bounds for test in source.within(*bound))]
+        if self.is_decoded:
+            source.line(f"{register} = 0;")
+            with source.only_if(*tests):
+                source.line(f"{register} = {self.decoded(source, at[0], at[1], at[2], width)};")
+            return
+        pointer = source.pointer(self.group.inputs[node], node.dtype)
+        value = source.formulas.load(pointer, source.text(index), node.dtype, width, True)
+        source.line(f"{register} = {' && '.join(tests) or '1'} ? {value} : 0;")
+
     def has_vectors(self, width: int) -> bool:
         """Whether each `width` of the nearer neighbours are aligned, and all or none exist."""
         batch, any_one = variable("batch", self.node.shape[0]), variable("any", 2**30)

@@ -22,6 +22,8 @@ class Tiling(NamedTuple):
     columns: int
     splits: int
     """Each split sums its own part of the depth."""
+    warp_groups: int = 0
+    """How many share the tile, if it is for `wgmma`."""
 
 
 @dataclass(frozen=True)

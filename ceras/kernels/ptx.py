@@ -1,11 +1,14 @@
 """NVIDIA's instructions, as C functions with inline PTX. Kernels reach them in no other way."""
 
+from itertools import product
+
 from ceras.kernels.source import Source
 
 WARP = 32
 FORMS = {"float32": "tf32", "float16": "f16", "bfloat16": "bf16"}
 """What tensor cores multiply each dtype as."""
 
+_INLINE = "__attribute__((always_inline))"
 _SHARED = '"r"((uint)(ulong){})'
 _MMA = (
     "float4 mma_{1}(float4 c, uint a0, uint a1, uint a2, uint a3, uint b0, uint b1) {{"
@@ -33,15 +36,54 @@ _PAIR = (
 )
 _ORDERING = 'void {0}() {{ asm volatile("{1};" ::: "memory"); }}'
 
+LATER = "//@ "
+"""It begins what a driver refuses in source, and takes in a binary. The runtime removes it."""
+WARP_GROUP_COLUMNS = (64, 128, 160, 192, 256)
+# Lines are shuffled, and eight take 1024 bytes. Along a transposed operand, 64 columns take 8192.
+_DESCRIPTOR = (
+    '"l"((ulong)(((uint)(ulong){} & 0x3FFFF) >> 4) | 512UL << 16 | 64UL << 32 | 1UL << 62)'
+)
+
+
+def warp_group_form(dtype: str, columns: int, turns_a: bool, turns_b: bool) -> str:
+    return f"wgmma_{FORMS[dtype]}_{columns}_{turns_a:d}{turns_b:d}"
+
+
+def _warp_group_functions(columns: int) -> dict[str, str]:
+    count = columns // 2
+    sums = ", ".join(f'"+f"(c[{n}])' for n in range(count))
+    registers = ",".join(f"%{n}" for n in range(count))
+    wait = f'asm volatile("{LATER}wgmma.wait_group.sync.aligned 0;" : {sums} :: "memory");'
+    functions = {
+        f"await_sums{columns}": f"{_INLINE} void await_sums{columns}(float* c) {{ {wait} }}"
+    }
+    for (dtype, form), a, b in product(FORMS.items(), (False, True), (False, True)):
+        depth, turns = (8, "") if form == "tf32" else (16, f", {a:d}, {b:d}")
+        name = warp_group_form(dtype, columns, a, b)
+        functions[name] = (
+            f"{_INLINE} void {name}(float* c, __local void* a, __local void* b) {{ asm volatile("
+            f'"{LATER}wgmma.mma_async.sync.aligned.m64n{columns}k{depth}.f32.{form}.{form}'
+            f' {{{registers}}}, %{count}, %{count + 1}, 1, 1, 1{turns};"'
+            f" : {sums} : {_DESCRIPTOR.format('a')}, {_DESCRIPTOR.format('b')}); }}"
+        )
+    return functions
+
+
+ORDERINGS = {
+    "commit_copies": "cp.async.commit_group",
+    **{f"await_copies{n}": f"cp.async.wait_group {n}" for n in range(8)},
+    "show_stores": "fence.proxy.async.shared::cta",
+    "begin_products": f"{LATER}wgmma.fence.sync.aligned",
+    "commit_products": f"{LATER}wgmma.commit_group.sync.aligned",
+    **{f"await_products{n}": f"{LATER}wgmma.wait_group.sync.aligned {n}" for n in (0, 1)},
+}
 FUNCTIONS = {
+    **{name: _ORDERING.format(name, text) for name, text in ORDERINGS.items()},
+    **{x: y for columns in WARP_GROUP_COLUMNS for x, y in _warp_group_functions(columns).items()},
+    "stream16": _COPY.format("stream16", 16, "cg"),
     **{f"mma_{x}": _MMA.format(8 if x == "tf32" else 16, x) for x in FORMS.values()},
     **{f"pair_{x}": _PAIR.format(x) for x in ("f16", "bf16")},
     **{f"copy{size}": _COPY.format(f"copy{size}", size, "ca") for size in (4, 8, 16)},
-    "commit_copies": _ORDERING.format("commit_copies", "cp.async.commit_group"),
-    **{
-        f"await_copies{n}": _ORDERING.format(f"await_copies{n}", f"cp.async.wait_group {n}")
-        for n in range(8)
-    },
     "matrices": _MATRICES.format("matrices", ""),
     "transposes": _MATRICES.format("transposes", ".trans"),
     # The tensor cores cut off 13 bits. This factor undoes the mean loss, leaves numbers that fit

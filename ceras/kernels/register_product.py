@@ -73,7 +73,7 @@ def product_part(target: Target, group: Group) -> Part:
     node = group.members[0]
     a, b = node.inputs
     splits, batches, rows, columns = node.shape
-    (height, breadth, _), run = tiled_product(node).tiling, tiled_product(node).run_length
+    (height, breadth, *_), run = tiled_product(node).tiling, tiled_product(node).run_length
     lanes = _lanes(target, node.dtype)
     runs = a.shape[2] // run
     share = ceil_div(runs, splits)

@@ -25,6 +25,8 @@ class Target:
     """How many a kernel may take."""
     has_tensor_cores: bool = False
     """Whether large products may use NVIDIA's TF32 instructions."""
+    has_warp_groups: bool = False
+    """Whether those include Hopper's `wgmma`."""
     declares_group_size: bool = True
     """Whether kernels state it. Adreno GPUs are slower if they do."""
     is_one_group: bool = False

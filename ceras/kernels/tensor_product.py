@@ -6,14 +6,13 @@ Four warps share a tile. `cp.async` fills a ring of stages in local memory while
 import math
 from typing import NamedTuple
 
-from ceras.kernels import ptx
-from ceras.kernels.emitter import Emitter
-from ceras.kernels.formulas import register_type
+from ceras.kernels import ptx, warp_group_product
 from ceras.kernels.group import Group
-from ceras.kernels.index import Index, Position, unflatten, variable
+from ceras.kernels.index import Index, unflatten, variable
 from ceras.kernels.operands import operands_of
-from ceras.kernels.part import Part, vector_width
+from ceras.kernels.part import Part
 from ceras.kernels.primitives import Tiling, tiled_product
+from ceras.kernels.product_tail import store_tile
 from ceras.kernels.source import BARRIER, Source
 from ceras.kernels.target import Target, ceil_div
 from ceras.kernels.tensor_stages import STAGE_FLOATS, THREADS, HalfSide, Side
@@ -53,13 +52,14 @@ def is_usable(target: Target, dtype: str, shape: tuple[int, ...]) -> bool:
 
 def tilings(target: Target, dtype: str, shape: tuple[int, int, int, int]) -> list[Tiling]:
     tiles = {size: tile._replace(depth=_SIDES[dtype].stage_depth) for size, tile in TILES.items()}
-    return cheapest_tilings(target, shape, tiles)
+    larger = warp_group_product.tiles(dtype) if target.has_warp_groups else {}
+    return cheapest_tilings(target, shape, {**tiles, **larger})
 
 
 def product_part(target: Target, group: Group) -> Part:
     node = group.members[0]
     splits, batches, rows, columns = node.shape
-    height, breadth, _ = tiled_product(node).tiling
+    height, breadth, *_ = tiled_product(node).tiling
     warps_down = TILES[height, breadth].warps_down
     warps_across = THREADS // 32 // warps_down
     form, side_type = ptx.FORMS[node.inputs[0].dtype], _SIDES[node.inputs[0].dtype]
@@ -115,8 +115,7 @@ def product_part(target: Target, group: Group) -> Part:
         source: Source, a: Side, b: Side, sums: list[list[str]], corner: list[Index]
     ) -> None:
         """The sums pass through local memory, so that neighbouring threads store neighbours."""
-        split, batch, top, left = corner
-        pitch, width = breadth + 4, vector_width(target, group, columns)
+        pitch = breadth + 4
         passes = ceil_div(height * pitch, slots * stage_size)
         own_rows = a.count // passes
         share = 8 * own_rows
@@ -131,23 +130,12 @@ def product_part(target: Target, group: Group) -> Part:
                         )
                         source.line(f"stages[{place}] = {total}.s{own % 2 * 2 + odd};")
             source.line(BARRIER)
-            source.line("#pragma unroll 2")
-            with source.loop(warps_down * share * breadth // (THREADS * width)) as turn:
-                emitter = Emitter(source, group, width)
-                held, across = divmod((turn * THREADS + thread) * width, breadth)
-                warp, nth, holders = unflatten(held, (warps_down, own_rows, 8))
-                row = top + a.across(warp, nth + number * own_rows, holders)
-                with source.only_if(
-                    *source.within(row, rows), *source.within(left + across, columns)
-                ):
-                    c_type = register_type("float32", width)
-                    total = f"*(__local {c_type}*)(stages + {source.text(held * pitch + across)})"
-                    emitter.bound[node] = emitter.result(total, node.dtype, width)
-                    row = source.let_index(source.text(row), rows)
-                    column = source.let_index(
-                        source.text((left + across) // width), columns // width
-                    )
-                    at = [split, batch, row, column * width + emitter.lane]
-                    emitter.store(group.outputs, Position(node.shape, at))
+
+            def row_of(line: Index, first: int = number * own_rows) -> Index:
+                warp, nth, holders = unflatten(line, (warps_down, own_rows, 8))
+                return a.across(warp, nth + first, holders)
+
+            layout = warps_down * share, breadth, pitch
+            store_tile(source, group, "stages", corner, layout, THREADS, row_of)
 
     return Part(math.prod(grid), write)

@@ -3,6 +3,8 @@
 A stage holds 64 bytes of depth: 16 floats for TF32, or 32 values of half precision.
 """
 
+from functools import cached_property
+
 from ceras.common.dtypes import itemsize
 from ceras.kernels import ptx
 from ceras.kernels.formulas import register_type
@@ -16,6 +18,9 @@ STAGE_FLOATS = 16
 
 class Copier:
     """Fetches `extent` rows or columns of an operand into local memory, and does not wait."""
+
+    is_streamed = False
+    """Whether copies pass the first cache by."""
 
     def __init__(
         self, source: Source, operand: Operand, extent: int, depth: int, threads: int = THREADS
@@ -33,27 +38,33 @@ class Copier:
     def place(self, ring: str, across: Index, along: Index) -> str:
         return f"(__local {self.element}*){ring} + {self.offset(across, along)}"
 
-    def _split(self, number: Index) -> tuple[Index, Index]:
-        return divmod(number, self.depth) if self.is_deep else divmod(number, self.extent)[::-1]
-
-    def _width(self) -> int:
+    @cached_property
+    def width(self) -> int:
         widths = (4,) if self.element_bytes == 4 else (8, 4, 2)
         is_alike = self.is_deep == self.operand.is_deep
         return next(filter(self.operand.has_vectors, widths), 1) if is_alike else 1
 
+    def places(self) -> list[tuple[Index, Index, list[str]]]:
+        """The row or column and the depth of each of a thread's vectors, and when it has that."""
+        size, first, found = self.extent * self.depth, variable("thread", self.threads), []
+        for start in range(0, size, self.threads * self.width):
+            number = first * self.width + start
+            slow, fast = divmod(number, self.depth if self.is_deep else self.extent)
+            across, along = (slow, fast) if self.is_deep else (fast, slow)
+            found.append((across, along, self.source.within(number, size)))
+        return found
+
     def fetch(
         self, ring: str, batch: Index, corner: Index, first: Index, wanted: str = "1"
     ) -> None:
-        source, operand, width = self.source, self.operand, self._width()
-        size, thread = width * self.element_bytes, variable("thread", self.threads)
-        for start in range(0, self.extent * self.depth, self.threads * width):
-            number = thread * width + start
-            across, along = self._split(number)
+        source, operand, width = self.source, self.operand, self.width
+        size = width * self.element_bytes
+        for across, along, is_in_tile in self.places():
             place = self.place(ring, across, along)
             node, index, bounds = operand.address(batch, corner + across, first + along)
             tests = [wanted, *(test for bound in bounds for test in source.within(*bound))]
             exists = " & ".join(f"({test})" for test in tests)
-            with source.only_if(*source.within(number, self.extent * self.depth)):
+            with source.only_if(*is_in_tile):
                 if operand.is_decoded:
                     value = source.let(register_type(operand.node.dtype, width), "0")
                     with source.only_if(exists):
@@ -64,7 +75,8 @@ class Copier:
                 pointer = source.pointer(operand.group.inputs[node], node.dtype)
                 at = f"{pointer} + ({source.text(index)})"
                 if size >= 4:
-                    ptx.run(source, f"copy{size}", place, at, exists)
+                    name = "stream16" if size == 16 and self.is_streamed else f"copy{size}"
+                    ptx.run(source, name, place, at, exists)
                 else:
                     source.line(f"*({place}) = {exists} ? *(__global const ushort*)({at}) : 0;")
 

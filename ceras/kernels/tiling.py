@@ -18,7 +18,7 @@ _MOST_TILES = 3
 
 
 def cheapest_tilings(
-    target: Target, shape: tuple[int, int, int, int], tiles: Mapping[tuple[int, int], Any]
+    target: Target, shape: tuple[int, int, int, int], tiles: Mapping[Any, Any]
 ) -> list[Tiling]:
     """The best few for `(batch, rows, depth, columns)`, cheapest first.
 
@@ -30,13 +30,13 @@ def cheapest_tilings(
 
 @lru_cache(1024)
 def _cheapest(
-    units: int, shape: tuple[int, ...], listed: tuple[tuple[tuple[int, int], Any], ...]
+    units: int, shape: tuple[int, ...], listed: tuple[tuple[tuple[int, ...], Any], ...]
 ) -> tuple[Tiling, ...]:
     (batch, rows, depth, columns), tiles = shape, dict(listed)
 
-    def cost(choice: tuple[tuple[int, int], int]) -> float:
-        (height, breadth), splits = choice
-        tile = tiles[height, breadth]
+    def cost(choice: tuple[tuple[int, ...], int]) -> float:
+        (height, breadth, *_), splits = choice
+        tile = tiles[choice[0]]
         groups = splits * batch * ceil_div(rows, height) * ceil_div(columns, breadth)
         full_waves, rest = divmod(ceil_div(groups, units), tile.resident)
 
@@ -55,5 +55,7 @@ def _cheapest(
     for tile, splits in best[:_MOST_TILES]:
         stages = ceil_div(depth, tiles[tile].depth)
         for count in (splits, 2 * splits, ceil_div(splits, 2)):
-            found.append(Tiling(*tile, ceil_div(stages, ceil_div(stages, count))))
+            found.append(
+                Tiling(tile[0], tile[1], ceil_div(stages, ceil_div(stages, count)), *tile[2:])
+            )
     return tuple(dict.fromkeys(found))

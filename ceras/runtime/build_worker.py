@@ -5,11 +5,27 @@ As a script, it answers each source on standard input with its binary on standar
 
 import os
 import pickle
+import re
 import subprocess
 import sys
 import tempfile
 from contextlib import suppress
 from typing import Any
+
+
+def built(context: Any, source: str, options: list[str]) -> Any:
+    """A program for the context's device.
+
+    NVIDIA's driver compiles source for no chip in particular, and so refuses Hopper's own
+    instructions. They begin as comments, and are let in when the binary, which is text, is built.
+    """
+    import pyopencl as cl
+
+    program = cl.Program(context, source).build(options)
+    if "//@ " not in source:
+        return program
+    text = re.sub(rb"\.target sm_90\b", b".target sm_90a", program.binaries[0])
+    return cl.Program(context, context.devices, [text.replace(b"//@ ", b"")]).build(options)
 
 
 class BuildWorker:
@@ -57,7 +73,7 @@ def _main(platform_name: str, device_name: str, *options: str) -> None:
     context = cl.Context([next(x for x in platform.get_devices() if x.name == device_name)])
     while True:
         source = pickle.load(sys.stdin.buffer)
-        binary = cl.Program(context, source).build(list(options)).binaries[0] if source else b""
+        binary = built(context, source, [*options]).binaries[0] if source else b""
         pickle.dump(bytes(binary), answers)
         answers.flush()
 

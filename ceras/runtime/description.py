@@ -25,6 +25,8 @@ def describe(device: cl.Device) -> Target:
     # A reduction takes up to 64 bytes of local memory for each work-item.
     largest_group = min(largest_group, device.local_mem_size // 64)
     has_real_local = device.local_mem_type == cl.device_local_mem_type.LOCAL
+    is_nvidia = "cl_nv_device_attribute_query" in device.extensions
+    generation = device.compute_capability_major_nv if is_nvidia else 0
     return Target(
         is_cpu=is_cpu,
         compute_units=device.max_compute_units,
@@ -33,8 +35,8 @@ def describe(device: cl.Device) -> Target:
         has_local_memory=not is_cpu and has_real_local and device.local_mem_size >= 32768,
         has_float64="cl_khr_fp64" in device.extensions,
         has_int64=device.profile == "FULL_PROFILE" or "cles_khr_int64" in device.extensions,
-        has_tensor_cores="cl_nv_device_attribute_query" in device.extensions
-        and device.compute_capability_major_nv >= 8,
+        has_tensor_cores=generation >= 8,
+        has_warp_groups=generation == 9,
         most_buffers=min(device.max_parameter_size // 8 - 4, 120),
         declares_group_size="adreno" not in device.name.lower(),
         skipped=_skipped_passes(),

@@ -21,6 +21,7 @@ from ceras.graph.node import Node, next_serial
 from ceras.graph.products import conv, matmul
 from ceras.graph.reductions import accumulate, reduce
 from ceras.graph.windows import Window
+from ceras.kernels.primitives import TiledProduct, Tiling
 from ceras.kernels.target import Target
 from ceras.kernels.tensor_product import LEAST_WORK
 from ceras.runtime import disk_cache
@@ -120,13 +121,29 @@ def large_product(x: Node) -> list[Node]:
     return [matmul(signs, signs), matmul(halves, halves)]
 
 
-def tensor_cores_work(device: QueuedDevice) -> bool:
-    key = "tensor cores", __version__, *device.programs.driver
+def _warp_group_products(x: Node) -> list[Node]:
+    """With the tile that takes the most local memory."""
+    signs = views.reshape(apply("sign", x), (1, *x.shape))
+    product = TiledProduct(Tiling(128, 256, 1, warp_groups=2), _SIDE)
+    return [product(signs, signs), product(*[cast(signs, "bfloat16")] * 2)]
+
+
+def _works(device: QueuedDevice, feature: str, target: Target, case: Case) -> bool:
+    key = feature, __version__, *device.programs.driver
     if disk_cache.read(*key):
         return True
-    if reason := fault(device, device.target, large_product):
-        message = f"{device.name} is used without its tensor cores, because with them {reason}."
-        warnings.warn(message, RuntimeWarning, stacklevel=2)
+    if reason := fault(device, target, case):
+        message = f"{device.name} is used without its {feature}, because with them {reason}."
+        warnings.warn(message, RuntimeWarning, stacklevel=3)
         return False
     disk_cache.write(b"passed", *key)
     return True
+
+
+def tensor_cores_work(device: QueuedDevice) -> bool:
+    target = replace(device.target, has_warp_groups=False)
+    return _works(device, "tensor cores", target, large_product)
+
+
+def warp_groups_work(device: QueuedDevice) -> bool:
+    return _works(device, "`wgmma` instructions", device.target, _warp_group_products)

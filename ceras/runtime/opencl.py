@@ -65,6 +65,8 @@ class OpenCLDevice(QueuedDevice):
         target = replace(
             target, has_tensor_cores=target.has_tensor_cores and self.tensor_cores_work
         )
+        works = target.has_tensor_cores and target.has_warp_groups and self.warp_groups_work
+        target = replace(target, has_warp_groups=works)
         return replace(target, fastest=partial(tuning.fastest, self, target))
 
     def plan(self, graph: ClosedGraph, updated: tuple[int, ...] = ()) -> Plan:
@@ -75,9 +77,11 @@ class OpenCLDevice(QueuedDevice):
         target = self._present_target()
         with self.programs.building_ahead() as expect:
             plan = plan_for(target, graph, updated, expect)
-            uses_them = any(x.kernel.uses_tensor_cores for x in plan.launches)
-            if uses_them and not self.tensor_cores_work:
+            kernels = [launch.kernel for launch in plan.launches]
+            if any(x.uses_tensor_cores for x in kernels) and not self.tensor_cores_work:
                 return self.compile_for(replace(target, has_tensor_cores=False), graph, updated)
+            if any(x.uses_warp_groups for x in kernels) and not self.warp_groups_work:
+                return self.compile_for(replace(target, has_warp_groups=False), graph, updated)
             return self.compile_for(target, graph, updated, plan)
 
     def compile_for(
@@ -103,3 +107,8 @@ class OpenCLDevice(QueuedDevice):
     def tensor_cores_work(self) -> bool:
         """Inline PTX is no documented part of NVIDIA's OpenCL, so it must pass a test."""
         return known_answers.tensor_cores_work(self)
+
+    @cached_property
+    def warp_groups_work(self) -> bool:
+        """Nor is an edited binary, or more local memory than the driver reports."""
+        return known_answers.warp_groups_work(self)

@@ -18,7 +18,7 @@ from ceras.common.cores import core_count
 from ceras.common.ranks import job
 from ceras.kernels.kernel import Kernel, Listener, program_source
 from ceras.runtime import disk_cache
-from ceras.runtime.build_worker import BuildWorker
+from ceras.runtime.build_worker import BuildWorker, built
 from ceras.runtime.builders import Batches, Builders
 from ceras.runtime.launching import launcher
 
@@ -90,16 +90,14 @@ class Programs:
     def __contains__(self, kernel: Kernel) -> bool:
         return self._by_kernel.find(kernel.name) is not None
 
-    def _built(self, program: cl.Program) -> Any:
-        program.build(self._options)
-        return program
-
     def _key(self, text: str) -> tuple[str, ...]:
         return text, *self.driver, *self._options, os.environ.get("PYOPENCL_BUILD_OPTIONS", "")
 
     def _loaded(self, binary: bytes | None) -> Any:
         try:
-            return binary and self._built(cl.Program(self._context, [self._device], [binary]))
+            return binary and cl.Program(self._context, [self._device], [binary]).build(
+                self._options
+            )
         except cl.Error as error:
             _log.debug("The driver refused its own binary: %s", error)
             return None
@@ -123,7 +121,7 @@ class Programs:
 
     def _from_source(self, source: str) -> tuple[Any, bytes]:
         try:
-            program = self._built(cl.Program(self._context, source))
+            program = built(self._context, source, self._options)
         except cl.Error as error:
             raise RuntimeError(
                 f"The driver of {self._device.name} cannot build a kernel. Please report this, "

@@ -11,7 +11,7 @@ from ceras.graph.products import conv, matmul
 from ceras.graph.sizes import named_size
 from ceras.graph.views import swap_last_axes
 from ceras.graph.windows import Window
-from ceras.kernels import tensor_product
+from ceras.kernels import tensor_product, warp_group_product
 from ceras.kernels.primitives import Tiling
 from tests.support.kernels import check, random_input
 
@@ -30,7 +30,17 @@ def _three_passes(function):
     return build
 
 
-@pytest.mark.parametrize("tile", tensor_product.TILES)
+def _use_tile(device, monkeypatch, tile, splits=1):
+    if len(tile) == 3 and device.kind == "gpu" and not device.target.has_warp_groups:
+        pytest.skip("no wgmma")
+    monkeypatch.setattr(
+        tensor_product, "tilings", lambda *_: [Tiling(*tile[:2], splits, *tile[2:])]
+    )
+
+
+@pytest.mark.parametrize(
+    "tile", [*tensor_product.TILES, *warp_group_product.tiles("float32")], ids=str
+)
 @pytest.mark.parametrize(
     ("rows", "depth", "columns", "splits", "dtype"),
     [
@@ -43,29 +53,35 @@ def _three_passes(function):
 def test_every_tile_in_every_layout(
     tensor_cores, monkeypatch, tile, rows, depth, columns, splits, dtype
 ):
-    monkeypatch.setattr(tensor_product, "tilings", lambda *_: [Tiling(*tile, splits)])
+    _use_tile(tensor_cores, monkeypatch, tile, splits)
     inputs = _whole_numbers((2, rows, depth), (2, depth, columns), (2, rows, columns), dtype=dtype)
     check(tensor_cores, _three_passes(matmul), *inputs, tolerance=0)
 
 
+@pytest.fixture(params=[(128, 64), (128, 128, 2)], ids=["mma", "wgmma"])
+def each_kind(request, tensor_cores, monkeypatch):
+    _use_tile(tensor_cores, monkeypatch, request.param)
+    return tensor_cores
+
+
 @pytest.mark.parametrize(("channels", "stride"), [(3, 2), (16, 1), (20, 2)])
 @pytest.mark.parametrize("dtype", ["float32", "bfloat16"])
-def test_convolution(tensor_cores, channels, stride, dtype):
+def test_convolution(each_kind, channels, stride, dtype):
     window = Window((3, 3), (stride, stride), (1, 1), ((1, 1), (1, 1)))
     inputs = _whole_numbers(
-        (4, 24, 24, channels),
-        (3, 3, channels, 520),
-        (4, 24 // stride, 24 // stride, 520),
+        (2, 12, 12, channels),
+        (3, 3, channels, 136),
+        (2, 12 // stride, 12 // stride, 136),
         dtype=dtype,
     )
-    check(tensor_cores, _three_passes(lambda x, w: conv(x, w, window)), *inputs, tolerance=0)
+    check(each_kind, _three_passes(lambda x, w: conv(x, w, window)), *inputs, tolerance=0)
 
 
 @pytest.mark.parametrize(("dtype", "tolerance"), [("float32", 1e-3), ("bfloat16", 2**-7)])
-def test_precision_and_nan(tensor_cores, dtype, tolerance):
+def test_precision_and_nan(each_kind, dtype, tolerance):
     a, b = random_input((70, 300), dtype), random_input((300, 64), dtype, 1)
     a[0][3, 5] = np.nan
-    check(tensor_cores, lambda a, b: [matmul(a, b)], a, b, tolerance=tolerance)
+    check(each_kind, lambda a, b: [matmul(a, b)], a, b, tolerance=tolerance)
 
 
 def _uses_tensor_cores(plan):
@@ -74,28 +90,28 @@ def _uses_tensor_cores(plan):
 
 @pytest.mark.parametrize("dtype", ["float32", "bfloat16", "float16"])
 @pytest.mark.parametrize("columns", [256, 203])
-def test_a_quantised_operand_is_decoded_as_it_loads(tensor_cores, dtype, columns):
+def test_a_quantised_operand_is_decoded_as_it_loads(each_kind, dtype, columns):
     def build(x, w, scale):
         wide = mul(cast(w, dtype), scale)
         return [matmul(x, wide), matmul(swap_last_axes(wide), swap_last_axes(x))]
 
     x, scale = _whole_numbers((70, 192), (columns,), dtype=dtype)
-    plan = check(tensor_cores, build, x, random_input((192, columns), "int8"), scale, tolerance=0)
+    plan = check(each_kind, build, x, random_input((192, columns), "int8"), scale, tolerance=0)
     stored = [x for launch in plan.launches for group in launch.work.groups for x in group.outputs]
     assert _uses_tensor_cores(plan)
     assert not [x for x in stored if x.size == 192 * columns]
 
 
-def test_sizes_may_have_names(tensor_cores):
+def test_sizes_may_have_names(each_kind):
     rows = named_size("rows", 130)
     parameters = [parameter(shape, "float32") for shape in ((rows, 72), (72, 64), (rows, 64))]
     graph = ClosedGraph(parameters, _three_passes(matmul)(*parameters))
-    run = tensor_cores.compile(graph)
+    run = each_kind.compile(graph)
     assert _uses_tensor_cores(run.plan)
     for count in (63, 127, 128, 129, 257):
         (a, _), (b, _), (up, _) = inputs = _whole_numbers((count, 72), (72, 64), (count, 64))
         assert run.holds_for({"rows": count})
-        results = run([tensor_cores.upload(*pair) for pair in inputs], {"rows": count})
+        results = run([each_kind.upload(*pair) for pair in inputs], {"rows": count})
         for result, expected in zip(results, (a @ b, up @ b.T, a.T @ up), strict=True):
-            found = tensor_cores.download(result, expected.shape, "float32")
+            found = each_kind.download(result, expected.shape, "float32")
             np.testing.assert_array_equal(found, expected)

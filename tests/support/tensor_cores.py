@@ -5,7 +5,10 @@ Copies happen at once, so this finds wrong layouts, but no missing waits.
 
 from dataclasses import replace
 from functools import cache
+from itertools import product
 
+from ceras.common.dtypes import itemsize
+from ceras.kernels import ptx
 from ceras.runtime.opencl import OpenCLDevice
 from tests.support.kernels import GPU
 
@@ -40,8 +43,33 @@ _COPY = """void copy{0}(__local void* to, __global const void* at, int ok) {{
   for (int n = 0; n < {0}; n++)
     ((__local char*)to)[n] = !fits ? -1 : ok ? ((__global const char*)at)[n] : 0;
 }}"""
+_WARP_GROUP = """float {name}_at(__local void* start, int row, int k, int is_turned) {{
+  ulong at = (ulong)start;
+  at += is_turned ? row / 64 * 8192 + k * 128 + row % 64 * 2 : row * 128 + k * {size};
+  at ^= at >> 3 & 0x70;
+  uint bits = {size} == 4 ? *(__local uint*)at : *(__local ushort*)at;
+  return {value}.x;
+}}
+void {name}(float* c, __local void* a, __local void* b) {{
+  int thread = get_local_id(0) % 128;
+  for (int n = 0; n < {columns} / 2; n++)
+    for (int k = 0; k < 32 / {size}; k++)
+      c[n] += {name}_at(a, thread / 32 * 16 + thread % 32 / 4 + n / 2 % 2 * 8, k, {0:d})
+        * {name}_at(b, n / 4 * 8 + thread % 4 * 2 + n % 2, k, {1:d});
+}}"""
+
+
+def _warp_group_functions(columns):
+    yield f"await_sums{columns}", f"void await_sums{columns}(float* c) {{}}"
+    for (dtype, form), *turns in product(ptx.FORMS.items(), (False, True), (False, True)):
+        name, value = ptx.warp_group_form(dtype, columns, *turns), _HALVES[form].format("bits")
+        fields = {"name": name, "value": value, "columns": columns, "size": itemsize(dtype)}
+        yield name, _WARP_GROUP.format(*turns, **fields)
+
 
 FUNCTIONS = {
+    **dict(pair for columns in ptx.WARP_GROUP_COLUMNS for pair in _warp_group_functions(columns)),
+    "stream16": _COPY.format(16).replace("copy16", "stream16"),
     **{
         f"mma_{form}": _MMA.format(form=form, **{x: text.format(x) for x in "pqrs"})
         for form, text in _HALVES.items()
@@ -51,7 +79,7 @@ FUNCTIONS = {
     "pair_bf16": "uint pair_bf16(float a, float b) { uint2 u = as_uint2((float2)(a, b));"
     " u = (u + 0x7FFF + (u >> 16 & 1)) >> 16; return u.x | u.y << 16; }",
     **{f"copy{size}": _COPY.format(size) for size in (4, 8, 16)},
-    **{x: f"void {x}() {{}}" for x in ("commit_copies", *(f"await_copies{n}" for n in range(8)))},
+    **{x: f"void {x}() {{}}" for x in ptx.ORDERINGS},
     "matrices": _MATRICES.format(*_ROW, *_PAIR, name="matrices"),
     "transposes": _MATRICES.format(*_PAIR, *_ROW, name="transposes"),
     "from_lane": "float from_lane(float x, int y) { return intel_sub_group_shuffle_xor(x, y); }",
@@ -67,7 +95,7 @@ def can_imitate(device):
 def imitation(device):
     """It runs NVIDIA's kernels, while `ptx.FUNCTIONS` has the entries of `FUNCTIONS`."""
     twin = OpenCLDevice(device._device, replace(GPU, has_tensor_cores=True))
-    twin.tensor_cores_work = True
+    twin.tensor_cores_work = twin.warp_groups_work = True
     from_source = twin.programs._from_source
     in_warps = "__kernel __attribute__((intel_reqd_sub_group_size(32)))"
     twin.programs._from_source = lambda text: from_source(text.replace("__kernel", in_warps))

@@ -89,8 +89,11 @@ class LocalUnit(Unit):
         with source.loop(self.own_rows, unroll=True) as i:
             source.line(f"{self._shared(i, self._x)} = {array}[{source.text(i)}];")
         source.line(BARRIER)
+        # All threads must combine in one order. Unrolled, the loads would take every register.
         with source.loop(self.own_rows, unroll=True) as i:
-            source.line(f"{(total := f'{array}[{source.text(i)}]')} = {self._shared(i, ZERO)};")
-            with source.loop(_ACROSS, 1, unroll=True) as other:
-                source.line(f"{total} = {combined.format(total, self._shared(i, other))};")
+            source.line(f"{array}[{source.text(i)}] = {self._shared(i, ZERO)};")
+        source.line("#pragma unroll 3")
+        with source.loop(_ACROSS, 1) as other, source.loop(self.own_rows, unroll=True) as i:
+            total = f"{array}[{source.text(i)}]"
+            source.line(f"{total} = {combined.format(total, self._shared(i, other))};")
         source.line(BARRIER)

@@ -1,0 +1,144 @@
+"""Matrix products by Hopper's `wgmma`, with which four warps multiply from local memory."""
+
+import math
+from typing import NamedTuple
+
+from ceras.common.dtypes import itemsize
+from ceras.graph.sizes import known_multiple
+from ceras.kernels import ptx
+from ceras.kernels.group import Group
+from ceras.kernels.index import ZERO, Index, unflatten, variable
+from ceras.kernels.operands import operands_of
+from ceras.kernels.part import Part
+from ceras.kernels.primitives import tiled_product
+from ceras.kernels.product_tail import store_tile
+from ceras.kernels.source import BARRIER, Source
+from ceras.kernels.target import Target, ceil_div, rounded_up
+from ceras.kernels.warp_group_stages import LINE_FLOATS, CopiedSide, RoundedSide
+
+WARP_GROUP = 128
+_LOCAL_FLOATS = 222 * 256
+"""What a compute unit has. The driver reports 48 KB, but builds kernels that take this."""
+_ALIGNMENT = 1024
+_MOST_SLOTS = 5
+_MOST_IN_A_BAND = 16
+TRUNCATES = False
+
+
+class _Tile(NamedTuple):
+    cycles: int
+    latency: int
+    resident: int
+    depth: int
+
+
+_SHAPES = {
+    (128, 256, 2): (1100, 500, 1),
+    (256, 128, 2): (1100, 500, 1),
+    (128, 192, 2): (850, 500, 1),
+    (128, 160, 2): (750, 500, 1),
+    (128, 128, 2): (600, 500, 2),
+    (128, 128, 1): (600, 500, 2),
+    (256, 64, 2): (700, 500, 1),
+    (128, 64, 1): (400, 500, 3),
+    (64, 128, 1): (400, 500, 3),
+    (64, 64, 1): (260, 500, 4),
+}
+
+
+def tiles(dtype: str) -> dict[tuple[int, int, int], _Tile]:
+    """By rows, columns and warp groups."""
+    return {key: _Tile(*x, 128 // itemsize(dtype)) for key, x in _SHAPES.items()}
+
+
+def product_part(target: Target, group: Group) -> Part:
+    node = group.members[0]
+    splits, batches, rows, columns = node.shape
+    height, breadth, _, warp_groups = tiled_product(node).tiling
+    dtype, threads = node.inputs[0].dtype, warp_groups * WARP_GROUP
+    *_, resident, depth = tiles(dtype)[height, breadth, warp_groups]
+    stages = ceil_div(node.inputs[0].shape[2], depth * splits)
+    stage_size = (height + rounded_up(breadth, 64)) * LINE_FLOATS
+    # Alone on its unit, a work-group must keep the tensor cores busy while it waits at a barrier.
+    in_flight = int(resident == 1)
+    slots = min(_LOCAL_FLOATS // resident // stage_size, _MOST_SLOTS)
+    if dtype == "float32" and not TRUNCATES:
+        slots = 2 + in_flight
+    ahead, blocks = slots - 1 - in_flight, height // 64 // warp_groups
+    # Tiles that run together share few rows and columns, which then stay in the cache.
+    row_tiles = ceil_div(rows, height)
+    band = max(n for n in range(1, _MOST_IN_A_BAND + 1) if known_multiple(row_tiles) % n == 0)
+    grid = (splits, batches, row_tiles // band, ceil_div(columns, breadth), band)
+    warp_group, warp, octet, member = unflatten(variable("thread", threads), (warp_groups, 4, 8, 4))
+    pitch = breadth + 4
+
+    def write(source: Source, work_group: Index) -> None:
+        split, batch, outer, column_tile, inner = unflatten(work_group, grid)
+        corners = top, left = (outer * band + inner) * height, column_tile * breadth
+        size = max(slots * stage_size, height * pitch) + _ALIGNMENT // 4
+        array = source.local_array("stages", "float", size)
+        skipped = f"(-(uint)(ulong){array} & {_ALIGNMENT - 1}) / 4"
+        memory = source.let("__local float*", f"{array} + {skipped}")
+        a, b = sides = [
+            (RoundedSide if dtype == "float32" and not (TRUNCATES and x.is_deep) else CopiedSide)(
+                source, x, extent, threads
+            )
+            for x, extent in zip(operands_of(group), (height, breadth))
+        ]
+        sums = [source.name("sums") for _ in range(blocks)]
+        for name in sums:
+            source.line(f"float {name}[{breadth // 2}] = {{0}};")
+
+        def rings(stage: Index) -> list[str]:
+            places = (stage % slots * stage_size + x for x in (0, height * LINE_FLOATS))
+            return [source.let("__local float*", f"{memory} + {source.text(x)}") for x in places]
+
+        def fetch(stage: Index, kind: type) -> None:
+            if any(isinstance(side, kind) for side in sides):
+                with source.only_if(*source.within(stage, stages)):
+                    first = (split * stages + source.let_index(source.text(stage), stages)) * depth
+                    for side, ring, corner in zip(sides, rings(stage), corners):
+                        if isinstance(side, CopiedSide) and kind is CopiedSide:
+                            side.fetch(ring, batch, corner, first)
+                        elif isinstance(side, RoundedSide) and kind is RoundedSide:
+                            side.load(batch, corner, first)
+                if kind is CopiedSide:
+                    ptx.run(source, "commit_copies")
+
+        with source.loop(ahead, unroll=False) as stage:
+            fetch(stage, CopiedSide)
+        fetch(ZERO, RoundedSide)
+        form = ptx.warp_group_form(dtype, breadth, a.is_transposed, b.is_transposed)
+        with source.loop(stages, unroll=False) as stage:
+            of_a, of_b = both = rings(stage)
+            for side, ring in zip(sides, both):
+                if isinstance(side, RoundedSide):
+                    side.put(ring)
+            if any(isinstance(side, CopiedSide) for side in sides):
+                ptx.run(source, f"await_copies{ahead - 1}")
+            ptx.run(source, "show_stores")
+            source.line(BARRIER)
+            ptx.run(source, "begin_products")
+            for step in range(4):
+                for number, name in enumerate(sums):
+                    block = (warp_group * blocks + number) * (64 * LINE_FLOATS)
+                    first = f"{of_a} + {source.text(block + step * a.step_floats)}"
+                    ptx.run(source, form, name, first, f"{of_b} + {step * b.step_floats}")
+            ptx.run(source, "commit_products")
+            fetch(stage + 1, RoundedSide)
+            fetch(stage + ahead, CopiedSide)
+            ptx.run(source, f"await_products{in_flight}")
+        for name in sums:
+            ptx.run(source, f"await_sums{breadth}", name)
+        source.line(BARRIER)
+        for number, name in enumerate(sums):
+            with source.loop(breadth // 2, unroll=True) as own:
+                run, lower, odd = unflatten(own, (breadth // 8, 2, 2))
+                row = a.across((warp_group * blocks + number) * 64 + warp * 16 + lower * 8 + octet)
+                place = source.text(row * pitch + b.across(run * 8 + member * 2 + odd))
+                source.line(f"{memory}[{place}] = {name}[{source.text(own)}];")
+        source.line(BARRIER)
+        corner = [split, batch, top, left]
+        store_tile(source, group, memory, corner, (height, breadth, pitch), threads)
+
+    return Part(math.prod(grid), write)
