@@ -20,7 +20,8 @@ from ceras.graph.views import Broadcast, Pad, Permute, Reshape, Slice
 from ceras.kernels.target import Target, ceil_div
 
 # Beyond this work for each step of a compute unit, launching well-tiled kernels is faster.
-_MOST_GPU_WORK = 1 << 19
+_MOST_GPU_WORK = 3 << 16
+_MOST_WORK_FOR_ONE_CORE = 1 << 19
 _MOST_CPU_WORK = 1 << 23
 _MOST_CPU_ROWS = 32
 _ALONG_AXES = (Slice, Pad, Concatenate, Reduce, Broadcast)
@@ -117,7 +118,7 @@ def choose_chunks(target: Target, scan: OpenScan) -> Chunks | None:
     work = sum(_work(x) for x in varying if x.kind in (Kind.PRODUCT, Kind.MAP))
     work = work // chunks.whole * chunks.share
     if target.is_cpu:
-        most = _MOST_GPU_WORK if chunks.number == 1 else _MOST_CPU_WORK
+        most = _MOST_WORK_FOR_ONE_CORE if chunks.number == 1 else _MOST_CPU_WORK
         return chunks if typical(work) <= most else None
     if typical(work) * ceil_div(typical(chunks.number), target.compute_units) > _MOST_GPU_WORK:
         return None

@@ -13,6 +13,7 @@ from ceras.graph.results import Item
 from ceras.graph.sizes import typical
 from ceras.graph.views import unshaped
 from ceras.kernels.group import Domain
+from ceras.kernels.primitives import Join
 
 _MOST_BUFFERS = 2 * MOST_INPUTS
 _MOST_COST = 800
@@ -21,7 +22,9 @@ _SMALL = 1 << 18
 
 
 def _domain(root: Node) -> Domain:
-    return Domain(*root.inputs[0].shape) if root.kind is Kind.REDUCTION else Domain(root.size, 1, 1)
+    if root.kind is Kind.REDUCTION:
+        return Domain(*root.inputs[0].shape)
+    return Domain((root.inputs[0] if root.is_a(Join) else root).size, 1, 1)
 
 
 def _stands_alone(root: Node) -> bool:
@@ -53,6 +56,9 @@ class Cluster:
         if len({root, *self.members, *self.reads.roots, *reads.roots}) > _MOST_BUFFERS:
             return False
         domain, wanted = self.domain, _domain(root)
+        everything = (root, *self.members)
+        if any(x.is_a(Join) for x in everything) and (domain.depth, wanted.depth) != (1, 1):
+            return False
         if root.kind is Kind.REDUCTION:
             reductions = sum(member.kind is Kind.REDUCTION for member in self.members)
             fits = domain == wanted if reductions else self.first.kind is not Kind.PRODUCT
@@ -78,10 +84,13 @@ class Clusters:
     """The clusters of a graph, and the order that they must keep."""
 
     def __init__(
-        self, roots: dict[Node, Reads], overwritten: dict[Node, Node], fuses: bool
+        self, roots: dict[Node, Reads], overwritten: dict[Node, Node], fuses: bool, is_step: bool
     ) -> None:
-        """`overwritten` gives the parameter that each write in place replaces."""
-        self._overwritten, self._fuses = overwritten, fuses
+        """`overwritten` gives the parameter that each write in place replaces.
+
+        In the step of a loop, a layer's maps of one size share a kernel, whatever they read.
+        """
+        self._overwritten, self._fuses, self._is_step = overwritten, fuses, is_step
         self._reductions: defaultdict[Domain, list[Cluster]] = defaultdict(list)
         self.all: list[Cluster] = []
         self.home: dict[Node, Cluster] = {}
@@ -119,6 +128,8 @@ class Clusters:
         siblings = [cluster for source in streams for cluster in list(self.readers[source])[:-5:-1]]
         if typical(domain.size) <= _SMALL:
             siblings += self._reductions[domain][:-3:-1]
+        if self._is_step and root.kind is Kind.MAP:
+            siblings += [x for x in self.all[:-9:-1] if x.first.origin.layer == root.origin.layer]
         # A sibling must not be made to wait for anything new.
         return makers + [
             cluster

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 from ceras.compiler.chunks import ONE_CHUNK, choose_chunks, outputs_of_a_chunk
 from ceras.compiler.scans import ScanRewriter
+from ceras.compiler.split_carries import SplitCarries
 from ceras.graph import views
 from ceras.graph.control import Control, Scan
 from ceras.graph.graph import ClosedGraph
@@ -13,7 +14,7 @@ from ceras.graph.indexing import take
 from ceras.graph.leaves import parameter, parameter_like
 from ceras.graph.node import Kind, Node, Type, topological
 from ceras.graph.results import results_of
-from ceras.kernels.primitives import LoopStep
+from ceras.kernels.primitives import LoopStep, Write, WriteRow
 from ceras.kernels.target import Target
 
 
@@ -34,9 +35,17 @@ class Loop(Control):
     reverse: bool
     chunks: int | None
     types: tuple[Type, ...]
+    mirrored: tuple[bool, ...] = ()
+    """For two loops in one: which results have their rows from the other end."""
 
     def results(self, inputs: Sequence[Node]) -> list[Type]:
         return list(self.types)
+
+    def write(self, number: int) -> Write:
+        """How a step stores one of the body's outputs."""
+        if number < self.carries:
+            return Write()
+        return WriteRow(self.length - 1 if self.mirrored and self.mirrored[number] else None)
 
 
 def lower_scan(
@@ -62,13 +71,17 @@ def lower_scan(
         outputs = outputs_of_a_chunk(target, scan, chunks, given, step)
     else:
         outputs = ClosedGraph(list(given), scan.outputs).apply(list(given.values()))
-    body = lower(target.one_group() if chosen else target, ClosedGraph(parameters, outputs))
-    types = [(x.shape, x.dtype) for x in scan.carries]
+    body = lower(
+        target.one_group() if chosen else replace(target, is_in_loop=True),
+        ClosedGraph(parameters, outputs),
+    )
+    split = SplitCarries(body, len(scan.carries))
+    arguments = split.arguments([*(scan.carries | scan.sequences | scan.captured).values()])
+    types = [(x.shape, x.dtype) for x in arguments[: split.count]]
     types += [((scan.length, *x.shape), x.dtype) for x in scan.rows]
     count = chunks.number if chosen else None
-    loop = Loop(body, len(scan.carries), scan.length, scan.reverse, count, tuple(types))
-    arguments = [*scan.carries.values(), *scan.sequences.values(), *scan.captured.values()]
-    return rewriter.results(results_of(_with_invariants_hoisted(loop, arguments)))
+    loop = Loop(split.body, split.count, scan.length, scan.reverse, count, tuple(types))
+    return rewriter.results(split.results(results_of(_with_invariants_hoisted(loop, arguments))))
 
 
 def _with_invariants_hoisted(loop: Loop, arguments: list[Node]) -> Node:

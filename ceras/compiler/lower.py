@@ -6,10 +6,12 @@ from typing import Any
 
 from ceras.compiler import convolutions, loops
 from ceras.compiler.attention import has_kernel, lower_attention
+from ceras.compiler.joins import with_joins
 from ceras.compiler.products import matmul, stored
 from ceras.compiler.reductions import lower_reduction
 from ceras.compiler.scatters import lower_scatter
 from ceras.compiler.simplify import simplify
+from ceras.compiler.twin_loops import with_twins_joined
 from ceras.graph import views
 from ceras.graph.casts import cast
 from ceras.graph.composite import Composite, expanded
@@ -114,4 +116,6 @@ def lower(target: Target, graph: ClosedGraph) -> ClosedGraph:
         graph = simplify(expanded(graph, fused_or_body), optimizes)
     if any(node.dtype == SEVERAL for node in graph.nodes):
         graph = _with_lowered_bodies(target, graph)
-    return simplify(graph.rewrite(lowered), optimizes)
+        graph = graph if "batch" in target.skipped else with_twins_joined(graph)
+    graph = simplify(graph.rewrite(lowered), optimizes)
+    return with_joins(graph) if target.is_in_loop or target.is_one_group else graph

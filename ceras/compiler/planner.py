@@ -38,9 +38,11 @@ from ceras.graph.views import unshaped
 from ceras.kernels.cost import count_bytes, count_operations
 from ceras.kernels.group import Domain, Group
 from ceras.kernels.kernel import Kernel, Known, Listener, generate, generate_loop
-from ceras.kernels.primitives import Write, WriteRow
+from ceras.kernels.primitives import Write
 from ceras.kernels.source import LARGEST_INDEX
 from ceras.kernels.target import Target
+
+_LAST = 1 << 20
 
 
 @without_collections()
@@ -104,7 +106,7 @@ def _launch(generated: tuple[Kernel, Any], work: Work) -> Launch:
 class _Block:
     """The steps of one graph: the whole plan, a loop's body or a branch.
 
-    Outputs from the one numbered `first_row` on go into the loop step's row of their slot.
+    The stacks of a `loop` get the row of its step.
     """
 
     def __init__(
@@ -114,21 +116,20 @@ class _Block:
         graph: ClosedGraph,
         arguments: Sequence[Slot],
         destinations: Sequence[Slot],
-        first_row: int | None = None,
+        loop: Loop | None = None,
         tell: Listener | None = None,
     ) -> None:
         self.target, self.scratch, self._tell = target, scratch, tell
         self._known: Known = {}
         self.slots: dict[Node, Any] = dict(zip(graph.parameters, arguments))
         held_in = {slot: node for node, slot in self.slots.items()}
-        rows = range(len(destinations))[first_row:] if first_row is not None else ()
         writes: dict[Node, Slot] = {}
         chains: dict[Slot, list[Node]] = {}
         for number, (node, slot) in enumerate(zip(graph.outputs, destinations)):
             if slot in held_in and (chain := scatters_onto(held_in[slot], node)):
                 chains[slot] = chain
             elif node.size and held_in.get(slot) is not node:
-                writes[(WriteRow() if number in rows else Write())(node)] = slot
+                writes[(loop.write(number) if loop else Write())(node)] = slot
         overwritten = {write: held_in[slot] for write, slot in writes.items() if slot in held_in}
         # Writes in place come last, when all readers of the old values are known.
         nodes = sorted(
@@ -136,7 +137,11 @@ class _Block:
             key=overwritten.__contains__,
         )
         roots = choose_roots(nodes, inlines="inline" not in target.skipped)
-        self.clusters = Clusters(roots, overwritten, fuses="fuse" not in target.skipped)
+        # Of those, one that reads much goes first, and others join it where they read the same.
+        roots = dict(
+            sorted(roots.items(), key=lambda x: (x[0] in overwritten) * (_LAST - len(x[1].roots)))
+        )
+        self.clusters = Clusters(roots, overwritten, "fuse" not in target.skipped, loop is not None)
         detoured: dict[Node, Slot] = {}
         for write, slot in writes.items():
             if write in overwritten and not self.clusters.try_in_place(write):
@@ -213,7 +218,7 @@ class _Block:
         self, loop: Loop, chunks: int, arguments: list[Slot], results: list[Slot]
     ) -> Launch:
         target, scratch = self.target.one_group(), ChunkedScratch(self.scratch, chunks)
-        stages: Any = _Block(target, scratch, loop.body, arguments, results, loop.carries).steps
+        stages: Any = _Block(target, scratch, loop.body, arguments, results, loop).steps
         sizes: Any = {slot: x.size for slot, x in zip(results[: loop.carries], loop.body.outputs)}
         sizes |= scratch.chunk_sizes
         for slot in scratch.chunk_sizes:
@@ -245,11 +250,9 @@ class _Block:
         results = [(taken | unread)[number] for number in range(len(every))]
 
         def block(
-            graph: ClosedGraph, destinations: list[Slot], first_row: int | None = None
+            graph: ClosedGraph, destinations: list[Slot], loop: Loop | None = None
         ) -> list[Step]:
-            return _Block(
-                self.target, self.scratch, graph, arguments, destinations, first_row
-            ).steps
+            return _Block(self.target, self.scratch, graph, arguments, destinations, loop).steps
 
         def carried(count: int) -> list[Step]:
             """The loop works on copies of its first arguments."""
@@ -261,7 +264,7 @@ class _Block:
         if isinstance(primitive, Loop):
             steps = carried(primitive.carries)
             if primitive.chunks is None:
-                body = block(primitive.body, results, primitive.carries)
+                body = block(primitive.body, results, primitive)
                 steps.append(Repeat(Steps(primitive.length, primitive.reverse), body))
             else:
                 steps.append(self._loop_kernel(primitive, primitive.chunks, arguments, results))

@@ -1,12 +1,13 @@
 """Matrix products, with their tiles chosen and their operands laid out for the device."""
 
+import functools
 import math
 from functools import partial
 
 from ceras.compiler.decoding import Layout, decoded, is_encoded
 from ceras.graph import views
 from ceras.graph.casts import cast
-from ceras.graph.elementwise import mul
+from ceras.graph.elementwise import add, mul
 from ceras.graph.node import Kind, Node
 from ceras.graph.reductions import reduce
 from ceras.graph.sizes import is_multiple, is_named, typical
@@ -14,6 +15,7 @@ from ceras.kernels import register_product
 from ceras.kernels.kernel import product_family
 from ceras.kernels.primitives import Store, TiledProduct, Tiling
 from ceras.kernels.target import Target, ceil_div
+from ceras.kernels.tiling import MOST_FREE_SPLITS
 from ceras.kernels.views import varies_along
 
 # With fewer rows of tiles than this, copying the second operand costs more than it saves.
@@ -70,6 +72,12 @@ def _as_it_is(operand: Node) -> Node:
     return operand
 
 
+def sum_of_splits(parts: Node) -> Node:
+    """As maps, which whatever reads it takes in."""
+    each = (views.slice_axis(parts, 0, n, 1) for n in range(parts.shape[0]))
+    return views.reshape(functools.reduce(add, each), parts.shape[1:])
+
+
 def product(target: Target, a: Node, b: Node, row_run: int = 0, run: int = 1) -> Node:
     """`a @ b` for three axes each. Rows, and the depth, come in evenly spaced runs."""
     (batch, rows, depth), columns = a.shape, b.shape[2]
@@ -96,6 +104,8 @@ def product(target: Target, a: Node, b: Node, row_run: int = 0, run: int = 1) ->
         first = decoded(a, _as_it_is, _as_it_is) if is_encoded(a) else a
         second = decoded(b, of_values, of_scales) if is_encoded(b) else of_values(b)
         parts = TiledProduct(tiling, columns, run if is_in_registers else 1)(first, second)
+        if target.is_in_loop and 1 < tiling.splits <= MOST_FREE_SPLITS:
+            return cast(sum_of_splits(parts), a.dtype)
         return cast(reduce("add", parts, 0), a.dtype)
 
     if target.fastest is None or is_named(work := math.prod(shape)) or work < _LEAST_TUNED:

@@ -20,8 +20,9 @@ def _chunk_length(target: Target, outer: int, depth: int, inner: int) -> int:
         wanted = max(min(16384 // inner, 4096), 64)
         return wanted if depth > 2 * wanted else depth
     threads_per_line = max(target.group_size // min(inner, 8), 1)
-    threads, each = outer * inner * threads_per_line, depth // threads_per_line
-    if each <= 64 or (2 * threads >= target.busy_threads and each <= 1024):
+    vectors = inner // math.gcd(inner, target.vector_width)
+    threads, each = outer * vectors * threads_per_line, depth // threads_per_line
+    if each <= 64 or (threads >= target.busy_threads and each <= 1024):
         return depth
     # Enough chunks to fill the device, and few enough for one more stage to finish.
     chunks = ceil_div(4 * target.compute_units, outer)

@@ -5,12 +5,14 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
+from ceras.common.dtypes import itemsize
+from ceras.graph.casts import Cast
 from ceras.graph.elementwise import COSTLY
 from ceras.graph.indexing import Scatter
 from ceras.graph.leaves import Literal
 from ceras.graph.node import SEVERAL, Kind, Node, topological
 from ceras.graph.sizes import typical
-from ceras.graph.views import Broadcast, Pad, behind_views, unshaped
+from ceras.graph.views import Broadcast, Pad, Slice, behind_views, unshaped
 from ceras.kernels.group import Domain
 from ceras.kernels.primitives import Decode
 
@@ -66,14 +68,21 @@ def _forced_roots(nodes: list[Node]) -> set[Node]:
     return forced
 
 
-def _uses(nodes: list[Node], forced: set[Node]) -> tuple[dict[Node, int], set[Node]]:
-    """How many readers each node has, seen through views; and the nodes that are repeated."""
+def _share(view: Node) -> float:
+    """Of its input's elements. The parts of a split add up to 1, or to just below it."""
+    return 0.9999 * typical(view.size) / typical(view.inputs[0].size) if view.is_a(Slice) else 1
+
+
+def _uses(nodes: list[Node], forced: set[Node]) -> tuple[dict[Node, float], set[Node]]:
+    """How often each element of a node is read, seen through views; and those that are repeated."""
     readers: defaultdict[Node, set[Node]] = defaultdict(set)
     repeated: set[Node] = set()
     transparent = {node for node in nodes if node.primitive.kind is Kind.VIEW} - forced
-    counts: dict[Node, int] = {}
+    counts: dict[Node, float] = {}
     for node in reversed(nodes):
-        counts[node] = sum([counts[x] if x in transparent else 1 for x in readers[node]])
+        counts[node] = sum(
+            [counts[x] * _share(x) if x in transparent else 1 for x in readers[node]]
+        )
         passes_on = node in repeated and node in transparent
         for place, source in enumerate(node.inputs):
             readers[source].add(node)
@@ -111,10 +120,17 @@ def choose_roots(nodes: list[Node], inlines: bool = True) -> dict[Node, Reads]:
             total.cost = 0  # Such as `1 / size`. It would be a literal if the size had no name.
         return total
 
+    def narrows_a_root(node: Node) -> bool:
+        """Then its kernel stores half as much, as for a product of halves."""
+        source = unshaped(node.inputs[0])
+        is_made = source in roots and source.kind in (Kind.PRODUCT, Kind.REDUCTION)
+        is_only_use = is_made and node.is_a(Cast) and counts[source] == 1
+        return is_only_use and itemsize(node.dtype) < itemsize(source.dtype)
+
     def is_worth_storing(node: Node, own: Reads) -> bool:
         if node.kind is Kind.VIEW or not node.inputs:
             return False
-        if not inlines:
+        if not inlines or narrows_a_root(node):
             return True
         if node in repeated:
             return own.cost >= COSTLY or any(root.kind is not Kind.INPUT for root in own.roots)

@@ -7,7 +7,7 @@ from ceras.graph.indexing import Scatter, gather, scatter
 from ceras.graph.node import Node
 from ceras.graph.reductions import reduce
 from ceras.graph.sizes import typical
-from ceras.graph.views import constant, iota, uniform_value, zeros_like
+from ceras.graph.views import constant, iota, uniform_value
 from ceras.kernels.target import Target, ceil_div
 
 _BLOCK = 32
@@ -45,8 +45,12 @@ def lower_scatter(target: Target, primitive: Scatter, node: Node) -> Node:
     if uniform_value(base) != 0 or not is_sparse:
         return _added(target, base, indices, updates)
     nowhere = constant(count, "int32", (batch, base.shape[1], 1))
-    first = scatter("min", nowhere, indices, iota((batch, count, 1), 1))
+    first = scatter(
+        "min", nowhere if target.is_cpu else stored(nowhere), indices, iota((batch, count, 1), 1)
+    )
     is_inside = apply("and", apply("le", 0, indices), apply("lt", indices, base.shape[1]))
     places = where(is_inside, views.reshape(gather(first, indices), indices.shape), -1)
-    sums = _added(target, zeros_like(updates), stored(places), updates)
+    # The first update of a row is in its place already.
+    places = where(apply("eq", places, iota(places.shape, 1)), -1, places)
+    sums = _added(target, updates, stored(places), updates)
     return gather(sums, views.reshape(first, base.shape[:2]))

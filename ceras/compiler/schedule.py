@@ -50,7 +50,7 @@ def _heights(order: list[Cluster]) -> dict[Cluster, int]:
 
 def _companions(target: Target, leader: Cluster, ready: list[Cluster]) -> list[Cluster]:
     """The leader, and as many of the ready clusters as can share its launch."""
-    size = group_size_for(target, leader.first)
+    size = None
     batch: list[Cluster] = []
     buffers: set[object] = set()
     for cluster in dict.fromkeys([leader, *ready]):
@@ -58,7 +58,9 @@ def _companions(target: Target, leader: Cluster, ready: list[Cluster]) -> list[C
             break
         wanted = buffers | {*cluster.members, *cluster.reads.roots}
         fits = len(wanted) <= target.most_buffers
-        if not batch or (fits and group_size_for(target, cluster.first) == size):
+        own = group_size_for(target, cluster.first)
+        if not batch or (fits and (None in (own, size) or own == size)):
+            size = size or own
             batch.append(cluster)
             buffers = wanted
     return batch

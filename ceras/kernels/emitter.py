@@ -9,11 +9,11 @@ from ceras.graph.indexing import Gather
 from ceras.graph.leaves import Iota, Literal
 from ceras.graph.node import Kind, Node
 from ceras.graph.sizes import is_multiple, is_named, surely_at_most
-from ceras.kernels import views
+from ceras.kernels import ptx, views
 from ceras.kernels.formulas import literal, register_type
 from ceras.kernels.group import Group
 from ceras.kernels.index import LANE, ZERO, Index, Position, variable
-from ceras.kernels.primitives import Decay, Decode, LoopStep, Store, Write, WriteRow
+from ceras.kernels.primitives import Decay, Decode, Join, LoopStep, Store, Write, WriteRow
 from ceras.kernels.source import Source
 
 
@@ -59,16 +59,27 @@ class Emitter:
         return f"(({register_type(dtype, width)})({register.code}))"
 
     def store(self, outputs: Iterable[Node], position: Position) -> None:
-        """Computes all before it stores any, because a store may overwrite an input."""
-        for node, code in [(node, self.full(node, position)) for node in outputs]:
-            index = self.first_lane(position.flat)
-            if node.is_a(WriteRow):
-                index += f" + {self._step()} * {self.source.number(node.size)}"
-            pointer = self.source.pointer(self.group.outputs[node], node.dtype, written=True)
-            is_aligned = self._is_aligned(position.flat)
-            self.source.line(
-                self.source.formulas.store(pointer, index, code, node.dtype, self.width, is_aligned)
-            )
+        for line in self.stores(outputs, position):
+            self.source.line(line)
+
+    def stores(self, outputs: Iterable[Node], position: Position) -> list[str]:
+        """Computes them, and gives the lines that store them. Those may overwrite an input."""
+        lines = []
+        for node in outputs:
+            pieces = [(node, position.flat)]
+            if isinstance(join := node.primitive, Join):
+                row, place = divmod(position.flat, join.length)
+                first = row * (len(node.inputs) * join.length) + place
+                pieces = [(x, first + n * join.length) for n, x in enumerate(node.inputs)]
+            for piece, place in pieces:
+                code, index = self.full(piece, position), self.first_lane(place)
+                if isinstance(write := node.primitive, WriteRow):
+                    last = "" if write.last is None else f"{self.source.number(write.last)} - "
+                    index += f" + ({last}{self._step()}) * {self.source.number(node.size)}"
+                pointer = self.source.pointer(self.group.outputs[node], node.dtype, written=True)
+                form = node.dtype, self.width, self._is_aligned(place)
+                lines.append(self.source.formulas.store(pointer, index, code, *form))
+        return lines
 
     def first_lane(self, index: Index) -> str:
         linear = index.by_lane()
@@ -77,6 +88,11 @@ class Emitter:
 
     def result(self, code: str, dtype: str, width: int) -> Register:
         """A new register with `code`, rounded to `dtype`."""
+        if dtype == "bfloat16" and self.source.target.has_tensor_cores:  # One instruction, not six.
+            name = self._let(code, dtype, width).code
+            lanes = (name + f".s{lane}" * (width > 1) for lane in range(width))
+            rounded = ", ".join(ptx.call(self.source, "round_bf16", x) for x in lanes)
+            return self._let(f"({register_type(dtype, width)})({rounded})", dtype, width)
         return self._let(self.source.formulas.narrowed(code, dtype, width), dtype, width)
 
     def _let(self, code: str, dtype: str, width: int) -> Register:

@@ -3,7 +3,7 @@
 import hashlib
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from types import ModuleType
 
@@ -14,6 +14,7 @@ from ceras.graph.sizes import surely_at_most, typical
 from ceras.kernels import (
     local_product,
     loops,
+    ptx,
     register_product,
     scatter,
     serial,
@@ -58,6 +59,10 @@ class Kernel:
         return any(name.startswith(("mma_", "wgmma_")) for name in self.functions)
 
     @property
+    def uses_ptx(self) -> bool:
+        return not self.functions.keys().isdisjoint(ptx.FUNCTIONS)
+
+    @property
     def uses_warp_groups(self) -> bool:
         return any(name.startswith("wgmma_") for name in self.functions)
 
@@ -88,13 +93,16 @@ def _family_of(target: Target, product: Node) -> ModuleType:
     return product_family(target, a.dtype, (*a.shape, product.shape[3]))
 
 
-def group_size_for(target: Target, first: Node) -> int:
-    """The work-group size of a group that begins with `first`."""
-    if first.is_a(TiledProduct) and _family_of(target, first) is tensor_product:
-        return tensor_product.THREADS
-    if first.is_a(TiledProduct) and (count := tiled_product(first).tiling.warp_groups):
+def group_size_for(target: Target, first: Node) -> int | None:
+    """The work-group size of a group that begins with `first`. None if any will do."""
+    if first.is_a(Sweep):
+        return threads_of(first)
+    if not first.is_a(TiledProduct):
+        return None
+    if count := tiled_product(first).tiling.warp_groups:
         return count * warp_group_product.WARP_GROUP
-    return threads_of(first) if first.is_a(Sweep) else target.group_size
+    is_tensor = _family_of(target, first) is tensor_product
+    return tensor_product.THREADS if is_tensor else target.group_size
 
 
 def _part(target: Target, group: Group) -> tuple[str, Part]:
@@ -170,7 +178,7 @@ def _structure(group: Group, buffers: dict[Hashable, int]) -> Hashable:
 
 def _written_once(target: Target, group: Group, known: Known) -> tuple[Source, str, int]:
     buffers = list(dict.fromkeys([*group.inputs.values(), *group.outputs.values()]))
-    key = _structure(group, {buffer: number for number, buffer in enumerate(buffers)})
+    key = target.group_size, _structure(group, {x: number for number, x in enumerate(buffers)})
     if key not in known:
         known[key] = _written(target, group), buffers
     (source, kind, work_groups), its_buffers = known[key]
@@ -188,8 +196,11 @@ def _as_function(source: Source) -> str:
 
 def generate(target: Target, groups: Sequence[Group], known: Known) -> Generated:
     """One kernel that runs independent groups side by side, and the buffers that it takes."""
+    sizes = (group_size_for(target, group.members[0]) for group in groups)
+    group_size = next(filter(None, sizes), target.group_size)
+    if group_size < target.group_size:
+        target = replace(target, group_size=group_size)
     parts = [_written_once(target, group, known) for group in groups]
-    group_size = group_size_for(target, groups[0].members[0])
     if len(parts) == 1:
         return _finish(*parts[0], group_size)
     # Groups that differ only in their buffers share their code.

@@ -155,6 +155,25 @@ class Write(Store):
 class WriteRow(Write):
     """Into the row of a stack that belongs to the loop's step."""
 
+    size_fields = ("last",)
+    last: int | None = None
+    """If it is given, the first step has this row, and later ones count down."""
+
+
+@dataclass(frozen=True)
+class Join(Primitive):
+    """A concatenation of equal parts, which the kernel that computes them stores side by side."""
+
+    kind, keeps_places, size_fields = Kind.STORE, True, ("length",)
+    length: int
+    """So many elements of a part stay neighbours."""
+
+    def result(self, inputs: Sequence[Node]) -> Type:
+        return (inputs[0].size // self.length, len(inputs), self.length), inputs[0].dtype
+
+    def evaluate(self, node: Node, arrays: Arrays) -> np.ndarray:
+        return np.stack([x.reshape(-1, self.length) for x in arrays], 1)
+
 
 @dataclass(frozen=True)
 class LoopStep(Primitive):

@@ -43,10 +43,8 @@ def store_tile(
             at = Position(
                 node.shape, [split, batch, source.clamped(row, rows), column + emitter.lane]
             )
-            for output in group.outputs:
-                emitter.bound[output] = emitter.value(output, at)
             tests = [*source.within(row, rows), *source.within(left + across, columns)]
-            computed.append((emitter, at, tests))
-        for emitter, at, tests in computed:
+            computed.append((emitter.stores(group.outputs, at), tests))
+        for stores, tests in computed:
             with source.only_if(*tests):
-                emitter.store(group.outputs, at)
+                source.line(" ".join(stores))

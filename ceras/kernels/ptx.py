@@ -38,7 +38,7 @@ _ORDERING = 'void {0}() {{ asm volatile("{1};" ::: "memory"); }}'
 
 LATER = "//@ "
 """It begins what a driver refuses in source, and takes in a binary. The runtime removes it."""
-WARP_GROUP_COLUMNS = (64, 128, 160, 192, 256)
+WARP_GROUP_COLUMNS = (64, 128, 192, 256)
 # Lines are shuffled, and eight take 1024 bytes. Along a transposed operand, 64 columns take 8192.
 _DESCRIPTOR = (
     '"l"((ulong)(((uint)(ulong){} & 0x3FFFF) >> 4) | 512UL << 16 | 64UL << 32 | 1UL << 62)'
@@ -89,6 +89,9 @@ FUNCTIONS = {
     # The tensor cores cut off 13 bits. This factor undoes the mean loss, leaves numbers that fit
     # unchanged, keeps NaN, and takes one instruction where `cvt.rna` takes several.
     "tf32": "uint tf32(float x) { return as_uint(x * 1.00035f); }",
+    "round_bf16": "float round_bf16(float x) { uint both;"
+    ' asm("cvt.rn.bf16x2.f32 %0, %1, %2;" : "=r"(both) : "f"(x), "f"(0.0f));'
+    " return as_float(both); }",
     "from_lane": "float from_lane(float x, int flipped) { float y;"
     ' asm volatile("shfl.sync.bfly.b32 %0, %1, %2, 31, -1;" : "=f"(y) : "f"(x), "r"(flipped));'
     " return y; }",

@@ -1,8 +1,9 @@
-"""Scatters without atomics: each item owns a band of rows, and applies their updates in order."""
+"""Scatters. Each item owns a band of rows, and applies their updates in a fixed order."""
 
 import math
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import NamedTuple
 
 from ceras.graph.indexing import Scatter
 from ceras.graph.sizes import is_named, minimum, typical
@@ -10,12 +11,19 @@ from ceras.kernels.emitter import Emitter
 from ceras.kernels.group import Group
 from ceras.kernels.index import Index, Position, unflatten, variable
 from ceras.kernels.part import Part, each_item, vector_width
-from ceras.kernels.source import Source
+from ceras.kernels.source import BARRIER, Source
 from ceras.kernels.target import Target, ceil_div, floor_power_of_two
 
 _BITS = 32
 _FEWEST_FOR_A_TEAM = 256
-_BARRIER = "barrier(CLK_LOCAL_MEM_FENCE);"
+_ATOMICS = {"add": "atomic_add", "min": "atomic_min", "max": "atomic_max"}
+
+
+class Word(NamedTuple):
+    """The 32 updates that a word has a bit for."""
+
+    first: Index
+    step: int
 
 
 class _Scatter:
@@ -71,14 +79,14 @@ class _Scatter:
         return emitter.value(self.indices, Position(self.indices.shape, [batch, update])).code
 
     def _hits(
-        self, emitter: Emitter, item: Index, word: Index, is_wanted: Callable[[str], str]
+        self, emitter: Emitter, item: Index, word: Word, is_wanted: Callable[[str], str]
     ) -> str:
         """A bit for each of 32 updates, set if its band is wanted."""
         source = emitter.source
         hits = source.let("uint", "0")
-        bits = _BITS if is_named(self.count) else min(self.count, _BITS)
+        bits = _BITS if is_named(self.count) else min(ceil_div(self.count, word.step), _BITS)
         with source.loop(bits, unroll=not self.target.is_cpu) as bit:
-            update = word * _BITS + bit
+            update = word.first + bit * word.step
             with source.only_if(*source.within(update, self.count)):
                 row = self._row(emitter, item, update)
                 rows = source.number(self.rows, "uint32")
@@ -87,9 +95,11 @@ class _Scatter:
         return hits
 
     @contextmanager
-    def _each_hit(self, source: Source, hits: str, word: Index) -> Iterator[Index]:
+    def _each_hit(self, source: Source, hits: str, word: Word) -> Iterator[Index]:
         with source.block(f"for (; {hits}; {hits} ^= 0x80000000u >> clz({hits}))"):
-            yield source.let_index(f"{source.text(word * _BITS)} + clz({hits})", self.count)
+            yield source.let_index(
+                f"{source.text(word.first)} + clz({hits}) * {word.step}", self.count
+            )
 
     def _apply(self, emitter: Emitter, item: Index, update: Index) -> None:
         row = emitter.source.let_index(self._row(emitter, item, update), self.rows)
@@ -103,7 +113,8 @@ class _Scatter:
         emitter = Emitter(source, self.group, self.width)
         band = source.let("int", source.text(unflatten(item, self.grid)[1]))
         self._copy_base(emitter, item)
-        with source.loop(ceil_div(self.count, _BITS)) as word:
+        with source.loop(ceil_div(self.count, _BITS)) as number:
+            word = Word(number * _BITS, 1)
             hits = self._hits(emitter, item, word, lambda other: f"{other} == {band}")
             with self._each_hit(source, hits, word) as update:
                 self._apply(emitter, item, update)
@@ -125,28 +136,55 @@ class _Scatter:
         with source.only_if(is_active):
             self._copy_base(emitter, item)
         found, words = source.local_array("shared_uint", "uint", size), ceil_div(self.count, _BITS)
+        # Neighbouring threads read neighbours, unless the order of the updates matters.
+        is_woven = self.combiner != "set"
         with source.loop(ceil_div(words, size), unroll=False) as turn:
+
+            def word(place: Index) -> Word:
+                first = turn * (size * _BITS) + place * (1 if is_woven else _BITS)
+                return Word(first, size if is_woven else 1)
+
             hits = self._hits(
-                emitter, item, turn * size + thread, lambda x: f"{x} >= {low} & {x} <= {high}"
+                emitter, item, word(thread), lambda x: f"{x} >= {low} & {x} <= {high}"
             )
             source.line(f"{found}[thread] = {hits};")
-            source.line(_BARRIER)
-            with source.loop(minimum(words, size)) as place:
+            source.line(BARRIER)
+            with source.loop(size if is_woven else minimum(words, size)) as place:
                 hits = source.let("uint", f"{found}[{source.text(place)}]")
                 with (
-                    self._each_hit(source, hits, turn * size + place) as update,
+                    self._each_hit(source, hits, word(place)) as update,
                     source.only_if(
                         is_active,
                         f"({self._row(emitter, item, update)} & {self.bands - 1}) == {band}",
                     ),
                 ):
                     self._apply(emitter, item, update)
-            source.line(_BARRIER)
+            source.line(BARRIER)
+
+    def write_update(self, source: Source, item: Index) -> None:
+        """Integers come out the same in any order, so each update may have a thread."""
+        emitter, (batch, update, column) = (
+            Emitter(source, self.group),
+            unflatten(item, self.updates.shape),
+        )
+        row = emitter.full(self.indices, Position(self.indices.shape, [batch, update]))
+        with source.only_if(f"(uint){row} < {source.number(self.rows, 'uint32')}"):
+            value = emitter.full(
+                self.updates, Position(self.updates.shape, [batch, update, column])
+            )
+            place = Position(
+                self.node.shape, [batch, source.let_index(row, self.rows), column]
+            ).flat
+            pointer = source.pointer(self.group.outputs[self.node], "int32", written=True)
+            source.line(f"{_ATOMICS[self.combiner]}({pointer} + ({source.text(place)}), {value});")
 
 
 def scatter_part(target: Target, group: Group) -> Part:
     scatter = _Scatter(target, group)
     items = math.prod(scatter.grid)
+    is_atomic = scatter.node.dtype == "int32" and scatter.combiner in _ATOMICS
+    if scatter.has_teams and scatter.is_in_place and is_atomic:
+        return each_item(target, scatter.updates.size, scatter.updates.size, scatter.write_update)
     if scatter.has_teams:
         return Part(ceil_div(items, target.group_size), scatter.write_team)
     return each_item(target, items, group.domain.size + scatter.updates.size, scatter.write_item)

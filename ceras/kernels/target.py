@@ -30,6 +30,8 @@ class Target:
     declares_group_size: bool = True
     """Whether kernels state it. Adreno GPUs are slower if they do."""
     is_one_group: bool = False
+    is_in_loop: bool = False
+    """Whether its kernels are launched for each step of a loop, so that each launch counts."""
     skipped: frozenset[str] = frozenset()
     """Some of `PASSES`, to find the one at fault."""
     fastest: Callable[[list[Node], list[Node]], int] | None = field(default=None, compare=False)
@@ -54,7 +56,9 @@ class Target:
 
     def one_group(self) -> "Target":
         """The target of code that a single work-group runs."""
-        return replace(self, is_one_group=True, has_tensor_cores=False, fastest=None)
+        return replace(
+            self, is_one_group=True, is_in_loop=False, has_tensor_cores=False, fastest=None
+        )
 
 
 def ceil_div(dividend: int, divisor: int) -> int:

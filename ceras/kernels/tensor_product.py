@@ -6,6 +6,7 @@ Four warps share a tile. `cp.async` fills a ring of stages in local memory while
 import math
 from typing import NamedTuple
 
+from ceras.graph.sizes import typical
 from ceras.kernels import ptx, warp_group_product
 from ceras.kernels.group import Group
 from ceras.kernels.index import Index, unflatten, variable
@@ -19,6 +20,7 @@ from ceras.kernels.tensor_stages import STAGE_FLOATS, THREADS, HalfSide, Side
 from ceras.kernels.tiling import cheapest_tilings
 
 _LOCAL_FLOATS = 48 * 256
+_MOST_SLOTS = 8
 LEAST_WORK = 1 << 26
 """Smaller products gain little, and keep full precision."""
 _SIDES = {"float32": Side, "float16": HalfSide, "bfloat16": HalfSide}
@@ -52,7 +54,8 @@ def is_usable(target: Target, dtype: str, shape: tuple[int, ...]) -> bool:
 
 def tilings(target: Target, dtype: str, shape: tuple[int, int, int, int]) -> list[Tiling]:
     tiles = {size: tile._replace(depth=_SIDES[dtype].stage_depth) for size, tile in TILES.items()}
-    larger = warp_group_product.tiles(dtype) if target.has_warp_groups else {}
+    is_large = target.has_warp_groups and typical(math.prod(shape)) >= warp_group_product.LEAST_WORK
+    larger = warp_group_product.tiles(dtype) if is_large else {}
     return cheapest_tilings(target, shape, {**tiles, **larger})
 
 
@@ -64,9 +67,11 @@ def product_part(target: Target, group: Group) -> Part:
     warps_across = THREADS // 32 // warps_down
     form, side_type = ptx.FORMS[node.inputs[0].dtype], _SIDES[node.inputs[0].dtype]
     depth, stage_size = side_type.stage_depth, (height + breadth) * STAGE_FLOATS
-    slots = min(_LOCAL_FLOATS // stage_size, 4)
     stages = ceil_div(node.inputs[0].shape[2], depth * splits)
     grid = (splits, batches, ceil_div(rows, height), ceil_div(columns, breadth))
+    # With few tiles nothing else hides the wait for memory, and local memory is to spare.
+    is_sparse = typical(math.prod(grid)) <= 2 * target.compute_units
+    slots = min(_LOCAL_FLOATS // stage_size, _MOST_SLOTS if is_sparse else 4)
     thread = variable("thread", THREADS)
     warp_row, warp_column, octet, member = unflatten(thread, (warps_down, warps_across, 8, 4))
 

@@ -15,6 +15,8 @@ _WAVE = 5000
 _BYTES_A_CYCLE = 24
 _SPLITS = sorted({round(1.1**power) for power in range(67)})
 _MOST_TILES = 3
+MOST_FREE_SPLITS = 16
+"""In a loop, so many parts are summed by whatever reads them, and need no launch."""
 
 
 def cheapest_tilings(
@@ -25,12 +27,16 @@ def cheapest_tilings(
     Each tile gives its stage's `depth`, the `cycles` of a stage on a busy unit, its `latency` on
     an idle one, and how many are `resident` at once.
     """
-    return [*_cheapest(target.compute_units, tuple(map(typical, shape)), tuple(tiles.items()))]
+    free, sizes = MOST_FREE_SPLITS if target.is_in_loop else 1, tuple(map(typical, shape))
+    return [*_cheapest(target.compute_units, free, sizes, tuple(tiles.items()))]
 
 
 @lru_cache(1024)
 def _cheapest(
-    units: int, shape: tuple[int, ...], listed: tuple[tuple[tuple[int, ...], Any], ...]
+    units: int,
+    free_splits: int,
+    shape: tuple[int, ...],
+    listed: tuple[tuple[tuple[int, ...], Any], ...],
 ) -> tuple[Tiling, ...]:
     (batch, rows, depth, columns), tiles = shape, dict(listed)
 
@@ -46,7 +52,7 @@ def _cheapest(
             return ceil_div(depth, splits * tile.depth) * stage + storing + _WAVE
 
         partial_sums = 4 * splits * batch * rows * columns / (units * _BYTES_A_CYCLE)
-        summing = _LAUNCH + partial_sums if splits > 1 else 0
+        summing = _LAUNCH * (splits > free_splits) + partial_sums * (splits > 1)
         return full_waves * wave(tile.resident) + (wave(rest) if rest else 0) + summing
 
     counts = [count for count in _SPLITS if count == 1 or depth // count >= 64]

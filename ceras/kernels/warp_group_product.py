@@ -3,7 +3,6 @@
 import math
 from typing import NamedTuple
 
-from ceras.common.dtypes import itemsize
 from ceras.graph.sizes import known_multiple
 from ceras.kernels import ptx
 from ceras.kernels.group import Group
@@ -17,6 +16,10 @@ from ceras.kernels.target import Target, ceil_div, rounded_up
 from ceras.kernels.warp_group_stages import LINE_FLOATS, CopiedSide, RoundedSide
 
 WARP_GROUP = 128
+LEAST_WORK = 1 << 29
+"""A smaller product takes about as long as a launch, and these kernels are slow to build."""
+ORDER = "mid"
+COPY_ORDER = "late"
 _LOCAL_FLOATS = 222 * 256
 """What a compute unit has. The driver reports 48 KB, but builds kernels that take this."""
 _ALIGNMENT = 1024
@@ -32,23 +35,29 @@ class _Tile(NamedTuple):
     depth: int
 
 
-_SHAPES = {
-    (128, 256, 2): (1100, 500, 1),
-    (256, 128, 2): (1100, 500, 1),
-    (128, 192, 2): (850, 500, 1),
-    (128, 160, 2): (750, 500, 1),
-    (128, 128, 2): (600, 500, 2),
-    (128, 128, 1): (600, 500, 2),
-    (256, 64, 2): (700, 500, 1),
-    (128, 64, 1): (400, 500, 3),
-    (64, 128, 1): (400, 500, 3),
-    (64, 64, 1): (260, 500, 4),
+_HALF_TILES = {
+    (128, 256, 2): _Tile(1150, 400, 1, 64),
+    (256, 128, 2): _Tile(1270, 400, 1, 64),
+    (128, 192, 2): _Tile(880, 400, 1, 64),
+    (128, 128, 2): _Tile(660, 400, 2, 64),
+    (128, 128, 1): _Tile(600, 700, 2, 64),
+    (128, 64, 1): _Tile(450, 600, 3, 64),
+    (64, 128, 1): _Tile(400, 600, 3, 64),
+}
+_FLOAT_TILES = {
+    (128, 256, 2): _Tile(1300, 900, 1, 32),
+    (256, 128, 2): _Tile(1300, 900, 1, 32),
+    (128, 192, 2): _Tile(1100, 900, 1, 32),
+    (128, 128, 2): _Tile(700, 1100, 2, 32),
+    (128, 128, 1): _Tile(740, 1100, 2, 32),
+    (128, 64, 1): _Tile(520, 1000, 3, 32),
+    (64, 128, 1): _Tile(490, 1000, 3, 32),
 }
 
 
 def tiles(dtype: str) -> dict[tuple[int, int, int], _Tile]:
     """By rows, columns and warp groups."""
-    return {key: _Tile(*x, 128 // itemsize(dtype)) for key, x in _SHAPES.items()}
+    return _FLOAT_TILES if dtype == "float32" else _HALF_TILES
 
 
 def product_part(target: Target, group: Group) -> Part:
@@ -114,10 +123,16 @@ def product_part(target: Target, group: Group) -> Part:
             for side, ring in zip(sides, both):
                 if isinstance(side, RoundedSide):
                     side.put(ring)
+            if ORDER == "early":
+                fetch(stage + 1, RoundedSide)
             if any(isinstance(side, CopiedSide) for side in sides):
                 ptx.run(source, f"await_copies{ahead - 1}")
             ptx.run(source, "show_stores")
             source.line(BARRIER)
+            if ORDER == "mid":
+                fetch(stage + 1, RoundedSide)
+            if COPY_ORDER == "mid":
+                fetch(stage + ahead, CopiedSide)
             ptx.run(source, "begin_products")
             for step in range(4):
                 for number, name in enumerate(sums):
@@ -125,8 +140,8 @@ def product_part(target: Target, group: Group) -> Part:
                     first = f"{of_a} + {source.text(block + step * a.step_floats)}"
                     ptx.run(source, form, name, first, f"{of_b} + {step * b.step_floats}")
             ptx.run(source, "commit_products")
-            fetch(stage + 1, RoundedSide)
-            fetch(stage + ahead, CopiedSide)
+            if COPY_ORDER == "late":
+                fetch(stage + ahead, CopiedSide)
             ptx.run(source, f"await_products{in_flight}")
         for name in sums:
             ptx.run(source, f"await_sums{breadth}", name)

@@ -60,7 +60,9 @@ class Emulation:
             else:
                 values[node] = evaluate_node(node, inputs)
         for node, slot in group.outputs.items():
-            first = start(slot) + step * node.size * node.is_a(WriteRow)
+            first = start(slot)
+            if isinstance(write := node.primitive, WriteRow):
+                first += (step if write.last is None else write.last - step) * node.size
             self._region(slot, node, first)[...] = values[node]
             _, low, high = self.written.get(slot, (node, first, first))
             self.written[slot] = node, min(low, first), max(high, first + node.size)

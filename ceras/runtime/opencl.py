@@ -78,7 +78,7 @@ class OpenCLDevice(QueuedDevice):
         with self.programs.building_ahead() as expect:
             plan = plan_for(target, graph, updated, expect)
             kernels = [launch.kernel for launch in plan.launches]
-            if any(x.uses_tensor_cores for x in kernels) and not self.tensor_cores_work:
+            if any(x.uses_ptx for x in kernels) and not self.tensor_cores_work:
                 return self.compile_for(replace(target, has_tensor_cores=False), graph, updated)
             if any(x.uses_warp_groups for x in kernels) and not self.warp_groups_work:
                 return self.compile_for(replace(target, has_warp_groups=False), graph, updated)

@@ -82,6 +82,8 @@ FUNCTIONS = {
     **{x: f"void {x}() {{}}" for x in ptx.ORDERINGS},
     "matrices": _MATRICES.format(*_ROW, *_PAIR, name="matrices"),
     "transposes": _MATRICES.format(*_PAIR, *_ROW, name="transposes"),
+    "round_bf16": "float round_bf16(float x) { uint u = as_uint(x);"
+    " return x != x ? x : as_float((u + 0x7FFF + (u >> 16 & 1)) & 0xFFFF0000); }",
     "from_lane": "float from_lane(float x, int y) { return intel_sub_group_shuffle_xor(x, y); }",
     "quick_exp": "float quick_exp(float x) { return exp(x); }",
 }
