@@ -11,12 +11,14 @@ from ceras.graph.elementwise import add, mul
 from ceras.graph.node import Kind, Node
 from ceras.graph.reductions import reduce
 from ceras.graph.sizes import is_multiple, is_named, typical
-from ceras.kernels import register_product
+from ceras.kernels import register_product, warp_group_product
 from ceras.kernels.kernel import product_family
 from ceras.kernels.primitives import Store, TiledProduct, Tiling
+from ceras.kernels.ptx import TF32_FACTOR
 from ceras.kernels.target import Target, ceil_div
 from ceras.kernels.tiling import MOST_FREE_SPLITS
 from ceras.kernels.views import varies_along
+from ceras.kernels.warp_group_stages import LINE_FLOATS
 
 # With fewer rows of tiles than this, copying the second operand costs more than it saves.
 _ROW_TILES_WORTH_PACKING = 8
@@ -72,6 +74,19 @@ def _as_it_is(operand: Node) -> Node:
     return operand
 
 
+def _is_worth_preparing(tiling: Tiling, a: Node, b: Node) -> bool:
+    is_tf32 = tiling.warp_groups > 0 and b.dtype == "float32" and not is_encoded(b)
+    is_reused = typical(a.shape[1]) >= warp_group_product.LEAST_PREPARED_ROWS
+    return is_tf32 and is_reused and is_multiple(b.shape[1], LINE_FLOATS)
+
+
+def _prepared(b: Node) -> Node:
+    """A copy in the order in which `wgmma`'s stages take it."""
+    batch, _, columns = b.shape
+    lines = views.swap_last_axes(views.reshape(b, (batch, -1, LINE_FLOATS, columns)))
+    return views.reshape(views.swap_last_axes(stored(mul(lines, TF32_FACTOR))), b.shape)
+
+
 def sum_of_splits(parts: Node) -> Node:
     """As maps, which whatever reads it takes in."""
     each = (views.slice_axis(parts, 0, n, 1) for n in range(parts.shape[0]))
@@ -103,7 +118,10 @@ def product(target: Target, a: Node, b: Node, row_run: int = 0, run: int = 1) ->
             of_scales = partial(_scales_for_panels, breadth=tiling.columns)
         first = decoded(a, _as_it_is, _as_it_is) if is_encoded(a) else a
         second = decoded(b, of_values, of_scales) if is_encoded(b) else of_values(b)
-        parts = TiledProduct(tiling, columns, run if is_in_registers else 1)(first, second)
+        if is_prepared := _is_worth_preparing(tiling, a, b):
+            second = _prepared(b)
+        run_length = run if is_in_registers else 1
+        parts = TiledProduct(tiling, columns, run_length, is_prepared)(first, second)
         if target.is_in_loop and 1 < tiling.splits <= MOST_FREE_SPLITS:
             return cast(sum_of_splits(parts), a.dtype)
         return cast(reduce("add", parts, 0), a.dtype)

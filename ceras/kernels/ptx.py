@@ -7,6 +7,9 @@ from ceras.kernels.source import Source
 WARP = 32
 FORMS = {"float32": "tf32", "float16": "f16", "bfloat16": "bf16"}
 """What tensor cores multiply each dtype as."""
+TF32_FACTOR = 1.00035
+"""The tensor cores cut off 13 bits. This factor undoes the mean loss, leaves numbers that fit
+unchanged, keeps NaN, and takes one instruction where `cvt.rna` takes several."""
 
 _INLINE = "__attribute__((always_inline))"
 _SHARED = '"r"((uint)(ulong){})'
@@ -86,9 +89,7 @@ FUNCTIONS = {
     **{f"copy{size}": _COPY.format(f"copy{size}", size, "ca") for size in (4, 8, 16)},
     "matrices": _MATRICES.format("matrices", ""),
     "transposes": _MATRICES.format("transposes", ".trans"),
-    # The tensor cores cut off 13 bits. This factor undoes the mean loss, leaves numbers that fit
-    # unchanged, keeps NaN, and takes one instruction where `cvt.rna` takes several.
-    "tf32": "uint tf32(float x) { return as_uint(x * 1.00035f); }",
+    "tf32": f"uint tf32(float x) {{ return as_uint(x * {TF32_FACTOR}f); }}",
     "round_bf16": "float round_bf16(float x) { uint both;"
     ' asm("cvt.rn.bf16x2.f32 %0, %1, %2;" : "=r"(both) : "f"(x), "f"(0.0f));'
     " return as_float(both); }",

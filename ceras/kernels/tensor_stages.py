@@ -4,6 +4,7 @@ A stage holds 64 bytes of depth: 16 floats for TF32, or 32 values of half precis
 """
 
 from functools import cached_property
+from typing import NamedTuple
 
 from ceras.common.dtypes import itemsize
 from ceras.kernels import ptx
@@ -14,6 +15,14 @@ from ceras.kernels.source import Source
 
 THREADS = 128
 STAGE_FLOATS = 16
+
+
+class Place(NamedTuple):
+    """Of a vector that a thread copies, if the tests hold."""
+
+    across: Index
+    along: Index
+    tests: list[str]
 
 
 class Copier:
@@ -44,14 +53,13 @@ class Copier:
         is_alike = self.is_deep == self.operand.is_deep
         return next(filter(self.operand.has_vectors, widths), 1) if is_alike else 1
 
-    def places(self) -> list[tuple[Index, Index, list[str]]]:
-        """The row or column and the depth of each of a thread's vectors, and when it has that."""
+    def places(self) -> list[Place]:
         size, first, found = self.extent * self.depth, variable("thread", self.threads), []
         for start in range(0, size, self.threads * self.width):
             number = first * self.width + start
             slow, fast = divmod(number, self.depth if self.is_deep else self.extent)
             across, along = (slow, fast) if self.is_deep else (fast, slow)
-            found.append((across, along, self.source.within(number, size)))
+            found.append(Place(across, along, self.source.within(number, size)))
         return found
 
     def fetch(

@@ -6,26 +6,25 @@ from typing import NamedTuple
 from ceras.graph.sizes import known_multiple
 from ceras.kernels import ptx
 from ceras.kernels.group import Group
-from ceras.kernels.index import ZERO, Index, unflatten, variable
+from ceras.kernels.index import Index, unflatten, variable
 from ceras.kernels.operands import operands_of
 from ceras.kernels.part import Part
 from ceras.kernels.primitives import tiled_product
 from ceras.kernels.product_tail import store_tile
 from ceras.kernels.source import BARRIER, Source
-from ceras.kernels.target import Target, ceil_div, rounded_up
+from ceras.kernels.target import Target, ceil_div
 from ceras.kernels.warp_group_stages import LINE_FLOATS, CopiedSide, RoundedSide
 
 WARP_GROUP = 128
 LEAST_WORK = 1 << 29
 """A smaller product takes about as long as a launch, and these kernels are slow to build."""
-ORDER = "mid"
-COPY_ORDER = "late"
 _LOCAL_FLOATS = 222 * 256
 """What a compute unit has. The driver reports 48 KB, but builds kernels that take this."""
 _ALIGNMENT = 1024
 _MOST_SLOTS = 5
 _MOST_IN_A_BAND = 16
-TRUNCATES = False
+LEAST_PREPARED_ROWS = 2048
+"""With so many, it pays to round and turn the second operand beforehand."""
 
 
 class _Tile(NamedTuple):
@@ -67,12 +66,10 @@ def product_part(target: Target, group: Group) -> Part:
     dtype, threads = node.inputs[0].dtype, warp_groups * WARP_GROUP
     *_, resident, depth = tiles(dtype)[height, breadth, warp_groups]
     stages = ceil_div(node.inputs[0].shape[2], depth * splits)
-    stage_size = (height + rounded_up(breadth, 64)) * LINE_FLOATS
+    stage_size = (height + breadth) * LINE_FLOATS
     # Alone on its unit, a work-group must keep the tensor cores busy while it waits at a barrier.
     in_flight = int(resident == 1)
     slots = min(_LOCAL_FLOATS // resident // stage_size, _MOST_SLOTS)
-    if dtype == "float32" and not TRUNCATES:
-        slots = 2 + in_flight
     ahead, blocks = slots - 1 - in_flight, height // 64 // warp_groups
     # Tiles that run together share few rows and columns, which then stay in the cache.
     row_tiles = ceil_div(rows, height)
@@ -83,17 +80,17 @@ def product_part(target: Target, group: Group) -> Part:
 
     def write(source: Source, work_group: Index) -> None:
         split, batch, outer, column_tile, inner = unflatten(work_group, grid)
-        corners = top, left = (outer * band + inner) * height, column_tile * breadth
+        top, left = (outer * band + inner) * height, column_tile * breadth
         size = max(slots * stage_size, height * pitch) + _ALIGNMENT // 4
         array = source.local_array("stages", "float", size)
         skipped = f"(-(uint)(ulong){array} & {_ALIGNMENT - 1}) / 4"
         memory = source.let("__local float*", f"{array} + {skipped}")
-        a, b = sides = [
-            (RoundedSide if dtype == "float32" and not (TRUNCATES and x.is_deep) else CopiedSide)(
-                source, x, extent, threads
-            )
-            for x, extent in zip(operands_of(group), (height, breadth))
-        ]
+        of_a, of_b = operands_of(group)
+        side = RoundedSide if dtype == "float32" else CopiedSide
+        a = side(source, of_a, height, threads)
+        b = (CopiedSide if tiled_product(node).is_prepared else side)(
+            source, of_b, breadth, threads
+        )
         sums = [source.name("sums") for _ in range(blocks)]
         for name in sums:
             source.line(f"float {name}[{breadth // 2}] = {{0}};")
@@ -102,46 +99,31 @@ def product_part(target: Target, group: Group) -> Part:
             places = (stage % slots * stage_size + x for x in (0, height * LINE_FLOATS))
             return [source.let("__local float*", f"{memory} + {source.text(x)}") for x in places]
 
-        def fetch(stage: Index, kind: type) -> None:
-            if any(isinstance(side, kind) for side in sides):
-                with source.only_if(*source.within(stage, stages)):
-                    first = (split * stages + source.let_index(source.text(stage), stages)) * depth
-                    for side, ring, corner in zip(sides, rings(stage), corners):
-                        if isinstance(side, CopiedSide) and kind is CopiedSide:
-                            side.fetch(ring, batch, corner, first)
-                        elif isinstance(side, RoundedSide) and kind is RoundedSide:
-                            side.load(batch, corner, first)
-                if kind is CopiedSide:
-                    ptx.run(source, "commit_copies")
+        def fetch(stage: Index) -> None:
+            with source.only_if(*source.within(stage, stages)):
+                first = (split * stages + source.let_index(source.text(stage), stages)) * depth
+                for side, ring, corner in zip((a, b), rings(stage), (top, left)):
+                    side.fetch(ring, batch, corner, first)
+            ptx.run(source, "commit_copies")
 
         with source.loop(ahead, unroll=False) as stage:
-            fetch(stage, CopiedSide)
-        fetch(ZERO, RoundedSide)
+            fetch(stage)
         form = ptx.warp_group_form(dtype, breadth, a.is_transposed, b.is_transposed)
         with source.loop(stages, unroll=False) as stage:
-            of_a, of_b = both = rings(stage)
-            for side, ring in zip(sides, both):
-                if isinstance(side, RoundedSide):
-                    side.put(ring)
-            if ORDER == "early":
-                fetch(stage + 1, RoundedSide)
-            if any(isinstance(side, CopiedSide) for side in sides):
-                ptx.run(source, f"await_copies{ahead - 1}")
+            ring_a, ring_b = rings(stage)
+            ptx.run(source, f"await_copies{ahead - 1}")
+            a.mend(ring_a)
+            b.mend(ring_b)
             ptx.run(source, "show_stores")
             source.line(BARRIER)
-            if ORDER == "mid":
-                fetch(stage + 1, RoundedSide)
-            if COPY_ORDER == "mid":
-                fetch(stage + ahead, CopiedSide)
+            fetch(stage + ahead)
             ptx.run(source, "begin_products")
             for step in range(4):
                 for number, name in enumerate(sums):
                     block = (warp_group * blocks + number) * (64 * LINE_FLOATS)
-                    first = f"{of_a} + {source.text(block + step * a.step_floats)}"
-                    ptx.run(source, form, name, first, f"{of_b} + {step * b.step_floats}")
+                    first = f"{ring_a} + {source.text(block + step * a.step_floats)}"
+                    ptx.run(source, form, name, first, f"{ring_b} + {step * b.step_floats}")
             ptx.run(source, "commit_products")
-            if COPY_ORDER == "late":
-                fetch(stage + ahead, CopiedSide)
             ptx.run(source, f"await_products{in_flight}")
         for name in sums:
             ptx.run(source, f"await_sums{breadth}", name)

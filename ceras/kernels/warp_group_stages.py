@@ -9,8 +9,7 @@ from ceras.kernels import ptx
 from ceras.kernels.index import Index, unflatten, variable
 from ceras.kernels.operands import Operand
 from ceras.kernels.source import Source
-from ceras.kernels.target import rounded_up
-from ceras.kernels.tensor_stages import Copier
+from ceras.kernels.tensor_stages import Copier, Place
 
 LINE_FLOATS = 32
 LINE_HALVES = 64
@@ -22,7 +21,7 @@ def _shuffled(source: Source, line: Index, place: Index, length: int) -> str:
 
 
 class CopiedSide(Copier):
-    """Halves, which may lie either way. They are copied some stages ahead."""
+    """An operand that is used as it is: halves, which may lie either way, or prepared floats."""
 
     is_streamed = True
 
@@ -32,14 +31,13 @@ class CopiedSide(Copier):
         self.step_floats = 16 * LINE_FLOATS if self.is_transposed else 8
         """From one instruction's part of the depth to the next."""
 
-    def places(self) -> list[tuple[Index, Index, list[str]]]:
+    def places(self) -> list[Place]:
         if self.is_deep:
             return super().places()
         first, found = variable("thread", self.threads) * self.width, []
-        for start in range(0, rounded_up(self.extent, 64) * 64, self.threads * self.width):
-            block, along, across = unflatten(first + start, (self.extent, 64, 64))
-            across += block * 64
-            found.append((across, along, self.source.within(across, self.extent)))
+        for start in range(0, self.extent * LINE_HALVES, self.threads * self.width):
+            block, along, across = unflatten(first + start, (self.extent, 64, LINE_HALVES))
+            found.append(Place(across + block * LINE_HALVES, along, []))
         return found
 
     def offset(self, across: Index, along: Index) -> str:
@@ -48,56 +46,62 @@ class CopiedSide(Copier):
         block, place = divmod(across, LINE_HALVES)
         return _shuffled(self.source, block * self.depth + along, place, LINE_HALVES)
 
+    def mend(self, ring: str) -> None:
+        """Makes the thread's own copies, which have arrived, fit to be multiplied."""
+
     def across(self, line: Index) -> Index:
+        """The row or column that a line holds."""
         return line
 
 
-class RoundedSide:
-    """Floats, which must lie along the depth. Registers round them, and turn them if need be."""
+class RoundedSide(CopiedSide):
+    """Floats must be rounded, and lie along the depth. Each thread sees to what it has copied.
 
-    is_transposed, step_floats = False, 8
+    Where they lie the other way, it copies squares of four by four, and turns them in place.
+    """
 
     def __init__(self, source: Source, operand: Operand, extent: int, threads: int) -> None:
-        self.source, self.operand = source, operand
-        self.width = 4 if operand.has_vectors(4) else 1
+        super().__init__(source, operand, extent, threads)
+        self.is_transposed, self.step_floats = False, 8
         thread = variable("thread", threads)
-        self._pieces: list[tuple[Index, Index]] = []
-        """The line and the depth of each four floats that a thread puts."""
-        self._loads: list[tuple[Index, Index]] = []
-        if operand.is_deep:
+        self._pieces: list[Place] = []
+        """Of four neighbours in global memory."""
+        if self.is_deep:
             for start in range(0, extent * LINE_FLOATS, threads * 4):
-                self._pieces.append(divmod(thread * 4 + start, LINE_FLOATS))
-            self._loads = self._pieces
-        else:
-            for start in range(0, extent * 2, threads):
-                block, piece, run = unflatten(thread + start, (extent, 8, 8))
-                self._pieces += [(block * 32 + run + 8 * n, piece * 4) for n in range(4)]
-                self._loads += [(block * 32 + run * 4, piece * 4 + n) for n in range(4)]
-        self._tests = [source.within(across, extent) for across, _ in self._loads]
-        self._registers = [source.let("float4", "0") for _ in self._loads]
+                self._pieces.append(Place(*divmod(thread * 4 + start, LINE_FLOATS), []))
+        for start in () if self.is_deep else range(0, extent * 2, threads):
+            block, piece, run = unflatten(thread + start, (extent, 8, 8))
+            tests = source.within(across := block * 32 + run * 4, extent)
+            self._pieces += [Place(across, piece * 4 + n, tests) for n in range(4)]
+
+    def places(self) -> list[Place]:
+        return [
+            Place(across, along + n, tests) if self.is_deep else Place(across + n, along, tests)
+            for across, along, tests in self._pieces
+            for n in range(0, 4, self.width)
+        ]
+
+    def offset(self, across: Index, along: Index) -> str:
+        if self.is_deep:
+            return _shuffled(self.source, across, along, LINE_FLOATS)
+        # A square's lines are eight apart, so that neighbouring threads use other banks.
+        (block, run, lane), (piece, nth) = unflatten(across, (2**20, 8, 4)), divmod(along, 4)
+        return _shuffled(self.source, block * 32 + nth * 8 + run, piece * 4 + lane, LINE_FLOATS)
 
     def across(self, line: Index) -> Index:
-        """The row or column in a line. A thread's four lie eight lines apart, in other banks."""
-        if self.operand.is_deep:
+        if self.is_deep:
             return line
         block, nth, run = unflatten(line, (2**20, 4, 8))
         return block * 32 + run * 4 + nth
 
-    def load(self, batch: Index, corner: Index, first: Index) -> None:
-        for register, (across, along), tests in zip(self._registers, self._loads, self._tests):
-            for lane in range(0, 4, self.width):
-                at = (across, along + lane) if self.operand.is_deep else (across + lane, along)
-                name = register if self.width == 4 else f"{register}.s{lane}"
-                element = batch, corner + at[0], first + at[1]
-                self.operand.load(self.source, name, element, self.width, tests)
-
-    def put(self, ring: str) -> None:
-        source, registers = self.source, self._registers
-        for number, ((line, along), tests) in enumerate(zip(self._pieces, self._tests)):
-            lanes = [f"{registers[number]}.s{n}" for n in range(4)]
-            if not self.operand.is_deep:
-                lanes = [f"{registers[number // 4 * 4 + n]}.s{number % 4}" for n in range(4)]
-            rounded = ", ".join(ptx.call(source, "tf32", x) for x in lanes)
-            place = f"{ring} + {_shuffled(source, line, along, LINE_FLOATS)}"
-            with source.only_if(*tests):
-                source.line(f"*(__local uint4*)({place}) = (uint4)({rounded});")
+    def mend(self, ring: str) -> None:
+        source = self.source
+        for first in range(0, len(self._pieces), 4):
+            pieces = self._pieces[first : first + 4]
+            with source.only_if(*pieces[0].tests):
+                cells = [f"*(__local float4*)({self.place(ring, *x[:2])})" for x in pieces]
+                vectors = [source.let("float4", cell) for cell in cells]
+                lanes = [[f"{vector}.s{n}" for n in range(4)] for vector in vectors]
+                for cell, own in zip(cells, lanes if self.is_deep else zip(*lanes)):
+                    rounded = ", ".join(ptx.call(source, "tf32", x) for x in own)
+                    source.line(f"{cell} = as_float4((uint4)({rounded}));")

@@ -12,6 +12,10 @@ from ceras.runtime.build_worker import BuildWorker
 
 Batches = Generator[dict[str, Any], None, None]
 """Each gives the programs of some kernels, by name."""
+Loader = Callable[[], dict[str, Any]]
+"""It gives those of a batch that has been built."""
+_ENOUGH_WORKERS = 4
+"""While a driver builds it loads nothing, so with so many this process had better only load."""
 
 
 class Builders:
@@ -19,13 +23,14 @@ class Builders:
 
     def __init__(
         self,
-        build: Callable[[list[Kernel], BuildWorker | None], dict[str, Any]],
+        build: Callable[[list[Kernel], BuildWorker | None], Loader],
         new_worker: Callable[[], BuildWorker],
     ) -> None:
         self._build, self._new_worker = build, new_worker
         self._waiting = LifoQueue[list[Kernel] | None]()
-        self._done = SimpleQueue[dict[str, Any] | Exception]()
+        self._done = SimpleQueue[Loader | Exception]()
         self._workers: list[BuildWorker] = []
+        self._threads: list[Thread] = []
         self.added: set[str] = set()
 
     def add(self, batch: list[Kernel]) -> None:
@@ -37,7 +42,11 @@ class Builders:
         with suppress(OSError):
             while len(self._workers) < count:
                 self._workers.append(worker := self._new_worker())
-                Thread(target=self._work, args=(worker,)).start()
+                self._start(worker)
+
+    def _start(self, worker: BuildWorker | None) -> None:
+        self._threads.append(thread := Thread(target=self._work, args=(worker,)))
+        thread.start()
 
     def _work(self, worker: BuildWorker | None) -> None:
         if worker is not None and worker.build("") is None:
@@ -49,14 +58,17 @@ class Builders:
                 self._done.put(error)
 
     def results(self, names: set[str]) -> Batches:
-        """This process builds too, on another thread, so that Ctrl-C need not wait for it."""
-        Thread(target=self._work, args=(None,)).start()
+        """If this process builds too, then on another thread, so that Ctrl-C need not wait."""
         missing = set(names)
         while missing:
+            is_enough = sum(x.is_alive() for x in self._threads) >= _ENOUGH_WORKERS
+            if not is_enough and len(self._threads) == len(self._workers):
+                self._start(None)
             compilation.count(len(names) - len(missing), len(names))
             with suppress(Empty):  # On Windows, only a wait that ends lets Ctrl-C in.
-                if isinstance(built := self._done.get(timeout=0.1), Exception):
-                    raise built
+                if isinstance(load := self._done.get(timeout=0.1), Exception):
+                    raise load
+                built = load()
                 yield {name: built[name] for name in missing & built.keys()}
                 missing -= built.keys()
 

@@ -9,6 +9,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
+from functools import partial
 from typing import Any
 
 import pyopencl as cl
@@ -19,11 +20,11 @@ from ceras.common.ranks import job
 from ceras.kernels.kernel import Kernel, Listener, program_source
 from ceras.runtime import disk_cache
 from ceras.runtime.build_worker import BuildWorker, built
-from ceras.runtime.builders import Batches, Builders
+from ceras.runtime.builders import Batches, Builders, Loader
 from ceras.runtime.launching import launcher
 
 _MOST_KERNELS = 2048
-_MOST_WORKERS = 11
+_MOST_WORKERS = 15
 _MEMORY_FOR_A_WORKER = 1 << 30
 _LINES_IN_A_BATCH = 500
 """A driver builds about so many in the time that another process takes to get ready."""
@@ -137,12 +138,18 @@ class Programs:
         cores = core_count() // job.ranks.size
         return min(cores - 1, fitting, _MOST_WORKERS, (batches - 1) // 2)
 
-    def _built_batch(self, batch: list[Kernel], worker: BuildWorker | None) -> dict[str, Any]:
+    def _built_batch(self, batch: list[Kernel], worker: BuildWorker | None) -> Loader:
         source = program_source(batch)
         binary = worker.build(source) if worker else None
         if worker and worker.is_stopped:
-            return {}
-        if not (binary and (program := self._loaded(binary))):
+            return dict
+        program, binary = (None, binary) if binary else self._from_source(source)
+        return partial(self._kept, batch, source, program, binary)
+
+    def _kept(
+        self, batch: list[Kernel], source: str, program: Any, binary: bytes
+    ) -> dict[str, Any]:
+        if not (program := program or self._loaded(binary)):
             program, binary = self._from_source(source)
         label = hashlib.sha256(repr(self._key(source)).encode()).digest()
         disk_cache.write(binary, label.hex())

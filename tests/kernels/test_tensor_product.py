@@ -102,6 +102,23 @@ def test_a_quantised_operand_is_decoded_as_it_loads(each_kind, dtype, columns):
     assert not [x for x in stored if x.size == 192 * columns]
 
 
+def test_many_rows_of_floats_get_a_prepared_copy_of_the_weights(tensor_cores, monkeypatch):
+    _use_tile(tensor_cores, monkeypatch, (128, 128, 2))
+    monkeypatch.setattr(warp_group_product, "LEAST_PREPARED_ROWS", 100)
+    inputs = _whole_numbers((130, 96), (96, 160), (130, 160))
+    plan = check(tensor_cores, _three_passes(matmul), *inputs, tolerance=0)
+    firsts = (group.members[0].primitive for x in plan.launches for group in x.work.groups)
+    assert sum(getattr(x, "is_prepared", False) for x in firsts) == 2
+
+
+@pytest.mark.parametrize("least_rows", [1, 1000])
+def test_tf32_has_no_bias(each_kind, monkeypatch, least_rows):
+    monkeypatch.setattr(warp_group_product, "LEAST_PREPARED_ROWS", least_rows)
+    rng = np.random.default_rng(0)
+    a, b = (np.exp2(rng.random(shape, "float32")) for shape in ((8, 2048), (2048, 8)))
+    check(each_kind, lambda a, b: [matmul(a, b)], a, b, tolerance=1e-4)
+
+
 def test_sizes_may_have_names(each_kind):
     rows = named_size("rows", 130)
     parameters = [parameter(shape, "float32") for shape in ((rows, 72), (72, 64), (rows, 64))]
