@@ -49,25 +49,38 @@ _DESCRIPTOR = (
 
 
 def warp_group_form(dtype: str, columns: int, turns_a: bool, turns_b: bool) -> str:
-    return f"wgmma_{FORMS[dtype]}_{columns}_{turns_a:d}{turns_b:d}"
+    """TF32's takes its first operand in four registers, and cannot turn its second."""
+    turns = "" if dtype == "float32" else f"_{turns_a:d}{turns_b:d}"
+    return f"wgmma_{FORMS[dtype]}_{columns}{turns}"
 
 
 def _warp_group_functions(columns: int) -> dict[str, str]:
-    count = columns // 2
+    count, functions = columns // 2, {}
     sums = ", ".join(f'"+f"(c[{n}])' for n in range(count))
-    registers = ",".join(f"%{n}" for n in range(count))
-    wait = f'asm volatile("{LATER}wgmma.wait_group.sync.aligned 0;" : {sums} :: "memory");'
-    functions = {
-        f"await_sums{columns}": f"{_INLINE} void await_sums{columns}(float* c) {{ {wait} }}"
-    }
-    for (dtype, form), a, b in product(FORMS.items(), (False, True), (False, True)):
-        depth, turns = (8, "") if form == "tf32" else (16, f", {a:d}, {b:d}")
-        name = warp_group_form(dtype, columns, a, b)
-        functions[name] = (
-            f"{_INLINE} void {name}(float* c, __local void* a, __local void* b) {{ asm volatile("
-            f'"{LATER}wgmma.mma_async.sync.aligned.m64n{columns}k{depth}.f32.{form}.{form}'
-            f' {{{registers}}}, %{count}, %{count + 1}, 1, 1, 1{turns};"'
-            f" : {sums} : {_DESCRIPTOR.format('a')}, {_DESCRIPTOR.format('b')}); }}"
+
+    def define(name: str, parameters: str, instruction: str, inputs: str) -> None:
+        body = f'asm volatile("{LATER}wgmma.{instruction};" : {sums} : {inputs});'
+        functions[name] = f"{_INLINE} void {name}(float* c{parameters}) {{ {body} }}"
+
+    def registers(first: int, stop: int) -> str:
+        return "{" + ",".join(f"%{n}" for n in range(first, stop)) + "}"
+
+    define(f"await_sums{columns}", "", "wait_group.sync.aligned 0", ': "memory"')
+    start, results = f"mma_async.sync.aligned.m64n{columns}", registers(0, count)
+    define(
+        warp_group_form("float32", columns, False, False),
+        ", uint a0, uint a1, uint a2, uint a3, __local void* b",
+        f"{start}k8.f32.tf32.tf32 {results}, {registers(count, count + 4)}, %{count + 4}, 1, 1, 1",
+        '"r"(a0), "r"(a1), "r"(a2), "r"(a3), ' + _DESCRIPTOR.format("b"),
+    )
+    for dtype, a, b in product(("float16", "bfloat16"), (False, True), (False, True)):
+        form = FORMS[dtype]
+        define(
+            warp_group_form(dtype, columns, a, b),
+            ", __local void* a, __local void* b",
+            f"{start}k16.f32.{form}.{form} {results}, %{count}, %{count + 1}, 1, 1, 1, "
+            f"{a:d}, {b:d}",
+            f"{_DESCRIPTOR.format('a')}, {_DESCRIPTOR.format('b')}",
         )
     return functions
 

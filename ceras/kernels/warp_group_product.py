@@ -1,19 +1,20 @@
 """Matrix products by Hopper's `wgmma`, with which four warps multiply from local memory."""
 
 import math
+from itertools import product
 from typing import NamedTuple
 
 from ceras.graph.sizes import known_multiple
 from ceras.kernels import ptx
 from ceras.kernels.group import Group
-from ceras.kernels.index import Index, unflatten, variable
+from ceras.kernels.index import ZERO, Index, unflatten, variable
 from ceras.kernels.operands import operands_of
 from ceras.kernels.part import Part
 from ceras.kernels.primitives import tiled_product
 from ceras.kernels.product_tail import store_tile
 from ceras.kernels.source import BARRIER, Source
 from ceras.kernels.target import Target, ceil_div
-from ceras.kernels.warp_group_stages import LINE_FLOATS, CopiedSide, RoundedSide
+from ceras.kernels.warp_group_stages import LINE_FLOATS, CopiedSide, FragmentSide, RoundedSide
 
 WARP_GROUP = 128
 LEAST_WORK = 1 << 29
@@ -86,11 +87,9 @@ def product_part(target: Target, group: Group) -> Part:
         skipped = f"(-(uint)(ulong){array} & {_ALIGNMENT - 1}) / 4"
         memory = source.let("__local float*", f"{array} + {skipped}")
         of_a, of_b = operands_of(group)
-        side = RoundedSide if dtype == "float32" else CopiedSide
-        a = side(source, of_a, height, threads)
-        b = (CopiedSide if tiled_product(node).is_prepared else side)(
-            source, of_b, breadth, threads
-        )
+        a = (FragmentSide if dtype == "float32" else CopiedSide)(source, of_a, height, threads)
+        is_ready = dtype != "float32" or tiled_product(node).is_prepared
+        b = (CopiedSide if is_ready else RoundedSide)(source, of_b, breadth, threads)
         sums = [source.name("sums") for _ in range(blocks)]
         for name in sums:
             source.line(f"float {name}[{breadth // 2}] = {{0}};")
@@ -99,31 +98,60 @@ def product_part(target: Target, group: Group) -> Part:
             places = (stage % slots * stage_size + x for x in (0, height * LINE_FLOATS))
             return [source.let("__local float*", f"{memory} + {source.text(x)}") for x in places]
 
+        def depth_at(stage: Index) -> Index:
+            return (split * stages + source.let_index(source.text(stage), stages)) * depth
+
         def fetch(stage: Index) -> None:
             with source.only_if(*source.within(stage, stages)):
-                first = (split * stages + source.let_index(source.text(stage), stages)) * depth
-                for side, ring, corner in zip((a, b), rings(stage), (top, left)):
-                    side.fetch(ring, batch, corner, first)
+                (ring_a, ring_b), first = rings(stage), depth_at(stage)
+                a.fetch(ring_a, batch, top, first)
+                if isinstance(b, CopiedSide):
+                    b.fetch(ring_b, batch, left, first)
             ptx.run(source, "commit_copies")
 
+        def load(stage: Index) -> None:
+            if isinstance(b, RoundedSide):
+                with source.only_if(*source.within(stage, stages)):
+                    b.load(batch, left, depth_at(stage))
+
+        def multiply(ring_a: str, ring_b: str, steps: range) -> None:
+            calls = []
+            for step, (number, name) in product(steps, enumerate(sums)):
+                first = (warp_group * blocks + number) * 64
+                if isinstance(a, FragmentSide):
+                    of_rows = a.take(ring_a, first + warp * 16, step)
+                else:
+                    of_rows = [
+                        f"{ring_a} + {source.text(first * LINE_FLOATS + step * a.step_floats)}"
+                    ]
+                calls.append((name, *of_rows, f"{ring_b} + {step * b.step_floats}"))
+            ptx.run(source, "begin_products")
+            for arguments in calls:
+                ptx.run(
+                    source,
+                    ptx.warp_group_form(dtype, breadth, a.is_transposed, b.is_transposed),
+                    *arguments,
+                )
+            ptx.run(source, "commit_products")
+
+        load(ZERO)
         with source.loop(ahead, unroll=False) as stage:
             fetch(stage)
-        form = ptx.warp_group_form(dtype, breadth, a.is_transposed, b.is_transposed)
         with source.loop(stages, unroll=False) as stage:
             ring_a, ring_b = rings(stage)
+            if isinstance(b, RoundedSide):
+                b.put(ring_b)
+            load(stage + 1)
             ptx.run(source, f"await_copies{ahead - 1}")
-            a.mend(ring_a)
-            b.mend(ring_b)
             ptx.run(source, "show_stores")
             source.line(BARRIER)
             fetch(stage + ahead)
-            ptx.run(source, "begin_products")
-            for step in range(4):
-                for number, name in enumerate(sums):
-                    block = (warp_group * blocks + number) * (64 * LINE_FLOATS)
-                    first = f"{ring_a} + {source.text(block + step * a.step_floats)}"
-                    ptx.run(source, form, name, first, f"{ring_b} + {step * b.step_floats}")
-            ptx.run(source, "commit_products")
+            if isinstance(a, FragmentSide):  # One half's registers fill while the other's are used.
+                multiply(ring_a, ring_b, range(2))
+                ptx.run(source, "await_products1")
+                multiply(ring_a, ring_b, range(2, 4))
+            else:
+                multiply(ring_a, ring_b, range(4))
             ptx.run(source, f"await_products{in_flight}")
         for name in sums:
             ptx.run(source, f"await_sums{breadth}", name)

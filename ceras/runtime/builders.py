@@ -32,10 +32,13 @@ class Builders:
         self._workers: list[BuildWorker] = []
         self._threads: list[Thread] = []
         self.added: set[str] = set()
+        self.count = 0
+        """Of the batches that were added."""
 
     def add(self, batch: list[Kernel]) -> None:
         self.added.update(kernel.name for kernel in batch)
         self._waiting.put(batch)
+        self.count += 1
 
     def start_workers(self, count: int) -> None:
         """Until there are so many."""

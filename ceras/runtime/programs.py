@@ -28,7 +28,7 @@ _MOST_WORKERS = 15
 _MEMORY_FOR_A_WORKER = 1 << 30
 _LINES_IN_A_BATCH = 500
 """A driver builds about so many in the time that another process takes to get ready."""
-_KERNELS_IN_A_BATCH = 8
+_KERNELS_IN_A_BATCH = 4
 _log = logging.getLogger("ceras")
 
 
@@ -192,7 +192,7 @@ class Programs:
         for batch in batches:
             builders.add(batch)
         try:
-            builders.start_workers(self._worker_count(len(batches)))
+            builders.start_workers(self._worker_count(builders.count))
             yield from builders.results({kernel.name for kernel in kernels})
         finally:
             builders.stop()

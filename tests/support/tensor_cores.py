@@ -50,12 +50,23 @@ _WARP_GROUP = """float {name}_at(__local void* start, int row, int k, int is_tur
   uint bits = {size} == 4 ? *(__local uint*)at : *(__local ushort*)at;
   return {value}.x;
 }}
-void {name}(float* c, __local void* a, __local void* b) {{
+"""
+_FROM_MEMORY = """void {name}(float* c, __local void* a, __local void* b) {{
   int thread = get_local_id(0) % 128;
   for (int n = 0; n < {columns} / 2; n++)
-    for (int k = 0; k < 32 / {size}; k++)
+    for (int k = 0; k < 16; k++)
       c[n] += {name}_at(a, thread / 32 * 16 + thread % 32 / 4 + n / 2 % 2 * 8, k, {0:d})
         * {name}_at(b, n / 4 * 8 + thread % 4 * 2 + n % 2, k, {1:d});
+}}"""
+_FROM_REGISTERS = """void {name}(float* c, uint a0, uint a1, uint a2, uint a3, __local void* b) {{
+  uint lane = get_sub_group_local_id(), a[] = {{a0, a1, a2, a3}};
+  for (int k = 0; k < 8; k++)
+    for (int lower = 0; lower < 2; lower++) {{
+      uint bits = intel_sub_group_shuffle(a[k / 4 * 2 + lower], lane / 4 * 4 + k % 4);
+      for (int n = 0; n < {columns} / 4; n++)
+        c[n / 2 * 4 + lower * 2 + n % 2] +=
+          {value}.x * {name}_at(b, n / 2 * 8 + lane % 4 * 2 + n % 2, k, 0);
+    }}
 }}"""
 
 
@@ -64,7 +75,8 @@ def _warp_group_functions(columns):
     for (dtype, form), *turns in product(ptx.FORMS.items(), (False, True), (False, True)):
         name, value = ptx.warp_group_form(dtype, columns, *turns), _HALVES[form].format("bits")
         fields = {"name": name, "value": value, "columns": columns, "size": itemsize(dtype)}
-        yield name, _WARP_GROUP.format(*turns, **fields)
+        text = _WARP_GROUP + (_FROM_REGISTERS if form == "tf32" else _FROM_MEMORY)
+        yield name, text.format(*turns, **fields)
 
 
 FUNCTIONS = {
