@@ -18,7 +18,7 @@ from ceras.kernels.primitives import Join
 _MOST_BUFFERS = 2 * MOST_INPUTS
 _MOST_COST = 800
 _MOST_REDUCTIONS = 8
-_SMALL = 1 << 18
+SMALL = 1 << 18
 
 
 def _domain(root: Node) -> Domain:
@@ -126,7 +126,7 @@ class Clusters:
         domain = _domain(root)
         streams = [source for source in sources if 2 * typical(source.size) > typical(domain.size)]
         siblings = [cluster for source in streams for cluster in list(self.readers[source])[:-5:-1]]
-        if typical(domain.size) <= _SMALL:
+        if typical(domain.size) <= SMALL:
             siblings += self._reductions[domain][:-3:-1]
         if self._is_step and root.kind is Kind.MAP:
             siblings += [x for x in self.all[:-9:-1] if x.first.origin.layer == root.origin.layer]

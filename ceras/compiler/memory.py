@@ -1,7 +1,7 @@
-"""Scratch buffers, reused once what they hold is dead."""
+"""Scratch buffers. Values that are never alive together share one."""
 
 from ceras.common import dtypes
-from ceras.compiler.plan import Slot
+from ceras.compiler.plan import SharedBuffer, Slot
 from ceras.graph.node import Node
 from ceras.graph.sizes import is_named, text_of, typical
 
@@ -17,32 +17,41 @@ def size_class(size: int) -> int:
 
 
 class Scratch:
-    def __init__(self, reuses: bool = True) -> None:
-        self._reuses = reuses
-        self.slots: list[Slot] = []
-        self._usual: list[int] = []
-        """Each slot's size at the typical values of its names."""
-        self._free: list[Slot] = []
+    """Gives each value a slot of its own, and notes from when to when that is in use."""
+
+    def __init__(self) -> None:
+        self._slots: list[Slot] = []
+        self._ends: dict[int, int] = {}
+        """For each slot's number, how many there were when it was released."""
 
     def take(self, node: Node, copies: int = 1) -> Slot:
-        size = byte_size(node) * copies
-        size = size if is_named(size) else size_class(size)
-        usual = size_class(typical(size))
-        # Of equal buffers, the one freed last is the likeliest to be in a cache.
-        fitting = [x for x in reversed(self._free) if usual <= self._usual[x.number] <= 4 * usual]
-        if fitting:
-            slot = min(fitting, key=lambda slot: self._usual[slot.number])
-            self._free.remove(slot)
-            if is_named(size) or is_named(slot.size):
-                slot.other_sizes[text_of(size)] = size
-            return slot
-        self._usual.append(usual)
-        self.slots.append(Slot("scratch", len(self.slots), size))
-        return self.slots[-1]
+        self._slots.append(Slot("scratch", len(self._slots), byte_size(node) * copies))
+        return self._slots[-1]
 
     def release(self, slot: Slot) -> None:
-        if self._reuses:
-            self._free.append(slot)
+        self._ends[slot.number] = len(self._slots)
+
+    def buffers(self, reuses: bool) -> list[SharedBuffer]:
+        """Largest first. From the largest slot down, each gets the smallest one that is free."""
+        tenants: list[list[Slot]] = []
+        busy: list[int] = []
+        """For each buffer, a bit for each moment at which it is in use."""
+        for slot in sorted(self._slots, key=lambda slot: -typical(slot.size)):
+            life = (1 << self._ends.get(slot.number, len(self._slots))) - (1 << slot.number)
+            free = (n for n in reversed(range(len(busy) * reuses)) if not busy[n] & life)
+            if (place := next(free, len(busy))) == len(busy):
+                tenants.append([])
+                busy.append(0)
+            tenants[place].append(slot)
+            busy[place] |= life
+        return [*map(_shared_by, tenants)]
+
+
+def _shared_by(slots: list[Slot]) -> SharedBuffer:
+    # At other values of their names, smaller slots may need more than the first.
+    sizes = {text_of(x.size): x.size for x in slots if is_named(x.size)}
+    plain = max((x.size for x in slots if not is_named(x.size)), default=0)
+    return SharedBuffer(slots[0].size, (plain, *sizes.values()), [x.number for x in slots])
 
 
 class ChunkedScratch(Scratch):

@@ -21,11 +21,16 @@ class Slot:
     number: int
     size: int = field(hash=False)
     """In bytes."""
-    other_sizes: dict[str, int] = field(default_factory=dict, compare=False, repr=False)
-    """Those of later tenants, which at some values of their names need more."""
 
-    def size_at(self, values: Values) -> int:
-        return max(value_at(x, values) for x in (self.size, *self.other_sizes.values()))
+
+class SharedBuffer(NamedTuple):
+    """The memory of some scratch slots, which take turns."""
+
+    size: int
+    """In bytes, for the slot that is typically the largest."""
+    sizes: tuple[int, ...]
+    """All that may be the largest."""
+    slots: list[int]
 
 
 class Steps(NamedTuple):
@@ -137,7 +142,7 @@ class Plan:
     updated: tuple[int, ...]
     """The numbers of the parameters that it overwrites."""
     results: list[Slot]
-    scratch: list[Slot]
+    scratch: list[SharedBuffer]
     """Largest first."""
     assumptions: Assumptions
     """For which values of its named sizes it holds."""

@@ -6,7 +6,7 @@ from typing import Any
 
 from ceras.common.collector import without_collections
 from ceras.common.dtypes import NARROWED
-from ceras.compiler.fuse import Cluster, Clusters
+from ceras.compiler.fuse import SMALL, Cluster, Clusters
 from ceras.compiler.fused import Fused
 from ceras.compiler.loops import Loop
 from ceras.compiler.lower import lower
@@ -41,8 +41,6 @@ from ceras.kernels.kernel import Kernel, Known, Listener, generate, generate_loo
 from ceras.kernels.primitives import Write
 from ceras.kernels.source import LARGEST_INDEX
 from ceras.kernels.target import Target
-
-_LAST = 1 << 20
 
 
 @without_collections()
@@ -86,11 +84,11 @@ def _planned(
 ) -> Plan:
     arguments = [Slot("parameter", n, byte_size(x)) for n, x in enumerate(graph.parameters)]
     results = [Slot("result", n, byte_size(x)) for n, x in enumerate(graph.outputs[len(updated) :])]
-    scratch = Scratch(reuses="reuse_memory" not in target.skipped)
+    scratch = Scratch()
     destinations = [*(arguments[number] for number in updated), *results]
     steps = _Block(target, scratch, graph, arguments, destinations, tell=tell).steps
-    slots = sorted(scratch.slots, key=lambda slot: -typical(slot.size))
-    return Plan(steps, tuple(updated), results, slots, assumptions)
+    buffers = scratch.buffers(reuses="reuse_memory" not in target.skipped)
+    return Plan(steps, tuple(updated), results, buffers, assumptions)
 
 
 def _launch(generated: tuple[Kernel, Any], work: Work) -> Launch:
@@ -137,10 +135,9 @@ class _Block:
             key=overwritten.__contains__,
         )
         roots = choose_roots(nodes, inlines="inline" not in target.skipped)
-        # Of those, one that reads much goes first, and others join it where they read the same.
-        roots = dict(
-            sorted(roots.items(), key=lambda x: (x[0] in overwritten) * (_LAST - len(x[1].roots)))
-        )
+        # Of large ones, those that read most go first, and others join where they read the same.
+        large = {x: roots.pop(x) for x in overwritten if typical(x.size) > SMALL}
+        roots |= dict(sorted(large.items(), key=lambda pair: -len(pair[1].roots)))
         self.clusters = Clusters(roots, overwritten, "fuse" not in target.skipped, loop is not None)
         detoured: dict[Node, Slot] = {}
         for write, slot in writes.items():

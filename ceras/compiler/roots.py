@@ -73,6 +73,11 @@ def _share(view: Node) -> float:
     return 0.9999 * typical(view.size) / typical(view.inputs[0].size) if view.is_a(Slice) else 1
 
 
+def _is_sample(view: Node) -> bool:
+    """Whether it takes so few elements that those had better be stored than all."""
+    return _share(view) < 1 / 64
+
+
 def _uses(nodes: list[Node], forced: set[Node]) -> tuple[dict[Node, float], set[Node]]:
     """How often each element of a node is read, seen through views; and those that are repeated."""
     readers: defaultdict[Node, set[Node]] = defaultdict(set)
@@ -83,7 +88,7 @@ def _uses(nodes: list[Node], forced: set[Node]) -> tuple[dict[Node, float], set[
         counts[node] = sum(
             [counts[x] * _share(x) if x in transparent else 1 for x in readers[node]]
         )
-        passes_on = node in repeated and node in transparent
+        passes_on = node in repeated and node in transparent and not _is_sample(node)
         for place, source in enumerate(node.inputs):
             readers[source].add(node)
             if passes_on or node.primitive.repeats(node, place):
@@ -129,7 +134,7 @@ def choose_roots(nodes: list[Node], inlines: bool = True) -> dict[Node, Reads]:
 
     def is_worth_storing(node: Node, own: Reads) -> bool:
         if node.kind is Kind.VIEW or not node.inputs:
-            return False
+            return node in repeated and _is_sample(node) and own.cost >= COSTLY
         if not inlines or narrows_a_root(node):
             return True
         if node in repeated:

@@ -13,6 +13,7 @@ from ceras.graph.assumptions import Values
 from ceras.graph.casts import Cast
 from ceras.graph.elementwise import Map, applies
 from ceras.graph.node import Kind, Node
+from ceras.graph.sizes import value_at
 from ceras.kernels.kernel import program_source
 from ceras.runtime.buffers import DeviceBuffer
 from ceras.runtime.emulation import Emulation, largest_magnitude
@@ -108,7 +109,7 @@ class CheckedReplay(Replay):
         self._step = int.from_bytes(step, sys.byteorder)
 
     def _read(self, slot: Slot, dtype: str) -> np.ndarray:
-        shape = (slot.size_at(self._values or {}) // dtypes.itemsize(dtype),)
+        shape = (value_at(slot.size, self._values or {}) // dtypes.itemsize(dtype),)
         return self.device.download(self._buffer(slot), shape, dtype)
 
     def _checked(self, launch: Launch, action: Action) -> None:

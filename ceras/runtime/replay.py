@@ -14,10 +14,20 @@ from ceras.common import dtypes
 from ceras.common.cache import BoundedCache
 from ceras.common.interrupts import interrupts
 from ceras.compiler.memory import size_class
-from ceras.compiler.plan import Branch, CallHost, Copy, Launch, Plan, Repeat, Slot, Step
+from ceras.compiler.plan import (
+    Branch,
+    CallHost,
+    Copy,
+    Launch,
+    Plan,
+    Repeat,
+    SharedBuffer,
+    Slot,
+    Step,
+)
 from ceras.graph.assumptions import Values
 from ceras.graph.node import Type
-from ceras.graph.sizes import Size, are_plain, value_at
+from ceras.graph.sizes import Size, are_plain, typical, value_at
 from ceras.kernels.kernel import WORDS_BY_VALUE
 from ceras.kernels.source import Argument, words_of
 from ceras.kernels.target import ceil_div
@@ -30,6 +40,7 @@ Counters = list[Setter]
 """The kernel arguments that take the step of a loop."""
 KnownWords = dict[tuple[str, str], list[int]]
 _MOST_BINDINGS = 256
+_LEAST_EXACT = 1 << 20
 _WORD, _VECTOR = Struct("i"), Struct(f"{WORDS_BY_VALUE}i")
 
 
@@ -62,6 +73,13 @@ def _words(arguments: Sequence[Argument], values: Values, known: KnownWords) -> 
     return [x for number, dtype in arguments for x in known[number.text, dtype]]
 
 
+def _room_for(buffer: SharedBuffer, values: Values) -> int:
+    """Where sizes vary it is rounded up, so that slightly larger ones need no new buffer."""
+    needed = max(value_at(size, values) for size in buffer.sizes)
+    is_usual = needed == typical(buffer.size) and needed >= _LEAST_EXACT
+    return needed if is_usual else size_class(needed)
+
+
 class Replay(Executable):
     def __init__(self, device: QueuedDevice, plan: Plan, programs: dict[str, Any]) -> None:
         self.device, self.plan, self.programs = device, plan, programs
@@ -70,7 +88,7 @@ class Replay(Executable):
         self._bound: dict[str, list[int]] = {}
         self._buffers: dict[str, Sequence[DeviceBuffer]] = {}
         self._scratch: list[DeviceBuffer] = []
-        self._scratch_places = {slot.number: place for place, slot in enumerate(plan.scratch)}
+        self._scratch_places = {n: place for place, x in enumerate(plan.scratch) for n in x.slots}
         self._by_value = [x for x in plan.launches if x.kernel.takes_sizes_by_value]
         buffered = (x.kernel for x in plan.launches if not x.kernel.takes_sizes_by_value)
         self._sizes = [size for kernel in buffered for size in kernel.sizes]
@@ -115,7 +133,7 @@ class Replay(Executable):
         return _Binding(
             self._prepare(plan.steps, values, []),
             [value_at(slot.size, values) for slot in plan.results],
-            [size_class(slot.size_at(values)) for slot in plan.scratch],
+            [_room_for(buffer, values) for buffer in plan.scratch],
             np.array(_words(self._sizes, values, known), "int32"),
             vectors,
             value_at(self._operations, values) > self.device.target.longest_launch,

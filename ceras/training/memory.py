@@ -69,7 +69,7 @@ class StepMemory:
         with changed_context(on_postponed=lambda variable: None):
             program = Program(trace_call(self.step, arguments, leaves := tree.flatten(arguments)))
         plan = program.plan()
-        sizes = [slot.size for slot in (*plan.scratch, *plan.results)]
+        sizes = [*(x.size for x in plan.scratch), *(x.size for x in plan.results)]
         sizes += [byte_size(as_node(x)) for x in leaves if isinstance(x, Tensor)]
         return program.device, sum(sizes), max(sizes, default=0)
 

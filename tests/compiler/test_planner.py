@@ -99,7 +99,7 @@ def _deep_graph(layers):
 @pytest.mark.parametrize("target", [CPU, GPU])
 def test_equal_layers_share_a_kernel_and_scratch_memory(target):
     short, long = (make_plan(target, _deep_graph(layers)) for layers in (4, 40))
-    assert long.scratch == short.scratch
+    assert [x.size for x in long.scratch] == [x.size for x in short.scratch]
     assert {x.kernel.name for x in long.launches} == {x.kernel.name for x in short.launches}
 
 
