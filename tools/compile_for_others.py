@@ -20,7 +20,15 @@ sys.path.insert(0, str(Path(__file__).parents[1] / "benchmarks"))
 from models import WORKLOADS
 
 CLANG, LIBCLC, DEFAULT_GPU = "clang-15", "/usr/lib/clc", "gfx906"
-GPU = Target(is_cpu=False, compute_units=40, vector_width=4, group_size=256, has_local_memory=True)
+GPU = Target(
+    is_cpu=False,
+    compute_units=40,
+    vector_width=4,
+    group_size=256,
+    has_local_memory=True,
+    has_much_local_memory=True,
+    has_many_registers=True,
+)
 STRICT = ["-x", "cl", "-cl-std=CL1.2", "-Xclang", "-cl-ext=-cl_khr_fp64,-cl_khr_fp16"]
 # With no fp64, a literal without its `f` is a warning.
 STRICT += ["-Werror", "-pedantic", "-Wno-pass-failed", "-O3", "-S", "-o", "-", "-"]

@@ -9,10 +9,10 @@ from typing import NamedTuple
 from ceras.common.dtypes import itemsize
 from ceras.compiler.fused import Enclosure
 from ceras.graph import views
-from ceras.graph.attention import MASKED, Attention, AttentionGradient, Operands
+from ceras.graph.attention import FEWEST_ROWS, MASKED, Attention, AttentionGradient, Operands
 from ceras.graph.casts import cast
 from ceras.graph.composite import Composite
-from ceras.graph.elementwise import COSTLY, add, apply, mul, sub, where
+from ceras.graph.elementwise import COSTLY, add, applies, apply, mul, sub, where
 from ceras.graph.gradients import pull_back
 from ceras.graph.joining import concatenate
 from ceras.graph.node import Kind, Node, topological
@@ -29,8 +29,6 @@ from ceras.kernels.sweeps.sweep import UNITS
 from ceras.kernels.sweeps.unit import Load, scores_in, streamed
 from ceras.kernels.target import Target, ceil_div, rounded_up
 
-FEWEST = 16
-"""With fewer queries or keys, as in decoding, the scores are no larger than the operands."""
 _FEWEST_TO_SKIP = 256
 """With fewer keys, finding the hidden ones costs more than it saves."""
 _MOST_MASK_NODES = 48
@@ -67,7 +65,7 @@ def has_kernel(target: Target, composite: Composite, node: Node) -> bool:
         and dtypes <= ptx.FORMS.keys()
         and all(typical(part.size) and part.dtype != "float64" for part in node.inputs)
         and not any(map(is_named, depths))
-        and min(typical(x.query.shape[1]), typical(x.key.shape[1])) >= FEWEST
+        and min(typical(x.query.shape[1]), typical(x.key.shape[1])) >= FEWEST_ROWS
         and _unit(target, x) is not None
     )
 
@@ -140,11 +138,12 @@ class _Kernel:
         return views.reshape(inner, (batch * self.heads, length, depth))
 
     def _inlined(self, part: Node) -> Node:
-        """A mask that is made from its rows and columns is made again for each score."""
+        """A mask that is made from its rows and columns, or at random, is made for each score."""
 
         def is_cheap(node: Node) -> bool:
             is_large = typical(node.size) >= typical(math.prod(self.shape[2:]))
             is_simple = node.kind is Kind.MAP and node.primitive.cost < COSTLY
+            is_simple |= applies(node, "philox")
             return node.kind in (Kind.VIEW, Kind.CONSTANT) or (is_simple and is_large)
 
         if len(topological([part], is_cheap)) > _MOST_MASK_NODES:

@@ -24,6 +24,7 @@ from ceras.graph.products import Conv, ConvInputGradient, ConvKernelGradient, Ma
 from ceras.graph.reductions import Argsort, Reduce
 from ceras.graph.results import Item
 from ceras.graph.windows import Fold
+from ceras.graph.written_attention import with_attention_found
 from ceras.kernels.primitives import MERGED_RUNS, MergeRuns
 from ceras.kernels.target import Target
 
@@ -111,7 +112,7 @@ def lower(target: Target, graph: ClosedGraph) -> ClosedGraph:
         return composite.body(node.inputs)
 
     # A fused kernel takes in its constants and masks, so those are simplified before it is made.
-    graph = simplify(expanded(graph, body_unless_fused), optimizes)
+    graph = simplify(expanded(with_attention_found(graph), body_unless_fused), optimizes)
     if kept:
         graph = simplify(expanded(graph, fused_or_body), optimizes)
     if any(node.dtype == SEVERAL for node in graph.nodes):

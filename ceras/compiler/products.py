@@ -74,12 +74,6 @@ def _as_it_is(operand: Node) -> Node:
     return operand
 
 
-def _is_worth_preparing(tiling: Tiling, a: Node, b: Node) -> bool:
-    is_tf32 = tiling.warp_groups > 0 and b.dtype == "float32" and not is_encoded(b)
-    is_reused = typical(a.shape[1]) >= warp_group_product.LEAST_PREPARED_ROWS
-    return is_tf32 and is_reused and is_multiple(b.shape[1], LINE_FLOATS)
-
-
 def _prepared(b: Node) -> Node:
     """A copy in the order in which `wgmma`'s stages take it."""
     batch, _, columns = b.shape
@@ -118,10 +112,13 @@ def product(target: Target, a: Node, b: Node, row_run: int = 0, run: int = 1) ->
             of_scales = partial(_scales_for_panels, breadth=tiling.columns)
         first = decoded(a, _as_it_is, _as_it_is) if is_encoded(a) else a
         second = decoded(b, of_values, of_scales) if is_encoded(b) else of_values(b)
-        if is_prepared := _is_worth_preparing(tiling, a, b):
+        side = warp_group_product.prepared_side(a.dtype, shape) if tiling.warp_groups else None
+        side = None if side == 1 and is_encoded(b) else side
+        if side == 0:
+            first = views.swap_last_axes(_prepared(views.swap_last_axes(a)))
+        elif side == 1:
             second = _prepared(b)
-        run_length = run if is_in_registers else 1
-        parts = TiledProduct(tiling, columns, run_length, is_prepared)(first, second)
+        parts = TiledProduct(tiling, columns, run if is_in_registers else 1, side)(first, second)
         if target.is_in_loop and 1 < tiling.splits <= MOST_FREE_SPLITS:
             return cast(sum_of_splits(parts), a.dtype)
         return cast(reduce("add", parts, 0), a.dtype)

@@ -1,5 +1,6 @@
 """Immutable nodes, the primitives that they apply, and their gradients."""
 
-from ceras.graph import functions  # noqa: F401  It fills the table of elementwise functions.
+# They fill the tables of elementwise functions, and of the gradient's shortcuts.
+from ceras.graph import functions, written_attention  # noqa: F401
 
 __all__: list[str] = []

@@ -15,7 +15,7 @@ from ceras.graph import control, views
 from ceras.graph.casts import cast
 from ceras.graph.composite import Composite
 from ceras.graph.composites import softmax
-from ceras.graph.elementwise import add, apply, div, mul, where
+from ceras.graph.elementwise import add, apply, copy, div, mul, where
 from ceras.graph.gradients import by_input, pull_back
 from ceras.graph.indexing import take
 from ceras.graph.leaves import parameter
@@ -28,6 +28,8 @@ from ceras.graph.views import iota
 
 MASKED = -1e38
 """Finite, so that a row with every key masked attends evenly and gives no NaN."""
+FEWEST_ROWS = 16
+"""With fewer queries or keys, as in decoding, the scores are no larger than the operands."""
 _SCORES_IN_A_BLOCK = 1 << 23
 _FEWEST_QUERIES = 128
 """Every block reads all keys and values, and adds to all their gradients."""
@@ -45,6 +47,8 @@ class Operands(NamedTuple):
     mask: Node | None = None
     dropout_key: Node | None = None
     dropout_counter: Node | None = None
+    factor: Node | None = None
+    """It multiplies the weights, and broadcasts like `bias`."""
 
 
 @dataclass(frozen=True)
@@ -92,8 +96,10 @@ class Attention(Composite, WithSeveralResults):
         start = next_serial()
         block, number = (parameter(whole.shape[1:], whole.dtype) for whole in wholes)
         rows = apply("min", add(mul(number, size), iota((size,))), targets - 1)
-        bias, mask = (part and _rows_of(part, rows) for part in (x.bias, x.mask))
-        own = x._replace(query=block, scale=_rows_of(x.scale, rows), bias=bias, mask=mask)
+        bias, mask, factor = (y and _rows_of(y, rows) for y in (x.bias, x.mask, x.factor))
+        own = x._replace(
+            query=block, scale=_rows_of(x.scale, rows), bias=bias, mask=mask, factor=factor
+        )
         result = self._attended(own, rows, targets)
         sequences = dict(zip((block, number), wholes))
         (stacked,) = control.scan(start, {}, sequences, {}, [result], count, False)
@@ -119,6 +125,7 @@ class Attention(Composite, WithSeveralResults):
         return scores if allowed is None else where(allowed, scores, masked)
 
     def dropped(self, x: Operands, weights: Node, rows: Node, all_targets: int) -> Node:
+        weights = weights if x.factor is None else mul(weights, x.factor)
         if x.dropout_key is None or x.dropout_counter is None:
             return weights
         batch, heads, targets, sources = weights.shape
@@ -138,7 +145,8 @@ class Attention(Composite, WithSeveralResults):
         grouped = (batch, key_heads, heads // key_heads * targets)
         scores = matmul(views.reshape(query, (*grouped, depth)), views.swap_last_axes(key))
         scores = views.reshape(scores, (batch, heads, targets, sources))
-        weights = softmax(self.logits(x, scores, rows), -1)
+        # The copy keeps `written_attention` from finding this again.
+        weights = copy(softmax(self.logits(x, scores, rows), -1))
         if self.zeroes_masked and (allowed := self.allowed(x, rows)):
             weights = where(allowed, weights, 0)
         weights = self.dropped(x, weights, rows, all_targets)

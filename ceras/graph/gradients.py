@@ -1,15 +1,26 @@
 """Reverse-mode differentiation, from graph to graph."""
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from ceras.common.dtypes import is_float
 from ceras.graph.elementwise import add, copy
-from ceras.graph.node import SEVERAL, Gradients, Node, next_serial, topological
+from ceras.graph.node import SEVERAL, Gradients, Kind, Node, next_serial, topological
 from ceras.graph.origin import originating
 from ceras.graph.reductions import sum_to_shape
 from ceras.graph.results import Item
 from ceras.graph.views import Broadcast, zeros_like
+
+
+class Shortcut(NamedTuple):
+    """New nodes that give what a node gives, and have a better gradient."""
+
+    result: Node
+    skipped: list[Node]
+    """The nodes that they do without, which so get no part of the gradient."""
+
+
+SHORTCUTS: list[Callable[[Node], Shortcut | None]] = []
 
 
 def passes_gradient(node: Node) -> bool:
@@ -29,13 +40,28 @@ def gradients(
     """
 
     def is_open(node: Node) -> bool:
-        return passes_gradient(node) and recorded(node)
+        return passes_gradient(node) and (node in added or recorded(node))
 
     def lost_history(node: Node) -> bool:
         is_lost = node.history and not node.inputs and node.history & wanted
         return bool(is_lost) and is_open(node)
 
-    wanted = frozenset(sources)
+    def take_shortcut(node: Node, gradient: Node) -> bool:
+        start = next_serial()
+        found = next(filter(None, (shortcut(node) for shortcut in SHORTCUTS)), None)
+        old = [x for x in found.skipped if x.serial < start] if found else []
+        if not found or any(x.identity in wanted or not is_open(x) for x in old):
+            return False
+        nodes = topological([found.result], lambda x: x.serial > start)
+        for new in sorted((x for x in nodes if x.serial > start), key=lambda x: x.serial):
+            added.add(new)
+            order.append(new)
+            if passes_gradient(new) and not active.isdisjoint(new.inputs):
+                active.add(new)
+        totals[found.result] = gradient
+        return True
+
+    wanted, added = frozenset(sources), set[Node]()
     order = sorted(topological(outputs, is_open), key=lambda node: node.serial)
     active: set[Node] = set()
     for node in order:
@@ -52,8 +78,8 @@ def gradients(
     for output, seed in zip(outputs, upstream):
         if output in active:
             _accumulate(totals, output, seed)
-    for node in reversed(order):
-        if (gradient := totals.pop(node, None)) is None:
+    while order:
+        if (gradient := totals.pop(node := order.pop(), None)) is None:
             continue
         if lost_history(node):
             raise RuntimeError(
@@ -70,6 +96,10 @@ def gradients(
         if isinstance(primitive := node.primitive, Item):
             _accumulate(totals.setdefault(node.inputs[0], {}), primitive.index, gradient)
             continue
+        if primitive.kind in (Kind.PRODUCT, Kind.COMPOSITE):
+            with originating(*node.origin):
+                if take_shortcut(node, gradient):
+                    continue
         with originating(*node.origin._replace(is_gradient=True)):
             if node.dtype == SEVERAL:
                 parts = primitive.gradient_of_several(node, gradient, needed)

@@ -40,15 +40,25 @@ TILES = {
 }
 
 
+_WITH_MORE_MEMORY = {(128, 128): _Tile(8, 8, 16, 2420, 1500, 2)}
+_WITH_MORE_REGISTERS = {(256, 128): _Tile(16, 8, 8, 2240, 500, 1)}
+
+
+def tiles(target: Target) -> dict[tuple[int, int], _Tile]:
+    """Those of `TILES` fit in 32 KB of local memory, and in 128 registers."""
+    deeper = _WITH_MORE_MEMORY if target.has_much_local_memory else {}
+    return TILES | deeper | (_WITH_MORE_REGISTERS if target.has_many_registers else {})
+
+
 def tilings(target: Target, dtype: str, shape: tuple[int, int, int, int]) -> list[Tiling]:
-    return cheapest_tilings(target, shape, TILES)
+    return cheapest_tilings(target, shape, tiles(target))
 
 
 def product_part(target: Target, group: Group) -> Part:
     node = group.members[0]
     splits, batches, rows, columns = node.shape
     height, breadth, *_ = tiled_product(node).tiling
-    own_rows, own_columns, depth, *_ = TILES[height, breadth]
+    own_rows, own_columns, depth, *_ = tiles(target)[height, breadth]
     stages = ceil_div(node.inputs[0].shape[2], depth * splits)
     grid = (splits, batches, ceil_div(rows, height), ceil_div(columns, breadth))
     y, x = divmod(variable("thread", THREADS), breadth // own_columns)

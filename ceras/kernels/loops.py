@@ -14,7 +14,6 @@ from ceras.kernels.part import Part, each_item, vector_width
 from ceras.kernels.source import Source
 from ceras.kernels.target import Target, ceil_div, floor_power_of_two
 
-_WAVES = 1
 _MOST_SHARED = 8
 """How many floats a team combines at once. With a product's tiles, a kernel stays in 32 KB."""
 
@@ -38,7 +37,7 @@ def _team_size(target: Target, outer: int, depth: int, inner: int) -> int:
     # Neighbouring threads should read neighbouring elements.
     least = max(16 // inner, 1)
     most = target.group_size // min(floor_power_of_two(inner), 8, target.group_size)
-    wanted = max(_WAVES * target.busy_threads // (outer * inner), least)
+    wanted = max(2 * target.busy_threads // (outer * inner), least)
     return floor_power_of_two(min(wanted, depth // 2, most))
 
 

@@ -38,8 +38,8 @@ class TiledProduct(Primitive):
     columns: int
     run_length: int = 1
     """The depth is made of runs of this length, along which addresses advance evenly."""
-    is_prepared: bool = False
-    """Whether the second input lies along the depth, and is ready for TF32 to cut off its bits."""
+    prepared: int | None = None
+    """The input that lies along the depth, and is ready for TF32 to cut off its last bits."""
 
     def result(self, inputs: Sequence[Node]) -> Type:
         a = inputs[0]

@@ -55,7 +55,7 @@ def is_usable(target: Target, dtype: str, shape: tuple[int, ...]) -> bool:
 def tilings(target: Target, dtype: str, shape: tuple[int, int, int, int]) -> list[Tiling]:
     tiles = {size: tile._replace(depth=_SIDES[dtype].stage_depth) for size, tile in TILES.items()}
     is_large = target.has_warp_groups and typical(math.prod(shape)) >= warp_group_product.LEAST_WORK
-    larger = warp_group_product.tiles(dtype) if is_large else {}
+    larger = warp_group_product.tiles(dtype, shape) if is_large else {}
     return cheapest_tilings(target, shape, {**tiles, **larger})
 
 

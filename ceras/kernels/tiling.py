@@ -15,7 +15,7 @@ _WAVE = 5000
 _BYTES_A_CYCLE = 24
 _SPLITS = sorted({round(1.1**power) for power in range(67)})
 _MOST_TILES = 3
-MOST_FREE_SPLITS = 16
+MOST_FREE_SPLITS = 8
 """In a loop, so many parts are summed by whatever reads them, and need no launch."""
 
 

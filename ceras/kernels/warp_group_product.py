@@ -4,7 +4,8 @@ import math
 from itertools import product
 from typing import NamedTuple
 
-from ceras.graph.sizes import known_multiple
+from ceras.common.dtypes import itemsize
+from ceras.graph.sizes import is_multiple, known_multiple, typical
 from ceras.kernels import ptx
 from ceras.kernels.group import Group
 from ceras.kernels.index import ZERO, Index, unflatten, variable
@@ -24,8 +25,8 @@ _LOCAL_FLOATS = 222 * 256
 _ALIGNMENT = 1024
 _MOST_SLOTS = 5
 _MOST_IN_A_BAND = 16
-LEAST_PREPARED_ROWS = 2048
-"""With so many, it pays to round and turn the second operand beforehand."""
+_LATENCY = 500
+LEAST_REUSE = 2048
 
 
 class _Tile(NamedTuple):
@@ -35,37 +36,55 @@ class _Tile(NamedTuple):
     depth: int
 
 
-_HALF_TILES = {
-    (128, 256, 2): _Tile(1150, 400, 1, 64),
-    (256, 128, 2): _Tile(1270, 400, 1, 64),
-    (128, 192, 2): _Tile(880, 400, 1, 64),
-    (128, 128, 2): _Tile(660, 400, 2, 64),
-    (128, 128, 1): _Tile(600, 700, 2, 64),
-    (128, 64, 1): _Tile(450, 600, 3, 64),
-    (64, 128, 1): _Tile(400, 600, 3, 64),
-}
-_FLOAT_TILES = {
-    (128, 256, 2): _Tile(1300, 900, 1, 32),
-    (256, 128, 2): _Tile(1300, 900, 1, 32),
-    (128, 192, 2): _Tile(1100, 900, 1, 32),
-    (128, 128, 2): _Tile(700, 1100, 2, 32),
-    (128, 128, 1): _Tile(740, 1100, 2, 32),
-    (128, 64, 1): _Tile(520, 1000, 3, 32),
-    (64, 128, 1): _Tile(490, 1000, 3, 32),
+# By rows, columns and warp groups: how many are resident at once, and a stage's cycles for halves,
+# for floats with a prepared operand, and for other floats.
+TILES = {
+    (128, 256, 2): (1, 1100, 1120, 1750),
+    (256, 128, 2): (1, 1220, 1240, 1720),
+    (128, 192, 2): (1, 840, 940, 1300),
+    (128, 128, 2): (2, 660, 650, 920),
+    (128, 128, 1): (2, 590, 620, 920),
+    (128, 64, 1): (3, 450, 490, 600),
+    (64, 128, 1): (3, 400, 430, 660),
 }
 
 
-def tiles(dtype: str) -> dict[tuple[int, int, int], _Tile]:
-    """By rows, columns and warp groups."""
-    return _FLOAT_TILES if dtype == "float32" else _HALF_TILES
+def prepared_side(dtype: str, shape: tuple[int, ...]) -> int | None:
+    """The smaller operand of floats, if it is read often enough to be worth a copy."""
+    _, rows, depth, columns = shape
+    if dtype != "float32" or not is_multiple(depth, LINE_FLOATS):
+        return None
+    if typical(rows) >= LEAST_REUSE and 2 * typical(rows) >= typical(columns):
+        return 1
+    return 0 if typical(columns) >= LEAST_REUSE else None
+
+
+def tiles(dtype: str, shape: tuple[int, ...]) -> dict[tuple[int, int, int], _Tile]:
+    """For `(batch, rows, depth, columns)`."""
+    side, depth = prepared_side(dtype, shape), _depth(dtype)
+    place = 1 if dtype != "float32" else 3 if side is None else 2
+    return {
+        (*((x[1], x[0]) if side == 0 else x[:2]), x[2]): _Tile(y[place], _LATENCY, y[0], depth)
+        for x, y in TILES.items()
+    }
+
+
+def _depth(dtype: str) -> int:
+    return 4 * LINE_FLOATS // itemsize(dtype)
 
 
 def product_part(target: Target, group: Group) -> Part:
     node = group.members[0]
     splits, batches, rows, columns = node.shape
-    height, breadth, _, warp_groups = tiled_product(node).tiling
+    product_of = tiled_product(node)
+    height, breadth, _, warp_groups = product_of.tiling
+    layout = height, breadth, (pitch := breadth + 4)
+    # Only the second operand can be prepared, so the two may have to swap their roles.
+    if is_swapped := product_of.prepared == 0:
+        rows, columns, height, breadth = columns, rows, breadth, height
     dtype, threads = node.inputs[0].dtype, warp_groups * WARP_GROUP
-    *_, resident, depth = tiles(dtype)[height, breadth, warp_groups]
+    resident, depth = TILES[height, breadth, warp_groups][0], _depth(dtype)
+    order = -1 if is_swapped else 1
     stages = ceil_div(node.inputs[0].shape[2], depth * splits)
     stage_size = (height + breadth) * LINE_FLOATS
     # Alone on its unit, a work-group must keep the tensor cores busy while it waits at a barrier.
@@ -77,18 +96,17 @@ def product_part(target: Target, group: Group) -> Part:
     band = max(n for n in range(1, _MOST_IN_A_BAND + 1) if known_multiple(row_tiles) % n == 0)
     grid = (splits, batches, row_tiles // band, ceil_div(columns, breadth), band)
     warp_group, warp, octet, member = unflatten(variable("thread", threads), (warp_groups, 4, 8, 4))
-    pitch = breadth + 4
 
     def write(source: Source, work_group: Index) -> None:
         split, batch, outer, column_tile, inner = unflatten(work_group, grid)
         top, left = (outer * band + inner) * height, column_tile * breadth
-        size = max(slots * stage_size, height * pitch) + _ALIGNMENT // 4
+        size = max(slots * stage_size, layout[0] * pitch) + _ALIGNMENT // 4
         array = source.local_array("stages", "float", size)
         skipped = f"(-(uint)(ulong){array} & {_ALIGNMENT - 1}) / 4"
         memory = source.let("__local float*", f"{array} + {skipped}")
-        of_a, of_b = operands_of(group)
+        of_a, of_b = operands_of(group)[::order]
         a = (FragmentSide if dtype == "float32" else CopiedSide)(source, of_a, height, threads)
-        is_ready = dtype != "float32" or tiled_product(node).is_prepared
+        is_ready = dtype != "float32" or product_of.prepared is not None
         b = (CopiedSide if is_ready else RoundedSide)(source, of_b, breadth, threads)
         sums = [source.name("sums") for _ in range(blocks)]
         for name in sums:
@@ -160,10 +178,11 @@ def product_part(target: Target, group: Group) -> Part:
             with source.loop(breadth // 2, unroll=True) as own:
                 run, lower, odd = unflatten(own, (breadth // 8, 2, 2))
                 row = a.across((warp_group * blocks + number) * 64 + warp * 16 + lower * 8 + octet)
-                place = source.text(row * pitch + b.across(run * 8 + member * 2 + odd))
+                line, across = (row, b.across(run * 8 + member * 2 + odd))[::order]
+                place = source.text(line * pitch + across)
                 source.line(f"{memory}[{place}] = {name}[{source.text(own)}];")
         source.line(BARRIER)
-        corner = [split, batch, top, left]
-        store_tile(source, group, memory, corner, (height, breadth, pitch), threads)
+        corner = [split, batch, *(top, left)[::order]]
+        store_tile(source, group, memory, corner, layout, threads)
 
     return Part(math.prod(grid), write)

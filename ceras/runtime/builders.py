@@ -80,5 +80,5 @@ class Builders:
             self._waiting.put(None)
         for worker in self._workers:
             worker.kill()
-        while self._workers:
-            self._workers.pop().close()
+            Thread(target=worker.close).start()
+        self._workers.clear()

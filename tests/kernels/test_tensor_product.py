@@ -3,7 +3,7 @@ import pytest
 
 from ceras.common import dtypes
 from ceras.graph.casts import cast
-from ceras.graph.elementwise import mul
+from ceras.graph.elementwise import add, mul
 from ceras.graph.gradients import gradients
 from ceras.graph.graph import ClosedGraph
 from ceras.graph.leaves import parameter
@@ -38,9 +38,7 @@ def _use_tile(device, monkeypatch, tile, splits=1):
     )
 
 
-@pytest.mark.parametrize(
-    "tile", [*tensor_product.TILES, *warp_group_product.tiles("float32")], ids=str
-)
+@pytest.mark.parametrize("tile", [*tensor_product.TILES, *warp_group_product.TILES], ids=str)
 @pytest.mark.parametrize(
     ("rows", "depth", "columns", "splits", "dtype"),
     [
@@ -102,18 +100,25 @@ def test_a_quantised_operand_is_decoded_as_it_loads(each_kind, dtype, columns):
     assert not [x for x in stored if x.size == 192 * columns]
 
 
-def test_many_rows_of_floats_get_a_prepared_copy_of_the_weights(tensor_cores, monkeypatch):
-    _use_tile(tensor_cores, monkeypatch, (128, 128, 2))
-    monkeypatch.setattr(warp_group_product, "LEAST_PREPARED_ROWS", 100)
-    inputs = _whole_numbers((130, 96), (96, 160), (130, 160))
-    plan = check(tensor_cores, _three_passes(matmul), *inputs, tolerance=0)
-    firsts = (group.members[0].primitive for x in plan.launches for group in x.work.groups)
-    assert sum(getattr(x, "is_prepared", False) for x in firsts) == 2
+@pytest.mark.parametrize(("rows", "columns", "side"), [(130, 70, 1), (70, 260, 0), (33, 135, 0)])
+@pytest.mark.parametrize("tile", [(128, 256, 2), (128, 64, 1)], ids=str)
+def test_the_smaller_operand_of_floats_is_prepared(
+    tensor_cores, monkeypatch, rows, columns, side, tile
+):
+    _use_tile(tensor_cores, monkeypatch, tile if side else (tile[1], tile[0], tile[2]))
+    monkeypatch.setattr(warp_group_product, "LEAST_REUSE", 100)
+
+    def build(a, b, bias):
+        return [add(matmul(swap_last_axes(a), b), bias)]
+
+    inputs = _whole_numbers((96, rows), (96, columns), (rows, columns))
+    plan = check(tensor_cores, build, *inputs, tolerance=0)
+    assert plan.launches[-1].work.groups[0].members[0].primitive.prepared == side
 
 
 @pytest.mark.parametrize("least_rows", [1, 1000])
 def test_tf32_has_no_bias(each_kind, monkeypatch, least_rows):
-    monkeypatch.setattr(warp_group_product, "LEAST_PREPARED_ROWS", least_rows)
+    monkeypatch.setattr(warp_group_product, "LEAST_REUSE", least_rows)
     rng = np.random.default_rng(0)
     a, b = (np.exp2(rng.random(shape, "float32")) for shape in ((8, 2048), (2048, 8)))
     check(each_kind, lambda a, b: [matmul(a, b)], a, b, tolerance=1e-4)
