@@ -79,7 +79,7 @@ def parse(parser: argparse.ArgumentParser, known: Collection[str]) -> argparse.N
 
 def show(name: str, rows: dict[str, Figures]) -> None:
     columns = list(rows["ceras"])
-    print(f"\n{name:28}" + "".join(f"{column:>17}" for column in columns))
+    print(f"\n{name:28}" + "".join(f"{column:>20}" for column in columns))
     for label, row in rows.items():
         print(f"  {label:26}" + "".join(f"{row[key]:20.4g}" for key in columns), flush=True)
 

@@ -30,8 +30,10 @@ def seconds(call: Callable[[], Any], wait: Callable[[], Any]) -> float:
     return min(times[1:])
 
 
-def gigaflops(function: Callable[..., Any], operations: int, *shapes: tuple[int, ...]) -> float:
-    inputs = [ops.convert_to_tensor(np.random.rand(*shape)) for shape in shapes]
+def gigaflops(
+    function: Callable[..., Any], operations: int, *shapes: tuple[int, ...], dtype: str = "float32"
+) -> float:
+    inputs = [ops.convert_to_tensor(np.random.randn(*shape), dtype) for shape in shapes]
     run, queue = (
         partial(ceras.function(function), *inputs),
         ceras.get_default_session().device.queue,
@@ -39,14 +41,14 @@ def gigaflops(function: Callable[..., Any], operations: int, *shapes: tuple[int,
     return operations / seconds(run, queue.finish) / 1e9
 
 
-def roof(is_gpu: bool, tf32: bool, size: int) -> tuple[str, float]:
+def roof(is_gpu: bool, tf32: bool, size: int, dtype: str = "float32") -> tuple[str, float]:
     if not is_gpu:
         a, b = np.random.rand(2, size, size).astype("float32")
         return "NumPy", 2 * size**3 / seconds(lambda: a @ b, lambda: None) / 1e9
     import torch
 
     torch.backends.cuda.matmul.allow_tf32 = tf32
-    a, b = torch.rand(2, size, size, device="cuda")
+    a, b = torch.randn(2, size, size, device="cuda", dtype=getattr(torch, dtype))
     return "cuBLAS", 2 * size**3 / seconds(lambda: a @ b, torch.cuda.synchronize) / 1e9
 
 
@@ -74,6 +76,10 @@ def main() -> None:
             operations = 3 * 2 * batch * side**2 * 9 * channels**2
             achieved = gigaflops(three_passes, operations, image, kernel, image)
             print(f"  three passes over {image}: {achieved:,.0f}, {achieved / rate:.0%} of matmul")
+    for dtype in ("bfloat16", "float16") if has_tensor_cores else ():
+        rate = gigaflops(ops.matmul, 2 * size**3, (size, size), (size, size), dtype=dtype)
+        _, peer_rate = roof(is_gpu, True, size, dtype)
+        print(f"\n{dtype} matmul: {rate:,.0f}, {rate / peer_rate:.0%} of cuBLAS's {peer_rate:,.0f}")
 
 
 if __name__ == "__main__":

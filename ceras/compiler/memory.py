@@ -2,8 +2,11 @@
 
 from ceras.common import dtypes
 from ceras.compiler.plan import SharedBuffer, Slot
+from ceras.graph.assumptions import Values
 from ceras.graph.node import Node
-from ceras.graph.sizes import is_named, text_of, typical
+from ceras.graph.sizes import is_named, text_of, typical, value_at
+
+_LEAST_EXACT = 1 << 20
 
 
 def byte_size(node: Node) -> int:
@@ -14,6 +17,13 @@ def size_class(size: int) -> int:
     """Four sizes for each power of two, so that a buffer also fits slightly larger values."""
     step = max(1 << max(size.bit_length() - 3, 0), 256)
     return max(-(-size // step), 1) * step
+
+
+def room_for(buffer: SharedBuffer, values: Values) -> int:
+    """Rounded up, so that other plans and sizes can use it too, unless it is large and as usual."""
+    needed = max(value_at(size, values) for size in buffer.sizes)
+    is_exact = needed == typical(buffer.size) and needed >= _LEAST_EXACT
+    return needed if is_exact else size_class(needed)
 
 
 class Scratch:

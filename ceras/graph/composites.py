@@ -54,6 +54,21 @@ class LogSoftmax(OverAxes):
         return (sub(upstream, mul(apply("exp", node), total(upstream, self.axes))),)
 
 
+@dataclass(frozen=True)
+class LogTotal(OverAxes):
+    """The logarithm of the sum of `exp`. Its gradient needs none of the powers that it summed."""
+
+    def result(self, inputs: Sequence[Node]) -> Type:
+        (x,) = inputs
+        return tuple(1 if axis in self.axes else n for axis, n in enumerate(x.shape)), x.dtype
+
+    def body(self, inputs: Sequence[Node]) -> list[Node]:
+        return [apply("log", total(apply("exp", inputs[0]), self.axes))]
+
+    def gradient(self, node: Node, upstream: Node) -> Gradients:
+        return (mul(apply("exp", sub(node.inputs[0], node)), upstream),)
+
+
 def _checked_axes(x: Node, axes: Axes | None) -> tuple[int, ...]:
     axes = normalize_axes(axes, x.rank)
     if any(exceeds(1, x.shape[axis]) for axis in axes):
@@ -69,6 +84,14 @@ def softmax(x: Node, axes: Axes | None) -> Node:
 def log_softmax(x: Node, axes: Axes | None) -> Node:
     x, dtype = _in_full_precision(x)
     return cast(LogSoftmax(_checked_axes(x, axes))(x), dtype)
+
+
+def cross_entropy(logits: Node, is_label: Node, axis: int) -> Node:
+    """The logits are read for their peak, for their sum, and once more for their gradient."""
+    axes = _checked_axes(logits, axis)
+    shifted = sub(logits, stop_gradient(reduce("max", logits, axes, keepdims=True)))
+    chosen = reduce("add", where(is_label, shifted, 0), axes)
+    return sub(views.reshape(LogTotal(axes)(shifted), chosen.shape), chosen)
 
 
 def logits_of(probabilities: Node, activation: str, axis: int = -1) -> Node | None:

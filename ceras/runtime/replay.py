@@ -13,7 +13,7 @@ import pyopencl as cl
 from ceras.common import dtypes
 from ceras.common.cache import BoundedCache
 from ceras.common.interrupts import interrupts
-from ceras.compiler.memory import size_class
+from ceras.compiler.memory import room_for
 from ceras.compiler.plan import (
     Branch,
     CallHost,
@@ -21,13 +21,12 @@ from ceras.compiler.plan import (
     Launch,
     Plan,
     Repeat,
-    SharedBuffer,
     Slot,
     Step,
 )
 from ceras.graph.assumptions import Values
 from ceras.graph.node import Type
-from ceras.graph.sizes import Size, are_plain, typical, value_at
+from ceras.graph.sizes import Size, are_plain, value_at
 from ceras.kernels.kernel import WORDS_BY_VALUE
 from ceras.kernels.source import Argument, words_of
 from ceras.kernels.target import ceil_div
@@ -40,7 +39,6 @@ Counters = list[Setter]
 """The kernel arguments that take the step of a loop."""
 KnownWords = dict[tuple[str, str], list[int]]
 _MOST_BINDINGS = 256
-_LEAST_EXACT = 1 << 20
 _WORD, _VECTOR = Struct("i"), Struct(f"{WORDS_BY_VALUE}i")
 
 
@@ -71,13 +69,6 @@ def _words(arguments: Sequence[Argument], values: Values, known: KnownWords) -> 
                 value = value.astype("float32" if dtypes.is_float(dtype) else "int32")
             known[key] = value.view("int32").tolist()
     return [x for number, dtype in arguments for x in known[number.text, dtype]]
-
-
-def _room_for(buffer: SharedBuffer, values: Values) -> int:
-    """Where sizes vary it is rounded up, so that slightly larger ones need no new buffer."""
-    needed = max(value_at(size, values) for size in buffer.sizes)
-    is_usual = needed == typical(buffer.size) and needed >= _LEAST_EXACT
-    return needed if is_usual else size_class(needed)
 
 
 class Replay(Executable):
@@ -133,7 +124,7 @@ class Replay(Executable):
         return _Binding(
             self._prepare(plan.steps, values, []),
             [value_at(slot.size, values) for slot in plan.results],
-            [_room_for(buffer, values) for buffer in plan.scratch],
+            [room_for(buffer, values) for buffer in plan.scratch],
             np.array(_words(self._sizes, values, known), "int32"),
             vectors,
             value_at(self._operations, values) > self.device.target.longest_launch,

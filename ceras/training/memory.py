@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ceras.common import dtypes, tree
 from ceras.common.types import Nested
-from ceras.compiler.memory import byte_size
+from ceras.compiler.memory import byte_size, room_for
 from ceras.graph.leaves import parameter
 from ceras.kernels.source import LARGEST_INDEX, TooLargeError
 from ceras.runtime.device import Device
@@ -69,7 +69,7 @@ class StepMemory:
         with changed_context(on_postponed=lambda variable: None):
             program = Program(trace_call(self.step, arguments, leaves := tree.flatten(arguments)))
         plan = program.plan()
-        sizes = [*(x.size for x in plan.scratch), *(x.size for x in plan.results)]
+        sizes = [*(room_for(x, {}) for x in plan.scratch), *(x.size for x in plan.results)]
         sizes += [byte_size(as_node(x)) for x in leaves if isinstance(x, Tensor)]
         return program.device, sum(sizes), max(sizes, default=0)
 

@@ -10,7 +10,7 @@ from ceras.graph.elementwise import add, apply
 from ceras.graph.graph import ClosedGraph
 from ceras.graph.leaves import parameter
 from ceras.graph.products import matmul
-from ceras.kernels import formulas, local_product
+from ceras.kernels import formulas, local_stages
 from ceras.runtime import disk_cache, known_answers, staging, tuning
 from ceras.runtime.description import describe
 from ceras.runtime.opencl import OpenCLDevice
@@ -70,7 +70,7 @@ def test_a_kernel_that_cannot_run_at_its_group_size_gets_a_smaller_one(fresh, mo
 def test_a_family_that_gives_wrong_answers_is_replaced(fresh, monkeypatch):
     if "llvmpipe" in fresh().name:
         pytest.skip("its work-groups are too small for this family")
-    monkeypatch.setattr(local_product, "_BARRIER", "sums[0] += 1;")
+    monkeypatch.setattr(local_stages, "BARRIER", "sums[0] += 1;")
     with pytest.warns(RuntimeWarning, match="without tiles in local memory.*wrong answer"):
         known_answers.make_trustworthy(device := fresh(GPU))
     assert device.target == replace(GPU, has_local_memory=False)

@@ -94,10 +94,9 @@ def sparse_categorical_crossentropy(
     check_ids(labels, classes, "The label", advice)
     is_label = apply("eq", iota(scores.shape, axis), views.reshape(labels, column))
     if logits is not None:
-        logs = composites.log_softmax(widened(logits), axis)
-    else:
-        # Unlike with one-hot targets, Keras on TensorFlow clips first.
-        logs = apply("log", _shares(_clipped(widened(scores)), axis))
+        return Tensor(cast(composites.cross_entropy(widened(logits), is_label, axis), scores.dtype))
+    # Unlike with one-hot targets, Keras on TensorFlow clips first.
+    logs = apply("log", _shares(_clipped(widened(scores)), axis))
     return Tensor(cast(neg(reduce("add", where(is_label, logs, 0), axis)), scores.dtype))
 
 
