@@ -3,10 +3,12 @@
 import math
 from collections.abc import Sequence
 
+from ceras.compiler.fuse import MOST_REDUCTIONS
 from ceras.compiler.products import product, stored
 from ceras.graph import views
 from ceras.graph.casts import cast
 from ceras.graph.elementwise import mul
+from ceras.graph.joining import concatenate
 from ceras.graph.node import Node
 from ceras.graph.products import Conv, ConvInputGradient, ConvKernelGradient
 from ceras.graph.reductions import reduce
@@ -15,6 +17,8 @@ from ceras.graph.sizes import surely_at_most
 from ceras.graph.windows import Window, windows
 from ceras.kernels.primitives import Overlaps, overlap_counts
 from ceras.kernels.target import Target, ceil_div
+
+SPLIT = True
 
 
 def fold(patches: Node, window: Window, space: Shape) -> Node:
@@ -84,8 +88,12 @@ def kernel_gradient(target: Target, primitive: ConvKernelGradient, node: Node) -
     (x, y), window, groups = node.inputs, primitive.window, primitive.groups
     if _is_depthwise(node.shape, groups):
         upstream = views.reshape(y, (-1, 1, groups, y.shape[-1] // groups))
-        total = reduce("add", _times(_depthwise_patches(x, window), upstream), 0)
-        return views.reshape(total, node.shape)
+        patches, taps = _depthwise_patches(x, window), math.prod(window.size)
+        # A sum for each tap, all in one kernel, which then reads the gradient once.
+        each = taps if taps > MOST_REDUCTIONS or not SPLIT else 1
+        parts = (views.slice_axis(patches, 1, first, each) for first in range(0, taps, each))
+        totals = [reduce("add", _times(part, upstream), 0) for part in parts]
+        return views.reshape(concatenate(totals, 0), node.shape)
     patches, run, row_run = _patch_matrix(target, x, window, groups)
     result = product(target, views.swap_last_axes(patches), _by_group(y, groups), row_run, run)
     return _ungrouped(result, node.shape)

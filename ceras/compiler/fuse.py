@@ -17,7 +17,7 @@ from ceras.kernels.primitives import Join
 
 _MOST_BUFFERS = 2 * MOST_INPUTS
 _MOST_COST = 800
-_MOST_REDUCTIONS = 8
+MOST_REDUCTIONS = 9
 SMALL = 1 << 18
 
 
@@ -62,7 +62,7 @@ class Cluster:
         if root.kind is Kind.REDUCTION:
             reductions = sum(member.kind is Kind.REDUCTION for member in self.members)
             fits = domain == wanted if reductions else self.first.kind is not Kind.PRODUCT
-            if not fits or domain.size != wanted.size or reductions == _MOST_REDUCTIONS:
+            if not fits or domain.size != wanted.size or reductions == MOST_REDUCTIONS:
                 return False
             domain = wanted
         elif wanted.size not in (domain.size, domain.outer * domain.inner):

@@ -208,7 +208,11 @@ class Emitter:
         bounds = [[self._for_all_lanes(*bound) for bound in origin.bounds] for origin in origins]
         if any(self._varies(index) for each in bounds for index, _ in each):
             return (yield from self._lane_by_lane(node, position))
-        result = self._otherwise(views.fill(node), node, position)
+        # Windows that overlap show one element in several places.
+        places = repr([(x.position.flat, x.bounds) for x in origins])
+        if (key := (node, places, self._varies(position.flat))) in self.source.known:
+            return self.source.known[key]
+        result = self.source.known[key] = self._otherwise(views.fill(node), node, position)
         for origin, each in zip(origins, bounds):
             conditions = [text for bound in each for text in self.source.within(*bound)]
             with self.source.only_if(*conditions):

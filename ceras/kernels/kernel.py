@@ -26,6 +26,7 @@ from ceras.kernels.index import variable
 from ceras.kernels.part import Part
 from ceras.kernels.primitives import MergeRuns, TiledProduct, tiled_product
 from ceras.kernels.source import Argument, Source, words_of
+from ceras.kernels.stencils import stencil_part
 from ceras.kernels.sweeps.primitives import Sweep
 from ceras.kernels.sweeps.sweep import sweep_part, threads_of
 from ceras.kernels.target import Target
@@ -114,7 +115,7 @@ def _part(target: Target, group: Group) -> tuple[str, Part]:
     if sequential := SEQUENTIAL_PARTS.get(type(first.primitive)):
         return first.primitive.name, sequential(target, group)
     if group.domain.depth != 1:
-        return "reduce", loops.reduction_part(target, group)
+        return "reduce", stencil_part(target, group) or loops.reduction_part(target, group)
     return "map", loops.map_part(target, group)
 
 

@@ -103,7 +103,7 @@ class _Reduction:
                 position = Position(group.domain, [row, along, column])
                 for node, total in totals.items():
                     value = lines.full(node.inputs[0], position)
-                    source.line(f"{total} = {_combined(source, node, total, value, self.width)};")
+                    source.line(f"{total} = {combined(source, node, total, value, self.width)};")
                 if level == self.last_pass:
                     lines.store(self.full_outputs, position)
             totals = {node: self._fold_lanes(source, node, total) for node, total in totals.items()}
@@ -147,7 +147,7 @@ class _Reduction:
     def _fold_lanes(self, source: Source, node: Node, total: str) -> str:
         register = Register(total, self.depth_width)
         while (half := register.width // 2) >= 1:
-            code = _combined(source, node, f"{register.code}.lo", f"{register.code}.hi", half)
+            code = combined(source, node, f"{register.code}.lo", f"{register.code}.hi", half)
             register = Register(source.let(register_type(node.dtype, half), code), half)
         return register.code
 
@@ -181,7 +181,7 @@ class _Reduction:
             with source.only_if(f"{rank} < gap"):
                 for node, cell in cells:
                     own, other = cell.format(""), cell.format(f" + gap * {spacing}")
-                    source.line(f"{own} = {_combined(source, node, own, other, 1)};")
+                    source.line(f"{own} = {combined(source, node, own, other, 1)};")
             source.line(barrier)
         for (_, total), (node, cell) in zip(totals, cells):
             # Intel's CPU compiler would move a plain load of one place past the next barriers.
@@ -195,7 +195,7 @@ def _combiner(node: Node) -> str:
     return node.primitive.combiner
 
 
-def _combined(source: Source, node: Node, first: str, second: str, width: int) -> str:
+def combined(source: Source, node: Node, first: str, second: str, width: int) -> str:
     return source.formulas.apply(_combiner(node), [first, second], node.dtype, width)
 
 
