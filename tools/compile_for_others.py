@@ -27,7 +27,6 @@ GPU = Target(
     group_size=256,
     has_local_memory=True,
     has_much_local_memory=True,
-    has_many_registers=True,
 )
 STRICT = ["-x", "cl", "-cl-std=CL1.2", "-Xclang", "-cl-ext=-cl_khr_fp64,-cl_khr_fp16"]
 # With no fp64, a literal without its `f` is a warning.

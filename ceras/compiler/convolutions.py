@@ -18,8 +18,6 @@ from ceras.graph.windows import Window, windows
 from ceras.kernels.primitives import Overlaps, overlap_counts
 from ceras.kernels.target import Target, ceil_div
 
-SPLIT = True
-
 
 def fold(patches: Node, window: Window, space: Shape) -> Node:
     overlaps = Overlaps(window, space)(patches)
@@ -90,7 +88,7 @@ def kernel_gradient(target: Target, primitive: ConvKernelGradient, node: Node) -
         upstream = views.reshape(y, (-1, 1, groups, y.shape[-1] // groups))
         patches, taps = _depthwise_patches(x, window), math.prod(window.size)
         # A sum for each tap, all in one kernel, which then reads the gradient once.
-        each = taps if taps > MOST_REDUCTIONS or not SPLIT else 1
+        each = taps if taps > MOST_REDUCTIONS else 1
         parts = (views.slice_axis(patches, 1, first, each) for first in range(0, taps, each))
         totals = [reduce("add", _times(part, upstream), 0) for part in parts]
         return views.reshape(concatenate(totals, 0), node.shape)

@@ -41,13 +41,11 @@ TILES = {
 
 
 _WITH_MORE_MEMORY = {(128, 128): _Tile(8, 8, 16, 2420, 1500, 2)}
-_WITH_MORE_REGISTERS = {(256, 128): _Tile(16, 8, 8, 2240, 500, 1)}
 
 
 def tiles(target: Target) -> dict[tuple[int, int], _Tile]:
-    """Those of `TILES` fit in 32 KB of local memory, and in 128 registers."""
-    deeper = _WITH_MORE_MEMORY if target.has_much_local_memory else {}
-    return TILES | deeper | (_WITH_MORE_REGISTERS if target.has_many_registers else {})
+    """Those of `TILES` fit in 32 KB of local memory."""
+    return TILES | _WITH_MORE_MEMORY if target.has_much_local_memory else TILES
 
 
 def tilings(target: Target, dtype: str, shape: tuple[int, int, int, int]) -> list[Tiling]:

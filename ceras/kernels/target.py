@@ -29,8 +29,6 @@ class Target:
     """Whether those include Hopper's `wgmma`."""
     has_much_local_memory: bool = False
     """48 KB or more."""
-    has_many_registers: bool = False
-    """About 256 for a work-item, as on NVIDIA's and AMD's GPUs."""
     declares_group_size: bool = True
     """Whether kernels state it. Adreno GPUs are slower if they do."""
     is_one_group: bool = False

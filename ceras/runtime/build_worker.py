@@ -70,9 +70,10 @@ def _main(platform_name: str, device_name: str, *options: str) -> None:
     import pyopencl as cl
 
     platform = next(x for x in cl.get_platforms() if x.name == platform_name)
-    context = cl.Context([next(x for x in platform.get_devices() if x.name == device_name)])
+    device, context = next(x for x in platform.get_devices() if x.name == device_name), None
     while True:
         source = pickle.load(sys.stdin.buffer)
+        context = context or cl.Context([device])
         binary = built(context, source, [*options]).binaries[0] if source else b""
         pickle.dump(bytes(binary), answers)
         answers.flush()

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Generator
 from contextlib import suppress
 from queue import Empty, LifoQueue, SimpleQueue
-from threading import Thread
+from threading import Lock, Thread
 from typing import Any
 
 from ceras.common.progress import compilation
@@ -31,6 +31,7 @@ class Builders:
         self._done = SimpleQueue[Loader | Exception]()
         self._workers: list[BuildWorker] = []
         self._threads: list[Thread] = []
+        self._opening, self._is_complete = Lock(), False
         self.added: set[str] = set()
         self.count = 0
         """Of the batches that were added."""
@@ -52,20 +53,24 @@ class Builders:
         thread.start()
 
     def _work(self, worker: BuildWorker | None) -> None:
-        if worker is not None and worker.build("") is None:
-            return
+        if worker is not None:
+            with self._opening:  # A driver serves one at a time. In turn, the first are up sooner.
+                if worker.build("") is None:
+                    return
         while batch := self._waiting.get():
             try:
                 self._done.put(self._build(batch, worker))
             except Exception as error:
                 self._done.put(error)
+            if worker is not None and self._is_complete and self._waiting.empty():
+                return worker.kill()  # Giving the device back takes a while too.
 
     def results(self, names: set[str]) -> Batches:
         """If this process builds too, then on another thread, so that Ctrl-C need not wait."""
-        missing = set(names)
+        missing, self._is_complete = set(names), True
         while missing:
             is_enough = sum(x.is_alive() for x in self._threads) >= _ENOUGH_WORKERS
-            if not is_enough and len(self._threads) == len(self._workers):
+            if not (is_enough or self._waiting.empty() or len(self._threads) > len(self._workers)):
                 self._start(None)
             compilation.count(len(names) - len(missing), len(names))
             with suppress(Empty):  # On Windows, only a wait that ends lets Ctrl-C in.

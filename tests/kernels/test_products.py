@@ -45,12 +45,11 @@ def test_other_register_tiles(opencl, family):
 
 @pytest.mark.parametrize(
     ("tile", "is_roomy"),
-    [*((x, False) for x in local_product.TILES), ((128, 128), True), ((256, 128), True)],
+    [*((x, False) for x in local_product.TILES), ((128, 128), True)],
 )
 def test_every_local_memory_tile(opencl, monkeypatch, tile, is_roomy):
     device = as_family(opencl, "gpu")
-    room = {"has_much_local_memory": is_roomy, "has_many_registers": is_roomy}
-    monkeypatch.setattr(device, "target", replace(device.target, **room))
+    monkeypatch.setattr(device, "target", replace(device.target, has_much_local_memory=is_roomy))
     monkeypatch.setattr(local_product, "tilings", lambda *_: [Tiling(*tile, 2)])
     rows, columns = tile[0] + 1, tile[1] - 1
     check(device, lambda a, b: [matmul(a, b)], (rows, 131), (131, columns))
