@@ -130,6 +130,9 @@ class Clusters:
             siblings += self._reductions[domain][:-3:-1]
         if self._is_step and root.kind is Kind.MAP:
             siblings += [x for x in self.all[:-9:-1] if x.first.origin.layer == root.origin.layer]
+        if root.kind is Kind.MAP and root.origin.is_gradient and typical(root.size) > SMALL:
+            # Made in the forward pass, it would hold its memory all the while.
+            siblings = [x for x in siblings if x.first.origin.is_gradient]
         # A sibling must not be made to wait for anything new.
         return makers + [
             cluster

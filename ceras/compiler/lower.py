@@ -8,6 +8,7 @@ from ceras.compiler import convolutions, loops
 from ceras.compiler.attention import has_kernel, lower_attention
 from ceras.compiler.joins import with_joins
 from ceras.compiler.products import matmul, stored
+from ceras.compiler.recomputing import with_activations_recomputed
 from ceras.compiler.reductions import lower_reduction
 from ceras.compiler.scatters import lower_scatter
 from ceras.compiler.simplify import simplify
@@ -119,4 +120,5 @@ def lower(target: Target, graph: ClosedGraph) -> ClosedGraph:
         graph = _with_lowered_bodies(target, graph)
         graph = graph if "batch" in target.skipped else with_twins_joined(graph)
     graph = simplify(graph.rewrite(lowered), optimizes)
-    return with_joins(graph) if target.is_in_loop or target.is_one_group else graph
+    is_step = target.is_in_loop or target.is_one_group
+    return with_joins(graph) if is_step else with_activations_recomputed(graph)

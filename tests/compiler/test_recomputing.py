@@ -1,0 +1,32 @@
+import numpy as np
+import pytest
+
+import ceras
+from ceras import layers
+from ceras.compiler import fuse, recomputing
+from tests.support.closeness import assert_close
+
+
+def _trained(policy):
+    ceras.utils.set_random_seed(0)
+    stack = [ceras.Input((32, 32, 3))]
+    for _ in range(9):
+        stack.append(layers.Conv2D(16, 1, dtype=policy))
+        stack += [layers.BatchNormalization(dtype=policy), layers.ReLU(dtype=policy)]
+    model = ceras.Sequential([*stack, layers.GlobalAveragePooling2D(), layers.Dense(1)])
+    model.compile("sgd", "mse")
+    model.train_on_batch(np.random.default_rng(0).random((4, 32, 32, 3)), np.ones(4))
+    return model.estimate_memory(64).activations, model.get_weights()
+
+
+@pytest.mark.parametrize(("policy", "size"), [("float32", 4), ("mixed_bfloat16", 2)])
+def test_many_activations_take_less_memory_and_train_alike(opencl, monkeypatch, policy, size):
+    monkeypatch.setattr(fuse, "SMALL", 1000)
+    whole, expected = _trained(policy)
+    monkeypatch.setattr(recomputing, "LEAST_ELEMENTS", 1)
+    # Equal graphs would share a plan.
+    ceras.set_device(type(opencl)(opencl._device))
+    less, found = _trained(policy)
+    assert whole - less >= 2 * 64 * 32 * 32 * 16 * size
+    for actual, known in zip(found, expected):
+        assert_close(actual, known)
