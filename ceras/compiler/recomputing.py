@@ -40,7 +40,7 @@ def _chosen(graph: ClosedGraph) -> dict[Node, list[Node]]:
     )
     maps = dict.fromkeys(x for x in operands if x.kind is Kind.MAP and not x.origin.is_gradient)
     chosen, room = {}, total // _SHARE
-    for node in sorted(maps, key=lambda node: -typical(node.size)):
+    for node in sorted(maps, key=lambda node: (-typical(node.size), node.serial)):
         steps, size = _recipe(node), typical(node.size)
         large = {x for step in steps for x in step.inputs if 8 * typical(x.size) > size} - {*steps}
         is_source_kept = any(x in kept for x in steps[:-1] if x.kind is Kind.MAP)
