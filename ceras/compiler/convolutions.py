@@ -13,7 +13,7 @@ from ceras.graph.node import Node
 from ceras.graph.products import Conv, ConvInputGradient, ConvKernelGradient
 from ceras.graph.reductions import reduce
 from ceras.graph.shapes import Shape
-from ceras.graph.sizes import surely_at_most
+from ceras.graph.sizes import is_multiple, surely_at_most
 from ceras.graph.windows import Window, windows
 from ceras.kernels.primitives import Overlaps, overlap_counts
 from ceras.kernels.target import Target, ceil_div
@@ -24,11 +24,17 @@ def fold(patches: Node, window: Window, space: Shape) -> Node:
     return reduce("add", overlaps, range(1 + len(space), overlaps.rank - 1))
 
 
+def _gap(target: Target, x: Node) -> int:
+    """After each pixel's channels. Otherwise one channel's pixels all meet in a few cache sets."""
+    return 16 if target.is_cpu and is_multiple(x.shape[-1], 256) else 0
+
+
 def _patches(target: Target, x: Node, window: Window) -> Node:
     """On a CPU, copying the image into a padded one costs less than testing every tap."""
     widths = [width for pair in window.padding for width in pair]
     if any(widths) and (target.is_cpu or not all(surely_at_most(0, x) for x in widths)):
-        x = views.pad(x, [(0, 0), *window.padding, (0, 0)])
+        padded = views.pad(x, [(0, 0), *window.padding, (0, _gap(target, x))])
+        x = views.slice_axis(padded, x.rank - 1, 0, x.shape[-1])
         window = window._replace(padding=((0, 0),) * len(window.size))
     if (
         set(window.size) == set(window.strides) == {1}
@@ -43,7 +49,7 @@ def _patch_matrix(target: Target, x: Node, window: Window, groups: int) -> tuple
     patches = _patches(target, x, window)
     taps, channels = math.prod(window.size), x.shape[-1] // groups
     grouped = views.permute(views.reshape(patches, (-1, taps, groups, channels)), (2, 0, 1, 3))
-    is_dense = groups == 1 and window.dilations[-1] == 1
+    is_dense = groups == 1 and window.dilations[-1] == 1 and not _gap(target, x)
     run = channels * (window.size[-1] if is_dense else 1)
     return views.reshape(grouped, (groups, -1, taps * channels)), patches.shape[x.rank - 2], run
 

@@ -9,10 +9,11 @@ from ceras.kernels.emitter import Emitter
 from ceras.kernels.formulas import register_type
 from ceras.kernels.group import Group
 from ceras.kernels.index import ZERO, Index, Position, unflatten
+from ceras.kernels.operands import Operand
 from ceras.kernels.part import Part, each_item, vector_width
 from ceras.kernels.primitives import Tiling, tiled_product
 from ceras.kernels.source import Source
-from ceras.kernels.target import Target, ceil_div
+from ceras.kernels.target import Target, ceil_div, rounded_up
 
 # Floats of the second operand that stay in a core's cache while rows pass by.
 _CACHED_FLOATS = 1 << 16
@@ -22,6 +23,15 @@ _LONGEST_RUN = 8
 """In vectors. A longer one streams no faster."""
 _MOST_POINTERS = 6
 """More do not fit in registers."""
+_AHEAD = 8
+# OpenCL's own `prefetch` does nothing on PoCL, and is slow on Intel's runtime.
+_ASK_FOR = """#define ask_for(at)
+#ifdef __has_builtin
+#if __has_builtin(__builtin_prefetch)
+#undef ask_for
+#define ask_for(at) __builtin_prefetch((const void*)(size_t)(at))
+#endif
+#endif"""
 
 
 def _lanes(target: Target, dtype: str) -> int:
@@ -67,6 +77,15 @@ def tilings(
         return sorted(usable, key=partial(cost, vectors=vectors))[:3]
 
     return [tiling(height, n * lanes) for n in widths[:2] for height in heights(n)]
+
+
+def _prefetch(source: Source, operand: Operand, at: tuple[Index, Index, Index], steps: int) -> None:
+    """Each step of a transposed operand is in another page, which no processor foresees."""
+    stored, index, _ = operand.address(*at)
+    start, later = (operand.address(ZERO, ZERO, ZERO + n)[1].offset for n in (0, steps))
+    pointer = source.pointer(operand.group.inputs[stored], stored.dtype)
+    source.formulas.functions["ask_for"] = _ASK_FOR
+    source.line(f"ask_for({pointer} + ({source.text(index)}) + {source.number(later - start)});")
 
 
 def product_part(target: Target, group: Group) -> Part:
@@ -117,6 +136,8 @@ def product_part(target: Target, group: Group) -> Part:
                 emitter.full(b, Position(b.shape, [batch, depth, left + emitter.lane + j]))
                 for j in range(0, breadth, lanes)
             ]
+            if target.is_cpu and not (first := Operand(group, a, 0)).is_deep:
+                _prefetch(source, first, (batch, own_rows[-1], depth), rounded_up(_AHEAD, run))
             for own_row, row in zip(own_rows, sums):
                 scale = emitter.full(a, Position(a.shape, [batch, own_row, depth]))
                 for total, factor in zip(row, factors):
