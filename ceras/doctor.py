@@ -67,6 +67,8 @@ def _examine(candidate: Any) -> bool:
     cases = known_answers.CASES
     if target.has_tensor_cores:
         cases = cases | {"tensor cores": known_answers.large_product}
+    if target.has_warp_groups:
+        cases = cases | {"wgmma": known_answers.warp_group_products}
     faults = {name: known_answers.fault(device, target, case) for name, case in cases.items()}
     for name, fault in faults.items():
         print(f"  {name}: {f'FAILED: {fault}' if fault else 'ok'}", flush=True)

@@ -8,7 +8,9 @@ import pytest
 
 import ceras
 from benchmarks.models import VOCABULARY, WORKLOADS
+from ceras.common.settings import settings
 from ceras.compiler.planner import make_plan
+from ceras.kernels import tensor_product, warp_group_product
 from ceras.runtime.opencl import OpenCLDevice
 from tests.support.kernels import GPU
 
@@ -71,6 +73,48 @@ def test_twenty_steps_follow_keras(opencl, name):
 @pytest.mark.parametrize("name", ["resnet18", "lstm", "transformer"])
 def test_the_larger_models_follow_keras(opencl, name):
     _follow_keras(name, steps=2)
+
+
+def _decoder(k):
+    x = k.layers.Embedding(96, 128)(ids := k.Input((160,), dtype="int32"))
+    normal = k.layers.LayerNormalization()(x)
+    x += k.layers.MultiHeadAttention(2, 64)(normal, normal, use_causal_mask=True)
+    x += k.layers.Dense(128)(k.layers.Dense(256, "gelu")(k.layers.LayerNormalization()(x)))
+    return k.Model(ids, k.layers.Dense(96)(x))
+
+
+def _bilstm(k):
+    both = k.layers.Bidirectional(k.layers.LSTM(256, return_sequences=True))
+    stack = k.layers.Embedding(96, 64), both, k.layers.Dense(96)
+    return k.Sequential([k.Input((12,), dtype="int32"), *stack])
+
+
+@pytest.mark.parametrize("build", [_decoder, _bilstm])
+@pytest.mark.parametrize(
+    ("policy", "tolerance"), [("float32", 2e-3), ("mixed_float16", 5e-3), ("mixed_bfloat16", 2e-2)]
+)
+def test_a_training_curve_follows_keras_in_each_precision(
+    opencl, monkeypatch, build, policy, tolerance
+):
+    """With tensor cores, if there are any."""
+    monkeypatch.setattr(settings, "tf32", True)
+    for family in (tensor_product, warp_group_product):
+        monkeypatch.setattr(family, "LEAST_WORK", 1 << 20)
+    monkeypatch.setattr(warp_group_product, "LEAST_REUSE", 256)
+    models = []
+    for k in (ceras, keras):
+        is_missing = k is keras and policy == "mixed_float16"  # JAX's attention on a CPU.
+        k.mixed_precision.set_global_policy("float32" if is_missing else policy)
+        try:
+            models.append(build(k))
+        finally:
+            k.mixed_precision.set_global_policy("float32")
+        models[-1].compile(k.optimizers.Adam(3e-3), k.losses.SparseCategoricalCrossentropy(True))
+    models[0].set_weights(models[1].get_weights())
+    x = np.random.default_rng(0).integers(0, 96, (8, *models[0].input_shape[1:]), "int32")
+    ours, theirs = (y.fit(x, (x + 1) % 96, epochs=16, verbose=0).history["loss"] for y in models)
+    assert theirs[-1] < 0.8 * theirs[0]
+    np.testing.assert_allclose(ours, theirs, 0, tolerance * theirs[0])
 
 
 def test_an_mlp_step_is_few_launches_on_a_gpu(opencl, monkeypatch):

@@ -11,6 +11,7 @@ import numpy as np
 
 from ceras.common.version import __version__
 from ceras.graph import composites, control, views
+from ceras.graph.attention import Operands, attention
 from ceras.graph.casts import cast
 from ceras.graph.elementwise import add, apply, mul
 from ceras.graph.graph import ClosedGraph
@@ -51,6 +52,11 @@ def _convolution(x: Node) -> list[Node]:
     return [conv(views.reshape(x, (2, 18, 18, 8)), kernel, window)]
 
 
+def _attention(x: Node) -> list[Node]:
+    rows = views.reshape(views.strided_slice(x, (0, 0), (1, 1), (20, 8)), (1, 20, 1, 8))
+    return [attention(Operands(rows, rows, rows, views.constant(0.5, x.dtype)), is_causal=True)]
+
+
 CASES: dict[str, Case] = {
     "map": lambda x: [add(apply("tanh", mul(x, 30)), apply("exp", x))],
     "reduction": lambda x: [composites.softmax(x, 1)],
@@ -62,6 +68,7 @@ CASES: dict[str, Case] = {
         scatter("add", rows := views.reshape(x, (1, *x.shape)), _ids(x), rows),
     ],
     "random bits": lambda x: [apply("philox", _ids(x), 7, 11)],
+    "attention": _attention,
     "recurrence": _scan,
 }
 _QUICK = ("reduction", "product")
@@ -121,7 +128,7 @@ def large_product(x: Node) -> list[Node]:
     return [matmul(signs, signs), matmul(halves, halves)]
 
 
-def _warp_group_products(x: Node) -> list[Node]:
+def warp_group_products(x: Node) -> list[Node]:
     """With the tile that takes the most local memory."""
     signs = views.reshape(apply("sign", x), (1, *x.shape))
     product = TiledProduct(Tiling(128, 256, 1, warp_groups=2), _SIDE)
@@ -146,4 +153,4 @@ def tensor_cores_work(device: QueuedDevice) -> bool:
 
 
 def warp_groups_work(device: QueuedDevice) -> bool:
-    return _works(device, "`wgmma` instructions", device.target, _warp_group_products)
+    return _works(device, "`wgmma` instructions", device.target, warp_group_products)

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from ceras.common.settings import settings
 from ceras.compiler import attention as lowering
 from ceras.compiler.planner import make_plan
 from ceras.graph import views
@@ -150,3 +151,8 @@ def test_neither_scores_nor_a_mask_of_rows_and_columns_reach_memory(target):
     parameters.append(parameter((2, 1024), "int32"))
     plan = make_plan(target, ClosedGraph(parameters, build(*parameters)))
     assert max(slot.size for slot in plan.scratch) < 1024**2 / 2
+
+
+def test_each_kernel_can_be_checked_against_the_interpreter(device, monkeypatch):
+    monkeypatch.setattr(settings, "checks_kernels", True)
+    assert len(_fused(check(device, _both_ways(is_causal=True), *_shapes(20, 33)))) == 2

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -11,7 +13,7 @@ from ceras.graph.products import conv, matmul
 from ceras.graph.sizes import named_size
 from ceras.graph.views import swap_last_axes
 from ceras.graph.windows import Window
-from ceras.kernels import tensor_product, warp_group_product
+from ceras.kernels import tensor_product, warp_group_product, warp_group_stages
 from ceras.kernels.primitives import Tiling
 from tests.support.kernels import check, random_input
 
@@ -30,9 +32,14 @@ def _three_passes(function):
     return build
 
 
-def _use_tile(device, monkeypatch, tile, splits=1):
-    if len(tile) == 3 and device.kind == "gpu" and not device.target.has_warp_groups:
+def _skip_without_wgmma(device):
+    if device.kind == "gpu" and not device.target.has_warp_groups:
         pytest.skip("no wgmma")
+
+
+def _use_tile(device, monkeypatch, tile, splits=1):
+    if len(tile) == 3:
+        _skip_without_wgmma(device)
     monkeypatch.setattr(
         tensor_product, "tilings", lambda *_: [Tiling(*tile[:2], splits, *tile[2:])]
     )
@@ -137,3 +144,19 @@ def test_sizes_may_have_names(each_kind):
         for result, expected in zip(results, (a @ b, up @ b.T, a.T @ up), strict=True):
             found = each_kind.download(result, expected.shape, "float32")
             np.testing.assert_array_equal(found, expected)
+
+
+def test_a_driver_whose_wgmma_is_wrong_keeps_mma(tensor_cores, monkeypatch, tmp_path):
+    _skip_without_wgmma(tensor_cores)
+    monkeypatch.setenv("CERAS_CACHE_DIR", str(tmp_path))
+    monkeypatch.setattr(tensor_cores, "target", replace(tensor_cores.target, has_warp_groups=True))
+    monkeypatch.setitem(vars(tensor_cores), "warp_groups_work", None)
+    del vars(tensor_cores)["warp_groups_work"]
+    monkeypatch.setattr(warp_group_product, "LEAST_WORK", 1)
+    monkeypatch.setattr(warp_group_stages, "_shuffled", lambda *_: "0")
+    monkeypatch.setattr(tensor_product, "TILES", {(64, 16): tensor_product.TILES[64, 16]})
+    inputs = _whole_numbers((256, 256), (256, 256), dtype="bfloat16")
+    with pytest.warns(RuntimeWarning, match="without its `wgmma`.*wrong answer"):
+        plan = check(tensor_cores, lambda a, b: [matmul(a, b)], *inputs, tolerance=2**-8)
+    assert _uses_tensor_cores(plan)
+    assert not any(launch.kernel.uses_warp_groups for launch in plan.launches)

@@ -6,7 +6,7 @@ import pytest
 
 from tests.support.processes import python
 
-SCRIPT = """
+START = """
 import random, sys
 import numpy as np
 import ceras
@@ -25,6 +25,35 @@ seed, graphs = map(int, sys.argv[1:])
 session = ceras.get_default_session()
 device, ceras.session.engine.engine.interprets_small = session.device, False
 assert "Oclgrind" in device.name
+"""
+LARGE_KERNELS = """
+from dataclasses import replace
+from ceras import ops
+from ceras.compiler import attention
+from ceras.kernels import local_product
+from ceras.kernels.primitives import Tiling
+
+attention._FEWEST_TO_SKIP, local_product.tilings = 1, lambda *_: [Tiling(32, 32, 2)]
+device.target = replace(device.target, skipped=device.target.skipped | {"loop_kernels"})
+rng = np.random.default_rng(0)
+rnn = layers.Bidirectional(layers.LSTM(16, return_sequences=True))
+ids = rng.integers(0, 9, 300, "int32")
+CASES = [
+    (lambda *x: ops.dot_product_attention(*x, is_causal=True), [(1, 67, 1, 5)] * 3),
+    (lambda x, w: ops.depthwise_conv(x, w, padding="same"), [(1, 24, 24, 16), (3, 3, 16, 1)]),
+    (lambda table: ops.take(table, ids, 0), [(700, 16)]),
+    (rnn, [(2, 2, 3)]),
+]
+for function, shapes in CASES:
+    arrays, results = [rng.normal(size=shape).astype("float32") for shape in shapes], []
+    for place in (device, "numpy"):
+        ceras.set_device(place)
+        y = function(*(inputs := [*map(ops.array, arrays)]))
+        results.append([x.numpy() for x in [*ceras.grad(y * y, inputs), y]])
+    for found, known in zip(*results):
+        np.testing.assert_allclose(found, known, 0, 1e-4 * np.abs(known).max())
+"""
+FAMILIES = """
 assert known_answers.fault(device, device.target, *known_answers.CASES.values()) is None
 for number in range(graphs):
     check_random(device, device.target, *random_graphs(random.Random(seed + number), 1, 4))
@@ -45,19 +74,30 @@ assert losses[0][1] < losses[0][0]
 """
 
 
-@pytest.mark.skipif(not shutil.which("oclgrind"), reason="needs Oclgrind")
+pytestmark = pytest.mark.skipif(not shutil.which("oclgrind"), reason="needs Oclgrind")
+
+
 @pytest.mark.parametrize(("group", "local"), [(1, 1024), (64, 4096), (256, 16384), (256, 32768)])
 def test_every_family_and_training_are_clean(tmp_path, is_long, group, local):
+    _assert_clean(FAMILIES, tmp_path, is_long, group, local)
+
+
+def test_attention_strips_and_loops_of_launches_are_clean(tmp_path, is_long):
+    _assert_clean(LARGE_KERNELS, tmp_path, is_long, 256, 32768)
+
+
+def _assert_clean(script, tmp_path, is_long, group, local):
     log = tmp_path / "log"
     memory = (256 if is_long else 32) << 20
     limits = f"--max-wgsize {group} --local-mem-size {local} --global-mem-size {memory}"
     checks = "--data-races --uninitialized --check-api --max-errors 3"
     python(
-        SCRIPT,
+        START + script,
         launcher=["oclgrind", *limits.split(), *checks.split(), "--log", log],
         arguments=[group + local, 100 if is_long else 2],
         CERAS_DEVICE="oclgrind",
         CERAS_SKIP="reuse_memory",
+        PYOPENCL_NO_CACHE="1",  # The scripts import pyopencl before ceras can set this.
         CERAS_CACHE_DIR=tmp_path,
         # Oclgrind takes the unused lanes of optimised vector code for uninitialised values.
         PYOPENCL_BUILD_OPTIONS="-cl-opt-disable",
