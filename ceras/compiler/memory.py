@@ -4,7 +4,7 @@ from ceras.common import dtypes
 from ceras.compiler.plan import SharedBuffer, Slot
 from ceras.graph.assumptions import Values
 from ceras.graph.node import Node
-from ceras.graph.sizes import is_named, text_of, typical, value_at
+from ceras.graph.sizes import is_named, text_of, typical
 
 _LEAST_EXACT = 1 << 20
 
@@ -21,7 +21,7 @@ def size_class(size: int) -> int:
 
 def room_for(buffer: SharedBuffer, values: Values) -> int:
     """Rounded up, so that other plans and sizes can use it too, unless it is large and as usual."""
-    needed = max(value_at(size, values) for size in buffer.sizes)
+    needed = buffer.size_at(values)
     is_exact = needed == typical(buffer.size) and needed >= _LEAST_EXACT
     return needed if is_exact else size_class(needed)
 

@@ -32,6 +32,9 @@ class SharedBuffer(NamedTuple):
     """All that may be the largest."""
     slots: list[int]
 
+    def size_at(self, values: Values) -> int:
+        return max(value_at(size, values) for size in self.sizes)
+
 
 class Steps(NamedTuple):
     """Those of a loop."""

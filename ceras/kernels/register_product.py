@@ -24,14 +24,6 @@ _LONGEST_RUN = 8
 _MOST_POINTERS = 6
 """More do not fit in registers."""
 _AHEAD = 8
-# OpenCL's own `prefetch` does nothing on PoCL, and is slow on Intel's runtime.
-_ASK_FOR = """#define ask_for(at)
-#ifdef __has_builtin
-#if __has_builtin(__builtin_prefetch)
-#undef ask_for
-#define ask_for(at) __builtin_prefetch((const void*)(size_t)(at))
-#endif
-#endif"""
 
 
 def _lanes(target: Target, dtype: str) -> int:
@@ -84,8 +76,9 @@ def _prefetch(source: Source, operand: Operand, at: tuple[Index, Index, Index], 
     stored, index, _ = operand.address(*at)
     start, later = (operand.address(ZERO, ZERO, ZERO + n)[1].offset for n in (0, steps))
     pointer = source.pointer(operand.group.inputs[stored], stored.dtype)
-    source.formulas.functions["ask_for"] = _ASK_FOR
-    source.line(f"ask_for({pointer} + ({source.text(index)}) + {source.number(later - start)});")
+    # OpenCL's own `prefetch` does nothing on PoCL, and is slow on Intel's runtime.
+    address = f"{pointer} + ({source.text(index)}) + {source.number(later - start)}"
+    source.line(f"__builtin_prefetch({address});")
 
 
 def product_part(target: Target, group: Group) -> Part:
@@ -136,7 +129,7 @@ def product_part(target: Target, group: Group) -> Part:
                 emitter.full(b, Position(b.shape, [batch, depth, left + emitter.lane + j]))
                 for j in range(0, breadth, lanes)
             ]
-            if target.is_cpu and not (first := Operand(group, a, 0)).is_deep:
+            if target.can_prefetch and not (first := Operand(group, a, 0)).is_deep:
                 _prefetch(source, first, (batch, own_rows[-1], depth), rounded_up(_AHEAD, run))
             for own_row, row in zip(own_rows, sums):
                 scale = emitter.full(a, Position(a.shape, [batch, own_row, depth]))

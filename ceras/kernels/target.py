@@ -29,6 +29,8 @@ class Target:
     """Whether those include Hopper's `wgmma`."""
     has_much_local_memory: bool = False
     """48 KB or more."""
+    can_prefetch: bool = False
+    """By Clang's builtin, as the compilers of CPUs can."""
     declares_group_size: bool = True
     """Whether kernels state it. Adreno GPUs are slower if they do."""
     is_one_group: bool = False

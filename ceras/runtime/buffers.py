@@ -53,11 +53,14 @@ class Buffers:
             pool.free_held()
         return buffer
 
-    def scratch(self, sizes: Sequence[int]) -> list[DeviceBuffer]:
-        """Buffers of at least `sizes`, largest first. Plans take turns, so they can share them."""
+    def scratch(self, sizes: Sequence[int], roomy: Sequence[int]) -> list[DeviceBuffer]:
+        """Buffers of at least `sizes`, largest first. Plans take turns, so they can share them.
+
+        While memory is plentiful, new ones have the `roomy` sizes and keep serving earlier plans.
+        """
         held = [buffer.size for buffer in self._scratch]
-        wanted = [*map(max, itertools.zip_longest(sizes, held, fillvalue=0))]
-        if wanted != held:
+        if any(size > room for size, room in itertools.zip_longest(sizes, held, fillvalue=-1)):
+            wanted = [*map(max, itertools.zip_longest(roomy, held, fillvalue=0))]
             self._finish()
             self.clear()
             if self._pool.active_bytes + sum(wanted) > self._device.memory // 2:

@@ -60,7 +60,7 @@ def _attention(x: Node) -> list[Node]:
 CASES: dict[str, Case] = {
     "map": lambda x: [add(apply("tanh", mul(x, 30)), apply("exp", x))],
     "reduction": lambda x: [composites.softmax(x, 1)],
-    "product": lambda x: [matmul(x, views.swap_last_axes(x))],
+    "product": lambda x: [matmul(*[views.swap_last_axes(x)] * 2)],
     "convolution": _convolution,
     "column sum": lambda x: [reduce("add", x, 0), accumulate("add", x, 0)],
     "gather and scatter": lambda x: [
@@ -73,6 +73,7 @@ CASES: dict[str, Case] = {
 }
 _QUICK = ("reduction", "product")
 _SIMPLER: list[tuple[str, Callable[[Target], Target]]] = [
+    ("prefetching", lambda x: replace(x, can_prefetch=False)),
     ("tiles in local memory", lambda x: replace(x, has_local_memory=False)),
     ("large work-groups", lambda x: replace(x, group_size=min(x.group_size, 64))),
     ("work-groups", lambda x: replace(x, group_size=1, has_tensor_cores=False)),

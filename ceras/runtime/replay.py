@@ -47,8 +47,8 @@ class _Binding(NamedTuple):
 
     actions: list[Action]
     results: list[int]
-    scratch: list[int]
-    """The sizes of these buffers."""
+    scratch: tuple[list[int], list[int]]
+    """The sizes of these buffers. For scratch, what is needed and what is wished for."""
     words: np.ndarray
     """What the kernels read their sizes from."""
     vectors: list[bytes]
@@ -124,7 +124,10 @@ class Replay(Executable):
         return _Binding(
             self._prepare(plan.steps, values, []),
             [value_at(slot.size, values) for slot in plan.results],
-            [room_for(buffer, values) for buffer in plan.scratch],
+            (
+                [x.size_at(values) for x in plan.scratch],
+                [room_for(x, values) for x in plan.scratch],
+            ),
             np.array(_words(self._sizes, values, known), "int32"),
             vectors,
             value_at(self._operations, values) > self.device.target.longest_launch,
@@ -233,7 +236,7 @@ class Replay(Executable):
 
     def _take_scratch(self) -> None:
         if not self.device.buffers.is_scratch(self._scratch):
-            self._scratch = self.device.buffers.scratch(self._binding.scratch)
+            self._scratch = self.device.buffers.scratch(*self._binding.scratch)
             self._bind("scratch", self._scratch)
 
     def _launch(self, arguments: Sequence[DeviceBuffer], values: Values) -> list[DeviceBuffer]:

@@ -117,6 +117,7 @@ CASES = {
         FEATURES,
     ),
     "softmax": (lambda x: composites.softmax(x, (0, 2)), BLOCK),
+    "log_total": (lambda x: composites.LogTotal((1,))(x), BLOCK),
     "log_softmax": (lambda x: composites.log_softmax(x, 1), BLOCK),
     "standardize": (lambda x: composites.standardize(x, (0, 2), 0.01)[0], BLOCK),
     "moments": (lambda x: mul(*composites.moments(x, (0, 2))), BLOCK),

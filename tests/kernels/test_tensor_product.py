@@ -152,9 +152,10 @@ def test_a_driver_whose_wgmma_is_wrong_keeps_mma(tensor_cores, monkeypatch, tmp_
     monkeypatch.setattr(tensor_cores, "target", replace(tensor_cores.target, has_warp_groups=True))
     monkeypatch.setitem(vars(tensor_cores), "warp_groups_work", None)
     del vars(tensor_cores)["warp_groups_work"]
-    monkeypatch.setattr(warp_group_product, "LEAST_WORK", 1)
     monkeypatch.setattr(warp_group_stages, "_shuffled", lambda *_: "0")
-    monkeypatch.setattr(tensor_product, "TILES", {(64, 16): tensor_product.TILES[64, 16]})
+    monkeypatch.setattr(
+        tensor_product, "tilings", lambda x, *_: [Tiling(128, 64, 1, int(x.has_warp_groups))]
+    )
     inputs = _whole_numbers((256, 256), (256, 256), dtype="bfloat16")
     with pytest.warns(RuntimeWarning, match="without its `wgmma`.*wrong answer"):
         plan = check(tensor_cores, lambda a, b: [matmul(a, b)], *inputs, tolerance=2**-8)

@@ -18,7 +18,7 @@ from tests.support.random_graphs import check_random, random_graphs
 # A buffer that is used twice would hide a read of what was never written, and confuses Oclgrind.
 kept, allocate = [], Buffers.allocate
 Buffers.allocate = lambda self, size: kept.append(allocate(self, size)) or kept[-1]
-Buffers.scratch = lambda self, sizes: [*map(self.allocate, sizes)]
+Buffers.scratch = lambda self, sizes, _: [*map(self.allocate, sizes)]
 Buffers.is_scratch = lambda self, buffers: bool(buffers)
 
 seed, graphs = map(int, sys.argv[1:])
