@@ -2,10 +2,13 @@
 
 import argparse
 import json
+import math
 import os
 import statistics
 import subprocess
 import sys
+from collections import defaultdict
+from contextlib import suppress
 from pathlib import Path
 
 from compare import Figures, parse, show
@@ -36,13 +39,14 @@ class Run:
         )
 
     def start(self, epochs: int) -> "Run":
-        print("\n" * epochs, end="", file=self.process.stdin, flush=True)
+        with suppress(BrokenPipeError):
+            os.write(self.process.stdin.fileno(), b"\n" * epochs)
         return self
 
     def figures(self, epochs: int) -> Figures:
-        """Of the last."""
+        """Of the last. All are infinite if it has failed, as JAX does on an LSTM in bfloat16."""
         lines = [self.process.stdout.readline() for _ in range(epochs)]
-        return json.loads(lines[-1] or sys.exit(f"This failed: {self.process.args}"))
+        return json.loads(lines[-1]) if lines[-1] else defaultdict(lambda: math.inf)
 
 
 def measure(arguments: argparse.Namespace, names: list[str]) -> dict[str, dict[str, Figures]]:
@@ -73,7 +77,7 @@ def main() -> None:
         for name, rows in measure(arguments, names).items():
             show(name, rows)
             ours, *peers = (row["step, ms"] for row in rows.values())
-            speedups += [min(peers) / ours] if peers else []
+            speedups += [min(peers) / ours] if min(peers, default=math.inf) < math.inf else []
     if speedups:
         print(f"\nBest peer / ceras, geometric mean: {statistics.geometric_mean(speedups):.2f}")
 
