@@ -24,6 +24,9 @@ _MOST_GPU_WORK = 3 << 16
 _MOST_WORK_FOR_ONE_CORE = 1 << 19
 _MOST_CPU_WORK = 1 << 23
 _MOST_CPU_ROWS = 32
+# For fewer rows, cores had better share out weights that outgrow their caches than each read all.
+_FEWEST_CPU_ROWS = 8
+_MOST_CACHED_WEIGHTS = 1 << 19
 _ALONG_AXES = (Slice, Pad, Concatenate, Reduce, Broadcast)
 
 
@@ -118,6 +121,10 @@ def choose_chunks(target: Target, scan: OpenScan) -> Chunks | None:
     work = sum(_work(x) for x in varying if x.kind in (Kind.PRODUCT, Kind.MAP))
     work = work // chunks.whole * chunks.share
     if target.is_cpu:
+        weights = sum(typical(x.inputs[1].size) for x in varying if x.is_a(Matmul))
+        rows = typical(work) // max(weights, 1)
+        if chunks.number != 1 and weights > _MOST_CACHED_WEIGHTS and rows < _FEWEST_CPU_ROWS:
+            return None
         most = _MOST_WORK_FOR_ONE_CORE if chunks.number == 1 else _MOST_CPU_WORK
         return chunks if typical(work) <= most else None
     if typical(work) * ceil_div(typical(chunks.number), target.compute_units) > _MOST_GPU_WORK:

@@ -84,21 +84,8 @@ def _with_lowered_bodies(target: Target, graph: ClosedGraph) -> ClosedGraph:
     return graph.rewrite(rule)
 
 
-def lower(target: Target, graph: ClosedGraph) -> ClosedGraph:
-    def staged(node: Node) -> Node:
-        if isinstance(primitive := node.primitive, Reduce):
-            return lower_reduction(target, primitive, node)
-        return node
-
-    def lowered(node: Node) -> Node:
-        if (lowering := LOWERINGS.get(type(node.primitive))) is None:
-            return staged(node)
-        start = next_serial()
-        return rewritten_since(
-            start, [cast(lowering(target, node.primitive, node), node.dtype)], staged
-        )[0]
-
-    optimizes = "simplify" not in target.skipped
+def _without_composites(target: Target, graph: ClosedGraph, optimizes: bool) -> ClosedGraph:
+    """Each becomes a fused kernel if the target has one, and otherwise its body."""
     kept = []
 
     def body_unless_fused(composite: Composite, node: Node) -> list[Node] | None:
@@ -114,8 +101,25 @@ def lower(target: Target, graph: ClosedGraph) -> ClosedGraph:
 
     # A fused kernel takes in its constants and masks, so those are simplified before it is made.
     graph = simplify(expanded(with_attention_found(graph), body_unless_fused), optimizes)
-    if kept:
-        graph = simplify(expanded(graph, fused_or_body), optimizes)
+    return simplify(expanded(graph, fused_or_body), optimizes) if kept else graph
+
+
+def lower(target: Target, graph: ClosedGraph) -> ClosedGraph:
+    def staged(node: Node) -> Node:
+        if isinstance(primitive := node.primitive, Reduce):
+            return lower_reduction(target, primitive, node)
+        return node
+
+    def lowered(node: Node) -> Node:
+        if (lowering := LOWERINGS.get(type(node.primitive))) is None:
+            return staged(node)
+        start = next_serial()
+        return rewritten_since(
+            start, [cast(lowering(target, node.primitive, node), node.dtype)], staged
+        )[0]
+
+    optimizes = "simplify" not in target.skipped
+    graph = _without_composites(target, graph, optimizes)
     if any(node.dtype == SEVERAL for node in graph.nodes):
         graph = _with_lowered_bodies(target, graph)
         graph = graph if "batch" in target.skipped else with_twins_joined(graph)

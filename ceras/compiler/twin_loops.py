@@ -5,7 +5,7 @@ from itertools import pairwise
 from ceras.compiler.loops import Loop
 from ceras.graph.elementwise import sub
 from ceras.graph.graph import ClosedGraph
-from ceras.graph.node import Node
+from ceras.graph.node import SEVERAL, Node
 from ceras.graph.results import Item, index_of, results_of
 from ceras.graph.sizes import surely_equal
 from ceras.graph.views import constant
@@ -18,6 +18,13 @@ _MOST_NODES_APART = 2000
 def _loop(node: Node) -> Loop:
     assert isinstance(node.primitive, Loop)
     return node.primitive
+
+
+def _may_join(node: Node) -> bool:
+    """Not with calls to the host inside, whose order other processes rely on."""
+    if not isinstance(loop := node.primitive, Loop) or loop.chunks is not None or loop.mirrored:
+        return False
+    return all(x.dtype != SEVERAL for x in loop.body.nodes)
 
 
 def _as_one(first: Node, second: Node, copies: dict[Node, Node]) -> dict[Node, list[Node]]:
@@ -74,13 +81,7 @@ def _joined(graph: ClosedGraph, first: Node, second: Node) -> ClosedGraph | None
 def with_twins_joined(graph: ClosedGraph) -> ClosedGraph:
     """Such as the two directions of a recurrent layer. Each loop takes at most one other."""
     while True:
-        loops = [
-            node
-            for node in graph.nodes
-            if isinstance(loop := node.primitive, Loop)
-            and loop.chunks is None
-            and not loop.mirrored
-        ]
+        loops = [*filter(_may_join, graph.nodes)]
         pairs = (x for x in pairwise(loops) if surely_equal(*(_loop(y).length for y in x)))
         if (joined := next(filter(None, (_joined(graph, *pair) for pair in pairs)), None)) is None:
             return graph

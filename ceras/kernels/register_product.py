@@ -57,7 +57,7 @@ def tilings(
 
     def tiling(height: int, breadth: int) -> Tiling:
         tiles = batch * ceil_div(rows, height) * ceil_div(columns, breadth)
-        for_cache = depth * breadth // _CACHED_FLOATS if depth > 4 * rows else 1
+        for_cache = depth * breadth // _CACHED_FLOATS if depth > rows else 1
         for_threads = min(target.busy_threads // tiles, depth // 512)
         share = ceil_div(runs, max(for_cache, for_threads, 1))
         return Tiling(height, breadth, ceil_div(runs, share))

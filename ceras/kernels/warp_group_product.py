@@ -27,6 +27,7 @@ _MOST_SLOTS = 5
 _MOST_IN_A_BAND = 16
 _LATENCY = 500
 LEAST_REUSE = 2048
+"""So many rows or columns of the other operand pay for a copy that is rounded and turned."""
 
 
 class _Tile(NamedTuple):
@@ -36,16 +37,24 @@ class _Tile(NamedTuple):
     depth: int
 
 
-# By rows, columns and warp groups: how many are resident at once, and a stage's cycles for halves,
-# for floats with a prepared operand, and for other floats.
+class _Costs(NamedTuple):
+    """How many of a tile are resident at once, and the cycles of a stage on an H200."""
+
+    resident: int
+    halves: int
+    prepared_floats: int
+    floats: int
+
+
+# By rows, columns and warp groups.
 TILES = {
-    (128, 256, 2): (1, 1100, 1120, 1750),
-    (256, 128, 2): (1, 1220, 1240, 1720),
-    (128, 192, 2): (1, 840, 940, 1300),
-    (128, 128, 2): (2, 660, 650, 920),
-    (128, 128, 1): (2, 590, 620, 920),
-    (128, 64, 1): (3, 450, 490, 600),
-    (64, 128, 1): (3, 400, 430, 660),
+    (128, 256, 2): _Costs(1, 1100, 1120, 1750),
+    (256, 128, 2): _Costs(1, 1220, 1240, 1720),
+    (128, 192, 2): _Costs(1, 840, 940, 1300),
+    (128, 128, 2): _Costs(2, 660, 650, 920),
+    (128, 128, 1): _Costs(2, 590, 620, 920),
+    (128, 64, 1): _Costs(3, 450, 490, 600),
+    (64, 128, 1): _Costs(3, 400, 430, 660),
 }
 
 
@@ -61,12 +70,13 @@ def prepared_side(dtype: str, shape: tuple[int, ...]) -> int | None:
 
 def tiles(dtype: str, shape: tuple[int, ...]) -> dict[tuple[int, int, int], _Tile]:
     """For `(batch, rows, depth, columns)`."""
-    side, depth = prepared_side(dtype, shape), _depth(dtype)
-    place = 1 if dtype != "float32" else 3 if side is None else 2
-    return {
-        (*((x[1], x[0]) if side == 0 else x[:2]), x[2]): _Tile(y[place], _LATENCY, y[0], depth)
-        for x, y in TILES.items()
-    }
+    side, found = prepared_side(dtype, shape), {}
+    for (rows, columns, warp_groups), costs in TILES.items():
+        floats = costs.floats if side is None else costs.prepared_floats
+        cycles = floats if dtype == "float32" else costs.halves
+        key = (columns, rows, warp_groups) if side == 0 else (rows, columns, warp_groups)
+        found[key] = _Tile(cycles, _LATENCY, costs.resident, _depth(dtype))
+    return found
 
 
 def _depth(dtype: str) -> int:
@@ -83,7 +93,7 @@ def product_part(target: Target, group: Group) -> Part:
     if is_swapped := product_of.prepared == 0:
         rows, columns, height, breadth = columns, rows, breadth, height
     dtype, threads = node.inputs[0].dtype, warp_groups * WARP_GROUP
-    resident, depth = TILES[height, breadth, warp_groups][0], _depth(dtype)
+    resident, depth = TILES[height, breadth, warp_groups].resident, _depth(dtype)
     order = -1 if is_swapped else 1
     stages = ceil_div(node.inputs[0].shape[2], depth * splits)
     stage_size = (height + breadth) * LINE_FLOATS

@@ -29,8 +29,8 @@ class MultiHeadAttention(HeadedAttention):
         output_shape: The output's last size, or sizes. By default, the query's last size.
         attention_axes: The axes to attend over. By default, all between the first and the last.
         sliding_window: If given, a query sees only keys fewer than this many steps away.
-        flash_attention: Whether to go through the queries in blocks, so that memory is linear in
-            the length. By default, long sequences do.
+        flash_attention: False forms all scores in memory. Otherwise a fused kernel takes them a
+            block at a time, so that memory is linear in the length.
         kernel_initializer: For each projection, as are the other initializer, the regularizers
             and the constraints.
         use_gate: Whether a sigmoid of a further projection of the query scales each head's result.

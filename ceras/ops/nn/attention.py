@@ -52,8 +52,8 @@ def dot_product_attention(
         mask: Broadcasts like `bias`, and is true where attention is allowed.
         scale: By default `1 / sqrt(depth)`.
         is_causal: Whether each target sees only the sources up to its own position.
-        flash_attention: Whether to go through the queries in blocks, so that memory is linear in
-            the length. By default, long sequences do.
+        flash_attention: False forms all scores in memory. Otherwise a fused kernel takes them a
+            block at a time, so that memory is linear in the length.
         attn_logits_soft_cap: Limits the scores to this magnitude with `tanh`, before `bias`.
     """
     operands = attention_operands(query, key, value, bias, mask, scale)
