@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 
+from ceras.compiler import winograd
 from ceras.compiler.fuse import MOST_REDUCTIONS
 from ceras.compiler.products import product, stored
 from ceras.graph import views
@@ -29,13 +30,18 @@ def _gap(target: Target, x: Node) -> int:
     return 16 if target.is_cpu and is_multiple(x.shape[-1], 256) else 0
 
 
-def _patches(target: Target, x: Node, window: Window) -> Node:
+def _padded(target: Target, x: Node, window: Window) -> tuple[Node, Window]:
     """On a CPU, copying the image into a padded one costs less than testing every tap."""
     widths = [width for pair in window.padding for width in pair]
     if any(widths) and (target.is_cpu or not all(surely_at_most(0, x) for x in widths)):
         padded = views.pad(x, [(0, 0), *window.padding, (0, _gap(target, x))])
         x = views.slice_axis(padded, x.rank - 1, 0, x.shape[-1])
         window = window._replace(padding=((0, 0),) * len(window.size))
+    return x, window
+
+
+def _patches(target: Target, x: Node, window: Window) -> Node:
+    x, window = _padded(target, x, window)
     if (
         set(window.size) == set(window.strides) == {1}
         and window.positions(x.shape[1:-1]) == x.shape[1:-1]
@@ -84,6 +90,9 @@ def conv(target: Target, primitive: Conv, node: Node) -> Node:
         return views.reshape(
             reduce("add", _times(_depthwise_patches(x, window), weights), 1), shape
         )
+    may_round = groups == 1 and isinstance(primitive, winograd.StandardizedConv)
+    if may_round and (fast := winograd.conv(target, *_padded(target, x, window), kernel)):
+        return fast
     patches, row_run, run = _patch_matrix(target, x, window, groups)
     return _ungrouped(product(target, patches, _by_group(kernel, groups), row_run, run), shape)
 
@@ -98,6 +107,8 @@ def kernel_gradient(target: Target, primitive: ConvKernelGradient, node: Node) -
         parts = (views.slice_axis(patches, 1, first, each) for first in range(0, taps, each))
         totals = [reduce("add", _times(part, upstream), 0) for part in parts]
         return views.reshape(concatenate(totals, 0), node.shape)
+    if groups == 1 and (fast := winograd.kernel_gradient(target, *_padded(target, x, window), y)):
+        return fast
     patches, run, row_run = _patch_matrix(target, x, window, groups)
     result = product(target, views.swap_last_axes(patches), _by_group(y, groups), row_run, run)
     return _ungrouped(result, node.shape)
@@ -141,9 +152,11 @@ def input_gradient(target: Target, primitive: ConvInputGradient, node: Node) -> 
         padding.append((reach - first, first + count - y.shape[1 + axis]))
         crops.append((-skipped, skipped + space[axis] - count * stride))
     backwards = Window(taps, (1,) * rank, window.dilations, tuple(padding))
-    patches, row_run, run = _patch_matrix(target, y, backwards, groups)
-    weights = _by_group(kernel, groups)
-    result = product(target, patches, weights if target.is_cpu else stored(weights), row_run, run)
+    result = winograd.conv(target, *_padded(target, y, backwards), kernel) if groups == 1 else None
+    if result is None:
+        patches, *runs = _patch_matrix(target, y, backwards, groups)
+        weights = _by_group(kernel, groups)
+        result = product(target, patches, weights if target.is_cpu else stored(weights), *runs)
 
     counts = backwards.positions(y.shape[1:-1])
     result = views.reshape(result, (groups, y.shape[0], *counts, *phases, channels))

@@ -13,6 +13,7 @@ from ceras.compiler.reductions import lower_reduction
 from ceras.compiler.scatters import lower_scatter
 from ceras.compiler.simplify import simplify
 from ceras.compiler.twin_loops import with_twins_joined
+from ceras.compiler.winograd import StandardizedConv, with_standardized_convs
 from ceras.graph import views
 from ceras.graph.casts import cast
 from ceras.graph.composite import Composite, expanded
@@ -53,6 +54,7 @@ def _concatenate(target: Target, primitive: Concatenate, node: Node) -> Node:
 LOWERINGS: dict[type, Callable[[Target, Any, Node], Node]] = {
     Matmul: lambda target, _, node: matmul(target, node.inputs[0], node.inputs[1]),
     Conv: convolutions.conv,
+    StandardizedConv: convolutions.conv,
     ConvInputGradient: convolutions.input_gradient,
     ConvKernelGradient: convolutions.kernel_gradient,
     Fold: lambda _, fold, node: convolutions.fold(node.inputs[0], fold.window, fold.space),
@@ -119,7 +121,7 @@ def lower(target: Target, graph: ClosedGraph) -> ClosedGraph:
         )[0]
 
     optimizes = "simplify" not in target.skipped
-    graph = _without_composites(target, graph, optimizes)
+    graph = _without_composites(target, with_standardized_convs(target, graph), optimizes)
     if any(node.dtype == SEVERAL for node in graph.nodes):
         graph = _with_lowered_bodies(target, graph)
         graph = graph if "batch" in target.skipped else with_twins_joined(graph)

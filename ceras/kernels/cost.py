@@ -1,10 +1,13 @@
 """The least work that a group takes, for profiles."""
 
+import math
+
 from ceras.common.dtypes import itemsize
 from ceras.graph.node import Kind
 from ceras.graph.sizes import typical
 from ceras.kernels.group import Group
 from ceras.kernels.sweeps.primitives import Sweep
+from ceras.kernels.winograd.primitives import WinogradConv, WinogradKernelGradient
 
 
 def _smaller(first: int, second: int) -> int:
@@ -14,7 +17,8 @@ def _smaller(first: int, second: int) -> int:
 def count_operations(group: Group) -> int:
     """One for each element of a function, and two for each multiply-add of a product.
 
-    It counts the scores that a mask lets attention skip.
+    It counts the scores that a mask lets attention skip, and the products that Winograd's method
+    saves.
     """
     total = 0
     for node in group.nodes:
@@ -22,6 +26,10 @@ def count_operations(group: Group) -> int:
             continue
         if node.is_a(Sweep):
             total += sum(2 * x.size * y.shape[2] for x, y in Sweep.products(node.inputs))
+        elif node.is_a(WinogradConv):
+            total += 2 * node.size * node.inputs[1].size // node.shape[-1]
+        elif node.is_a(WinogradKernelGradient):
+            total += 2 * node.inputs[1].size * math.prod(node.shape[1:4])
         elif node.kind is Kind.PRODUCT:
             total += 2 * node.inputs[0].size * node.shape[-1]
         elif node.kind in (Kind.MAP, Kind.REDUCTION):

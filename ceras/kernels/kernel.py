@@ -30,6 +30,8 @@ from ceras.kernels.stencils import stencil_part
 from ceras.kernels.sweeps.primitives import Sweep
 from ceras.kernels.sweeps.sweep import sweep_part, threads_of
 from ceras.kernels.target import Target
+from ceras.kernels.winograd.kernel import winograd_part
+from ceras.kernels.winograd.primitives import WinogradConv, WinogradKernelGradient
 
 SEQUENTIAL_PARTS: dict[type, Callable[[Target, Group], Part]] = {
     Scatter: scatter.scatter_part,
@@ -110,6 +112,8 @@ def _part(target: Target, group: Group) -> tuple[str, Part]:
     first = group.members[0]
     if first.is_a(TiledProduct):
         return "product", _family_of(target, first).product_part(target, group)
+    if first.is_a(WinogradConv, WinogradKernelGradient):
+        return "winograd", winograd_part(target, group)
     if first.is_a(Sweep):
         return "attention", sweep_part(target, group)
     if sequential := SEQUENTIAL_PARTS.get(type(first.primitive)):

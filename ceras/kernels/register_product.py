@@ -30,6 +30,14 @@ def _lanes(target: Target, dtype: str) -> int:
     return 1 if itemsize(dtype) == 8 else target.vector_width if target.is_cpu else 4
 
 
+def largest_tile(lanes: int) -> tuple[int, int]:
+    """How many vectors of sums fit in a CPU's registers, and how many of them in a row.
+
+    Twelve sums in rows of three would need all 16 registers, and compilers then spill some.
+    """
+    return {16: (24, 4), 8: (12, 2)}.get(lanes, (8, 2))
+
+
 def tilings(
     target: Target, dtype: str, shape: tuple[int, int, int, int], row_run: int, run: int
 ) -> list[Tiling]:
@@ -40,9 +48,8 @@ def tilings(
     batch, rows, depth, columns = map(typical, shape)
     runs = typical(shape[2] // run)
     lanes = _lanes(target, dtype)
-    sums = {16: 24, 8: 12}.get(lanes, 8) if target.is_cpu else 4
+    sums, widest = largest_tile(lanes) if target.is_cpu else (4, 1)
     needed = ceil_div(columns, lanes)
-    widest = {24: 4, 12: 3, 8: 2}.get(sums, 1)
     if target.is_cpu and rows <= 2:  # Memory sets the pace, and is fastest in long runs.
         widest = min(sums // rows, _LONGEST_RUN)
     widths = sorted(

@@ -3,7 +3,9 @@
 import ceras.compiler.planner  # noqa: F401
 from ceras.graph.node import Primitive
 
-_BASES = "Composite Control Convolution Elementwise Mark OverAxes Product View WithSeveralResults"
+_BASES = """
+    Composite Control Convolution Elementwise Mark OverAxes Product View Winograd WithSeveralResults
+"""
 
 
 def _descendants(base):

@@ -1,0 +1,1 @@
+"""Convolutions on CPUs by Winograd's method, which takes a quarter of the multiplications."""
