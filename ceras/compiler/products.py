@@ -13,15 +13,16 @@ from ceras.graph.reductions import reduce
 from ceras.graph.sizes import is_multiple, is_named, typical
 from ceras.kernels import register_product, warp_group_product
 from ceras.kernels.kernel import product_family
-from ceras.kernels.primitives import Store, TiledProduct, Tiling
+from ceras.kernels.primitives import Panels, Store, TiledProduct, Tiling
 from ceras.kernels.ptx import TF32_FACTOR
 from ceras.kernels.target import Target, ceil_div
 from ceras.kernels.tiling import MOST_FREE_SPLITS
 from ceras.kernels.views import varies_along
 from ceras.kernels.warp_group_stages import LINE_FLOATS
 
-# With fewer rows of tiles than this, copying the second operand costs more than it saves.
-_ROW_TILES_WORTH_PACKING = 8
+# If fewer tiles read an operand, copying it costs more than it saves.
+_TILES_WORTH_PACKING = 8
+_LEAST_PACKED = 1 << 17
 _LEAST_TUNED = 1 << 22
 _LEAST_THIN = 1 << 16
 
@@ -40,22 +41,44 @@ def _is_row_major(node: Node) -> bool:
     return node.kind is not Kind.VIEW
 
 
+def _is_transposed(node: Node) -> bool:
+    """Whether it shows a stored tensor whose last axis has moved."""
+    view = views.unshaped(node)
+    if not isinstance(permute := view.primitive, views.Permute):
+        return False
+    order = [axis for axis, size in zip(permute.axes, view.shape) if size != 1]
+    return order[-1:] != sorted(order)[-1:] and _is_row_major(view.inputs[0])
+
+
 def _in_panels(b: Node, breadth: int, is_reused: bool, may_overlap: bool) -> Node:
     """`b` padded to whole panels of columns, each of which is contiguous in memory.
 
     With `may_overlap`, the kernel can read the last panel where it lies, by moving it left.
     """
-    batch, depth, columns = b.shape
-    panels = ceil_div(columns, breadth)
+    panels = ceil_div(columns := b.shape[2], breadth)
     if _is_row_major(b) and is_multiple(columns, breadth) and (panels == 1 or not is_reused):
         return b
     if _is_row_major(b) and may_overlap and not is_named(columns) and columns > breadth:
         return b
+    return _packed(b, breadth)
+
+
+def _packed(b: Node, breadth: int) -> Node:
+    batch, depth, columns = b.shape
+    panels = ceil_div(columns, breadth)
     padded = views.embed(b, (0, 0, 0), (1, 1, 1), (batch, depth, panels * breadth))
-    packed = stored(
-        views.permute(views.reshape(padded, (batch, depth, panels, breadth)), (0, 2, 1, 3))
-    )
+    by_panel = views.permute(views.reshape(padded, (batch, depth, panels, breadth)), (0, 2, 1, 3))
+    packed = (Store if _is_transposed(b) else Panels)()(by_panel)
     return views.reshape(views.permute(packed, (0, 2, 1, 3)), padded.shape)
+
+
+def _in_strips(a: Node, tiling: Tiling, columns: int) -> Node:
+    """A tile takes a few numbers from each row of a transposed `a`, and again for each panel."""
+    is_reused = typical(columns) >= _TILES_WORTH_PACKING * tiling.columns
+    if not (is_reused and _is_transposed(a) and typical(a.size) > _LEAST_PACKED):
+        return a
+    packed = views.swap_last_axes(_packed(views.swap_last_axes(a), tiling.rows))
+    return views.slice_axis(packed, 1, 0, a.shape[1])
 
 
 def _scales_for_panels(scales: Node, breadth: int) -> Node:
@@ -95,7 +118,7 @@ def product(target: Target, a: Node, b: Node, row_run: int = 0, run: int = 1) ->
     if is_in_registers:
         tilings = register_product.tilings(target, a.dtype, shape, row_run, run)
         # Whole panels can be read where they lie.
-        if typical(rows) < _ROW_TILES_WORTH_PACKING and is_encoded(b):
+        if typical(rows) < _TILES_WORTH_PACKING and is_encoded(b):
             tilings.sort(key=lambda tiling: not is_multiple(columns, tiling.columns))
     else:
         tilings = family.tilings(target, a.dtype, shape)
@@ -104,13 +127,15 @@ def product(target: Target, a: Node, b: Node, row_run: int = 0, run: int = 1) ->
         of_values: Layout = _as_it_is
         of_scales: Layout = _as_it_is
         if is_in_registers:
-            is_reused = typical(rows) >= _ROW_TILES_WORTH_PACKING * tiling.rows
+            is_reused = typical(rows) >= _TILES_WORTH_PACKING * tiling.rows
             may_overlap = not is_reused and not is_encoded(b)
             of_values = partial(
                 _in_panels, breadth=tiling.columns, is_reused=is_reused, may_overlap=may_overlap
             )
             of_scales = partial(_scales_for_panels, breadth=tiling.columns)
         first = decoded(a, _as_it_is, _as_it_is) if is_encoded(a) else a
+        if target.is_cpu and first is a:
+            first = _in_strips(a, tiling, columns)
         second = decoded(b, of_values, of_scales) if is_encoded(b) else of_values(b)
         side = warp_group_product.prepared_side(a.dtype, shape) if tiling.warp_groups else None
         side = None if side == 1 and is_encoded(b) else side

@@ -13,7 +13,7 @@ from ceras.kernels import ptx, views
 from ceras.kernels.formulas import literal, register_type
 from ceras.kernels.group import Group
 from ceras.kernels.index import LANE, ZERO, Index, Position, variable
-from ceras.kernels.primitives import Decay, Decode, Join, LoopStep, Store, Write, WriteRow
+from ceras.kernels.primitives import Decay, Decode, Join, LoopStep, Panels, Store, Write, WriteRow
 from ceras.kernels.source import Source
 
 
@@ -245,6 +245,6 @@ class Emitter:
         Gather: _gather,
         Decay: _decay,
         **dict.fromkeys((Map, Cast, Bitcast), _map),
-        **dict.fromkeys((Decode, Store, Write, WriteRow), _unchanged),
+        **dict.fromkeys((Decode, Panels, Store, Write, WriteRow), _unchanged),
     }
     """The primitives that a kernel computes on its way, besides views and single numbers."""

@@ -1,24 +1,53 @@
 """Kernels for elementwise work, and for reductions with the maps around them."""
 
+import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 from ceras.graph.node import Node
 from ceras.graph.reductions import Reduce, neutral_element
-from ceras.graph.sizes import is_multiple, is_named, typical
+from ceras.graph.shapes import Shape
+from ceras.graph.sizes import is_multiple, is_named, known_multiple, typical
 from ceras.kernels.emitter import Emitter, Register
 from ceras.kernels.formulas import literal, register_type
 from ceras.kernels.group import Group
-from ceras.kernels.index import Index, Position, variable
+from ceras.kernels.index import Index, Position, unflatten, variable
 from ceras.kernels.part import Part, each_item, vector_width
+from ceras.kernels.primitives import Panels
 from ceras.kernels.source import Source
 from ceras.kernels.target import Target, ceil_div, floor_power_of_two
 
 _MOST_SHARED = 8
 """How many floats a team combines at once. With a product's tiles, a kernel stays in 32 KB."""
+_MOST_STREAMS = 8
+
+
+def _panels_part(target: Target, group: Group, shape: Shape) -> Part:
+    """A few rows at a time are read from end to end. Going down a panel would miss every cache."""
+    batch, panels, depth, breadth = shape
+    width, rows = (
+        vector_width(target, group, breadth),
+        math.gcd(known_multiple(depth), _MOST_STREAMS),
+    )
+    grid = batch, depth // rows
+
+    def body(source: Source, item: Index) -> None:
+        matrix, strip = unflatten(item, grid)
+        with (
+            source.loop(panels, unroll=False) as panel,
+            source.loop(rows, unroll=False) as row,
+            source.loop(breadth // width) as part,
+        ):
+            emitter = Emitter(source, group, width)
+            at = [matrix, panel, strip * rows + row, part * width + emitter.lane]
+            emitter.store(group.outputs, Position(shape, at))
+
+    return each_item(target, math.prod(grid), group.domain.size, body)
 
 
 def map_part(target: Target, group: Group) -> Part:
+    if target.is_cpu and (copy := next((x for x in group.members if x.is_a(Panels)), None)):
+        return _panels_part(target, group, copy.shape)
     size = group.domain.size
     width = vector_width(target, group, size)
 

@@ -149,6 +149,11 @@ class Store(Primitive):
 
 
 @dataclass(frozen=True)
+class Panels(Store):
+    """`(batch, panels, depth, breadth)`, copied from a matrix whose rows run across the panels."""
+
+
+@dataclass(frozen=True)
 class Write(Store):
     """Into the buffer of a result."""
 

@@ -43,6 +43,16 @@ def test_other_register_tiles(opencl, family):
     check(as_family(opencl, family), _with_gradients(matmul), (37, 9), (9, 26))
 
 
+@pytest.mark.parametrize("family", ["cpu", "cpu_avx2"])
+@pytest.mark.parametrize("shape", [(1, 384, 384), (1, 401, 331), (2, 520, 131)])
+def test_a_large_transposed_operand_is_packed(opencl, family, shape):
+    def product(a, b):
+        return [matmul(views.swap_last_axes(a), b)]
+
+    plan = check(as_family(opencl, family), product, shape, (*shape[:2], 517))
+    assert [x.kernel.kind for x in plan.launches] == ["map", "map", "product"]
+
+
 @pytest.mark.parametrize(
     ("tile", "is_roomy"),
     [*((x, False) for x in local_product.TILES), ((128, 128), True)],

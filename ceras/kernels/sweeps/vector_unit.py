@@ -6,6 +6,7 @@ from ceras.graph.node import Node
 from ceras.graph.sizes import is_multiple
 from ceras.kernels.formulas import register_type
 from ceras.kernels.index import Index
+from ceras.kernels.register_product import largest_tile
 from ceras.kernels.sweeps.primitives import Tile
 from ceras.kernels.sweeps.unit import Load, Unit
 from ceras.kernels.target import Target, ceil_div, rounded_up
@@ -27,7 +28,7 @@ class VectorUnit(Unit):
     def tile_for(target: Target, load: Load) -> Tile:
         lanes = target.vector_width
         fitting = _MOST_FLOATS // (lanes * max(load.streams))
-        most, needed = min({16: 4, 8: 3}.get(lanes, 2), fitting), ceil_div(load.rows, lanes)
+        most, needed = min(largest_tile(lanes)[1], fitting), ceil_div(load.rows, lanes)
         return Tile("vector", ceil_div(needed, ceil_div(needed, most)) * lanes, _COLUMNS)
 
     def begin(self) -> None:
