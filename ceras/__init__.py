@@ -23,6 +23,7 @@ from ceras import (
     ops,
     optimizers,
     preprocessing,
+    quantizers,
     random,
     regularizers,
     saving,
@@ -38,10 +39,12 @@ from ceras.dtype_policies import DTypePolicy, FloatDTypePolicy
 from ceras.initializers import Initializer
 from ceras.inspection import Graph, named
 from ceras.layers import Input, InputSpec, Layer
+from ceras.layers.base.remat import RematScope, remat
 from ceras.losses import Loss
 from ceras.metrics import Metric
 from ceras.models import Model, Sequential
 from ceras.optimizers import Optimizer
+from ceras.quantizers import Quantizer
 from ceras.regularizers import Regularizer
 from ceras.runtime.device import OutOfMemoryError
 from ceras.session import GradientTape, Tensor, Variable, function, get_default_session, grad
@@ -65,7 +68,9 @@ __all__ = [
     "Model",
     "Optimizer",
     "OutOfMemoryError",
+    "Quantizer",
     "Regularizer",
+    "RematScope",
     "Sequential",
     "Tensor",
     "Variable",
@@ -103,8 +108,10 @@ __all__ = [
     "optimizers",
     "placeholder",
     "preprocessing",
+    "quantizers",
     "random",
     "regularizers",
+    "remat",
     "saving",
     "set_device",
     "to_device",

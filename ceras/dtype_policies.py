@@ -3,13 +3,22 @@
 from typing import Any
 
 from ceras.common import configs
-from ceras.common.policy import DTypePolicy
+from ceras.common.policy import DTypePolicy, DTypePolicyMap, Int4DTypePolicy, QuantizedDTypePolicy
 from ceras.common.policy import get_policy as get
 from ceras.common.types import Config
 
 FloatDTypePolicy = DTypePolicy
 
-__all__ = ["DTypePolicy", "FloatDTypePolicy", "deserialize", "get", "serialize"]
+__all__ = [
+    "DTypePolicy",
+    "DTypePolicyMap",
+    "FloatDTypePolicy",
+    "Int4DTypePolicy",
+    "QuantizedDTypePolicy",
+    "deserialize",
+    "get",
+    "serialize",
+]
 
 
 def serialize(dtype_policy: DTypePolicy) -> Config:

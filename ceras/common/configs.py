@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import inspect
 from collections.abc import Callable, Mapping
+from contextvars import ContextVar
 from functools import cache
 from typing import Any, Self
 
@@ -14,6 +15,7 @@ from ceras.common.hooks import adaptable
 from ceras.common.settings import settings
 
 _NUMBERS = {np.dtype(code).name for code in "?bBhHiIqQefd"}
+_is_constructing = ContextVar("is_constructing", default=False)
 
 
 @cache
@@ -196,8 +198,17 @@ def _function(entry: dict[str, Any], namespace: str | None) -> Any:
     return _named_in(entry, name, namespace)
 
 
+def is_constructing() -> bool:
+    """Whether a constructor is running on arguments that a config gave."""
+    return _is_constructing.get()
+
+
 def _instance(entry: dict[str, Any], namespace: str | None) -> Any:
-    instance = _named_in(entry, entry["class_name"], namespace).from_config(entry["config"])
+    before = _is_constructing.set(True)
+    try:
+        instance = _named_in(entry, entry["class_name"], namespace).from_config(entry["config"])
+    finally:
+        _is_constructing.reset(before)
     if entry.get("build_config") and not instance.built:
         instance.build_from_config(entry["build_config"])
     if entry.get("compile_config"):

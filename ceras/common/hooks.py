@@ -56,6 +56,8 @@ class Hooks:
     """Whether to take a step again whose trace failed, now that the hook has changed the model."""
     wrap_dtype: Callable[[str], str] | None = None
     """What a tensor gives as its `dtype`."""
+    expects_pretrained: bool = False
+    """Whether large weights get their first values only when read, as most are soon replaced."""
     tensorflow_shapes: bool = False
     """Whether shapes mix with lists, and those that `build` and datasets show are a tensor's."""
 

@@ -25,7 +25,9 @@ SHARED_WITH_KERAS = {
     *("_accumulated_gradients", "_get_variable_index", "_iterations", "_learning_rate"),
     *("_model_variables_moving_average", "_trainable_variables", "_use_weight_decay"),
     *("_accumulators", "_average_gradients", "_linears", "_momentums", "_u_product"),
-    *("_velocities", "_velocity_hats"),
+    *("_velocities", "_velocity_hats", "_kernel", "_embeddings", "_post_quantize"),
+    *("_convert_input_args", "_non_trainable_variables", "_use_bias", "_dropout"),
+    *("_build_attention", "_get_common_kwargs_for_sublayer"),
 }
 """Code that uses one of these means Keras's attribute, so it gets ceras's."""
 

@@ -24,8 +24,7 @@ _PRIVATE_KERAS = {"tensorflow.python.keras": ""}
 """The real TensorFlow imports its own copy from here."""
 _OTHER_LIBRARIES = {
     "keras_cv": "Use `keras.applications` and the augmentation layers.",
-    "keras_hub": "Use `keras.applications`, or build the model from layers.",
-    "keras_nlp": "Use `TextVectorization`, `Embedding` and `MultiHeadAttention`.",
+    "keras_nlp": "Import `keras_hub`, which is its new name.",
     "keras_tuner": "Loop over the settings, or use Optuna.",
     "kerastuner": "Loop over the settings, or use Optuna.",
     "tensorflow_addons": "`AdamW`, `Lamb`, `F1Score` and `GroupNormalization` are in `keras`.",
@@ -96,6 +95,10 @@ class _Aliases:
             raise ModuleNotFoundError(
                 f"`{fullname}` does not run on ceras. {advice}", name=fullname
             )
+        if fullname.partition(".")[0] == "keras_hub":
+            from ceras.compat import hub
+
+            return hub.find_spec(fullname, path)
         if self.keeps_tensorflow and fullname == "tensorflow":
             if spec := PathFinder.find_spec(fullname):
                 real: Any = _WithOurKeras(spec.loader)

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, TypeVar
 
 from ceras.compiler import convolutions, loops
 from ceras.compiler.attention import has_kernel, lower_attention
@@ -12,16 +12,17 @@ from ceras.compiler.recomputing import with_activations_recomputed
 from ceras.compiler.reductions import lower_reduction
 from ceras.compiler.scatters import lower_scatter
 from ceras.compiler.simplify import simplify
+from ceras.compiler.stacked_carries import while_in_parts
 from ceras.compiler.twin_loops import with_twins_joined
 from ceras.compiler.winograd import StandardizedConv, with_standardized_convs
 from ceras.graph import views
 from ceras.graph.casts import cast
 from ceras.graph.composite import Composite, expanded
-from ceras.graph.control import Scan
+from ceras.graph.control import Scan, While
 from ceras.graph.graph import ClosedGraph, rewritten_since
 from ceras.graph.indexing import Scatter
 from ceras.graph.joining import Concatenate, concatenate
-from ceras.graph.node import SEVERAL, Node, next_serial
+from ceras.graph.node import SEVERAL, Node, Primitive, next_serial
 from ceras.graph.products import Conv, ConvInputGradient, ConvKernelGradient, Matmul
 from ceras.graph.reductions import Argsort, Reduce
 from ceras.graph.results import Item
@@ -31,6 +32,7 @@ from ceras.kernels.primitives import MERGED_RUNS, MergeRuns
 from ceras.kernels.target import Target
 
 _MOST_PARTS = 8
+WithBodies = TypeVar("WithBodies", bound=Primitive)
 
 
 def _argsort(target: Target, primitive: Argsort, node: Node) -> Node:
@@ -73,12 +75,16 @@ def _with_lowered_bodies(target: Target, graph: ClosedGraph) -> ClosedGraph:
             used[id(node.inputs[0].primitive)].add(node.primitive.index)
     results: dict[Node, dict[int, Node]] = {}
 
+    def lowered(primitive: WithBodies) -> WithBodies:
+        return primitive.with_bodies([lower(target, body) for body in primitive.bodies])
+
     def rule(node: Node) -> Node:
         if isinstance(primitive := node.primitive, Scan):
             results[node] = loops.lower_scan(target, primitive, node, used[id(primitive)], lower)
+        elif isinstance(primitive, While):
+            results[node] = dict(enumerate(while_in_parts(primitive, node.inputs, lowered)))
         elif primitive.bodies:
-            bodies = [lower(target, body) for body in primitive.bodies]
-            return node.copy(node.inputs, primitive.with_bodies(bodies))
+            return node.copy(node.inputs, lowered(primitive))
         elif isinstance(primitive, Item) and node.inputs[0] in results:
             return results[node.inputs[0]][primitive.index]
         return node

@@ -10,7 +10,8 @@ from ceras.common import dtypes
 from ceras.graph.casts import cast
 from ceras.graph.node import Arrays, Gradients, Node, Type
 from ceras.graph.shapes import UNKNOWN, normalize_axis, shapes_differ, with_size
-from ceras.graph.views import View, for_each, slice_axis
+from ceras.graph.sizes import surely_at_most
+from ceras.graph.views import Slice, View, for_each, slice_axis, strided_slice
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,15 @@ class Concatenate(View):
 
     def simplified(self, node: Node) -> Node:
         return node
+
+    def sliced(self, node: Node, cut: Slice) -> Node | None:
+        start, length = cut.starts[self.axis], cut.shape[self.axis]
+        for part in node.inputs if cut.steps[self.axis] == 1 else ():
+            if surely_at_most(0, start) and surely_at_most(start + length, part.shape[self.axis]):
+                starts = with_size(cut.starts, self.axis, start)
+                return strided_slice(part, starts, cut.steps, cut.shape)
+            start -= part.shape[self.axis]
+        return None
 
     def without_empty_inputs(self, node: Node) -> Node:
         return concatenate([part for part in node.inputs if part.size], self.axis)

@@ -55,6 +55,10 @@ class View(Primitive):
         """One view for two."""
         return node
 
+    def sliced(self, node: Node, cut: "Slice") -> Node | None:
+        """A slice of `node`, as one of an input, if that is shorter."""
+        return None
+
 
 def behind_views(node: Node) -> Node:
     """What a product would load to read `node`."""
@@ -290,6 +294,9 @@ class Slice(View):
 
     def batched(self, node: Node, inputs: Sequence[Node], count: int) -> Node:
         return Slice((0, *self.starts), (1, *self.steps), (count, *self.shape))(*inputs)
+
+    def joined(self, node: Node, source: Node) -> Node:
+        return (isinstance(view := source.primitive, View) and view.sliced(source, self)) or node
 
 
 def strided_slice(x: Node, starts: Sequence[int], steps: Sequence[int], shape: Shape) -> Node:

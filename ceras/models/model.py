@@ -24,7 +24,10 @@ from ceras.models.files import save_model, saving_package
 from ceras.models.internals import is_inferred, other_arguments, required_network, takes_its_network
 from ceras.models.network import Network, owner_of
 from ceras.models.network_config import network_from_config, network_to_config
+from ceras.models.quantizing import Filters, quantize_layers
 from ceras.models.summary import print_summary
+from ceras.quantizers.modes import QuantizationConfig, chosen_config
+from ceras.quantizers.report import QuantizationReport
 from ceras.runtime.selection import find_device
 from ceras.training.capacity import largest_batch_size, memory_for
 from ceras.training.memory import MemoryEstimate
@@ -95,7 +98,7 @@ class Model(Layer, Trainer):
         network = Network(inputs, outputs)
         super().__init__(name=name, **kwargs)
         Trainer.__init__(self)
-        self._call_network, self._is_functional, self._converts_inputs = network, True, False
+        self._call_network, self._is_functional, self._convert_input_args = network, True, False
         self.output_names = [owner_of(network.origin(x)[0]).name for x in network.outputs]
         self.built, self._build_shapes = True, {"input_shape": None}
         if trainable is not None:
@@ -137,7 +140,7 @@ class Model(Layer, Trainer):
         state = self._training_state
         found = [self._loss_tracker, state.compiled_metrics]
         found += state.compiled_loss.metrics if state.compiled_loss else []
-        for layer in self._flatten_layers():
+        for layer in self._with_all_inner():
             if layer is self or not isinstance(layer, Model):
                 found += tracked(layer, Metric)
         return unique(metric for metric in found if metric is not None)
@@ -235,6 +238,42 @@ class Model(Layer, Trainer):
         # The layers keep the flags that they were saved with.
         set_trainable_alone(model, is_trainable is not False)
         return model
+
+    def quantize(  # type: ignore[override]
+        self,
+        mode: str | None = None,
+        config: QuantizationConfig | None = None,
+        filters: Filters = None,
+        verbose: bool = True,
+        *,
+        type_check: bool = True,
+    ) -> QuantizationReport:
+        """Stores the weights of the dense and embedding layers in 8 or 4 bits, and freezes them.
+
+        Args:
+            mode: `"int8"` or `"int4"`.
+            config: Finer settings, in place of `mode`. See `ceras.quantizers`.
+            filters: Only layers whose name has this regular expression, or one of these; or
+                those for which this function is true.
+            verbose: Whether a line counts the layers.
+            type_check: Whether your subclasses of those layers are left as they are.
+
+        Example:
+            ```python
+            model = ceras.Sequential([ceras.Input((8,)), layers.Dense(4)])
+            model.quantize("int8")
+            ```
+        """
+        report = quantize_layers(self, chosen_config(mode, config), filters, type_check)
+        if report.quantized:
+            self._training_state.forget_steps()
+            self._post_quantize(report.mode)
+        if verbose:
+            print(report.render())
+        return report
+
+    def _post_quantize(self, mode: str | None, **kwargs: object) -> None:
+        """Where a subclass drops what it has compiled."""
 
     def to(self, device: Any, copy: bool = False) -> Self:
         """Moves the model to a device, where it stays whatever the default device is.

@@ -46,7 +46,7 @@ class Sequential(Model):
         name: str | None = None,
     ) -> None:
         super().__init__(trainable=trainable, name=name)
-        self._converts_inputs = False
+        self._convert_input_args = False
         self._stacked_layers: list[Layer] = []
         self._input_layer: InputLayer | None = None
         self._symbolic_chain: list[Any] = []

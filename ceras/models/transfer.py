@@ -2,10 +2,14 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ceras.common import dtypes
 from ceras.layers import Layer
 from ceras.layers.base.internals import (
     inner_layers,
@@ -30,9 +34,15 @@ class TransferReport:
 
     def __str__(self) -> str:
         others = [
-            f"{key}: {', '.join(x)}" for key, x in vars(self).items() if x and key != "copied"
+            f"{key}: {sample(x, 20)}" for key, x in vars(self).items() if x and key != "copied"
         ]
         return "\n".join([f"copied: {len(self.copied)} weights", *others])
+
+
+def sample(names: Sequence[str], count: int = 3) -> str:
+    """The first few, for a message."""
+    rest = f" and {len(names) - count} more" if len(names) > count else ""
+    return ", ".join(name[:160] for name in names[:count]) + rest
 
 
 class _Entry(NamedTuple):
@@ -66,7 +76,8 @@ def _entries(layer: Layer, place: tuple[str, ...] = ()) -> Iterator[_Entry]:
 def _by_key(role: str, model: Layer) -> dict[tuple[object, ...], list[_Entry]]:
     if not isinstance(model, Layer):
         raise TypeError(
-            f"The {role} must be a model, but got {model!r}. For a file, load it first."
+            f"The {role} must be a model, but got a {type(model).__name__}. For a file, load it "
+            "first."
         )
     if not model.built:
         raise ValueError(
@@ -90,12 +101,63 @@ def _namesake(entry: _Entry, rivals: list[_Entry], offered: list[_Entry]) -> _En
     return None
 
 
-def transfer_weights(source: Layer, target: Layer) -> TransferReport:
+def names_of(model: Layer) -> dict[int, str]:
+    """A name of its own for each weight, by the weight's id."""
+    names: dict[int, str] = {}
+    uses: Counter[str] = Counter()
+    for entry in _entries(model):
+        if id(entry.weight) not in names:
+            uses[entry.path] += 1
+            names[id(entry.weight)] = entry.path + f":{uses[entry.path]}" * (uses[entry.path] > 1)
+    return names
+
+
+def matched_arrays(arrays: Mapping[str, object], model: Layer) -> dict[int, str]:
+    """By the ids of weights, the keys that are their names or their `path`s."""
+    names, paths = names_of(model), Counter(x.path for x in model.weights)
+    choices = {id(x): [names[id(x)], *[x.path] * (paths[x.path] == 1)] for x in model.weights}
+    return {key: name for key, own in choices.items() for name in own[::-1] if name in arrays}
+
+
+def _transfer_arrays(arrays: Mapping[str, ArrayLike], target: Layer) -> TransferReport:
+    _by_key("target", target)
+    report, names, matched = TransferReport(), names_of(target), matched_arrays(arrays, target)
+    copies = []
+    for weight in target.weights:
+        if id(weight) not in matched:
+            report.missing.append(names[id(weight)])
+        elif np.shape(array := arrays[matched[id(weight)]]) != weight.shape:
+            report.mismatched.append(names[id(weight)])
+        else:
+            dtypes.to_host_array(array)  # What is not numbers is refused before anything changes.
+            report.copied.append(names[id(weight)])
+            copies.append((weight, array))
+    used = set(matched.values())
+    report.unused = [str(name) for name in arrays if name not in used]
+    for weight, array in copies:
+        weight.assign(np.asarray(array))
+    return report
+
+
+def transfer_weights(source: Layer | Mapping[str, ArrayLike], target: Layer) -> TransferReport:
     """Copies each weight of `source` to the one of `target` with its name and shape.
 
     A weight is named by its layer and its own name, in whichever nested model the layer lies. The
     result has the lists `copied`, `mismatched`, `missing` and `unused`, and prints as a summary.
+
+    Args:
+        source: A model; or a dict of arrays, under the weights' `path`s or the report's names.
+        target: A built model.
+
+    Example:
+        ```python
+        model = ceras.Sequential([ceras.Input((3,)), layers.Dense(2, name="head")])
+        report = transfer_weights({"head/bias": np.ones(2)}, model)
+        assert report.missing == ["head/kernel"]
+        ```
     """
+    if isinstance(source, Mapping):
+        return _transfer_arrays(source, target)
     offered, wanted = _by_key("source", source), _by_key("target", target)
     report, used, copies = TransferReport(), set(), []
     for key, rivals in wanted.items():

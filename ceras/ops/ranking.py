@@ -3,13 +3,46 @@
 import math
 
 from ceras.graph import indexing
+from ceras.graph.reductions import neutral_element
 from ceras.graph.shapes import as_size
-from ceras.graph.sizes import exceeds
+from ceras.graph.sizes import are_plain, exceeds
 from ceras.ops import numpy as ops
 from ceras.ops.operands import check_rank
 from ceras.session import Tensor, TensorLike, as_node, convert_to_tensor, operation
 
 __all__ = ["in_top_k", "top_k"]
+
+_LEAST_IN_BLOCKS = 256
+_BLOCKS = 16, 32
+
+
+def _among_the_best_blocks(x: Tensor, k: int, block: int) -> Tensor:
+    """The `k` largest lie in the `k` blocks with the largest peaks."""
+    *lead, length = x.shape
+    least = neutral_element("max", x.dtype)
+    padded = ops.pad(x, [*[(0, 0)] * len(lead), (0, -length % block)], constant_values=least)
+    blocks = ops.reshape(padded, (*lead, -(-length // block), block))
+    chosen = ops.sort(_largest(ops.max(blocks, -1), k))
+    places = ops.reshape(chosen[..., None] * block + ops.arange(block), (*lead, k * block))
+    return _picked(places, _by_sorting(_picked(padded, places), k))
+
+
+def _by_sorting(x: Tensor, k: int) -> Tensor:
+    """A stable ascending sort of the reversed row, read backwards, keeps ties in order."""
+    ascending = ops.argsort(ops.flip(x, -1))
+    return x.shape[-1] - 1 - ops.flip(ascending, -1)[..., :k].reshape([*x.shape[:-1], k])
+
+
+def _picked(x: Tensor, indices: Tensor) -> Tensor:
+    return Tensor(indexing.take_along_axis(as_node(x), as_node(indices), -1))
+
+
+def _largest(x: Tensor, k: int) -> Tensor:
+    if k == 1:
+        return ops.argmax(x, -1, keepdims=True)
+    if are_plain((k, length := x.shape[-1])) and k and length >= max(_LEAST_IN_BLOCKS, 32 * k):
+        return _among_the_best_blocks(x, k, _BLOCKS[length >= 1024 * k])
+    return _by_sorting(x, k)
 
 
 @operation
@@ -26,13 +59,8 @@ def top_k(
     length = x.shape[-1]
     if exceeds(0, k) or exceeds(k, length):
         raise ValueError(f"Cannot take the top {k} of {length} elements. Lower `k`.")
-    if k == 1:
-        indices = ops.argmax(x, -1, keepdims=True)
-    else:
-        # A stable ascending sort of the reversed row, read backwards, keeps ties in order.
-        ascending = ops.argsort(ops.flip(x, -1))
-        indices = length - 1 - ops.flip(ascending, -1)[..., :k].reshape([*x.shape[:-1], k])
-    return Tensor(indexing.take_along_axis(as_node(x), as_node(indices), -1)), indices
+    indices = _largest(x, k)
+    return _picked(x, indices), indices
 
 
 @operation

@@ -114,7 +114,7 @@ class OptimizerState(Tracker):
                 found.append(
                     None
                     if variable.overwrite_with_gradient
-                    else self.add_variable_from_reference(variable, suffix, start)
+                    else self.add_variable_from_reference(variable, suffix, initializer=start)
                 )
         return lists[0] if isinstance(name, str) else lists
 

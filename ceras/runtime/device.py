@@ -69,6 +69,10 @@ class Device(ABC):
     def upload(self, array: np.ndarray, dtype: str) -> Any:
         """A buffer with the values of `array`, which the caller never changes afterwards."""
 
+    def take(self, array: np.ndarray, dtype: str) -> Any:
+        """Like `upload`, but the device is done with `array` when it returns."""
+        return self.upload(array, dtype)
+
     def borrow(self, array: np.ndarray, dtype: str) -> Any:
         """Like `upload`, for a buffer that no plan writes, which may share the array's memory."""
         return self.upload(array, dtype)

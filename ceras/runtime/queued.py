@@ -87,6 +87,11 @@ class QueuedDevice(Device):
         self.write(buffer, array, dtype)
         return buffer
 
+    def take(self, array: np.ndarray, dtype: str) -> DeviceBuffer:
+        buffer = self.upload(array, dtype)
+        self.finish()
+        return buffer
+
     def write(self, buffer: DeviceBuffer, array: np.ndarray, dtype: str) -> None:
         if (stored := _as_stored(array, dtype)).size:
             # Dropping the event would wait for the copy.

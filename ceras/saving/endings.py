@@ -24,7 +24,8 @@ _PROMISES = {
     ".engine .trt": ("a TensorRT engine", _FROM_ONNX),
     ".ort": ("ONNX Runtime's own format", _FROM_ONNX),
     ".xml": ("an OpenVINO model", _FROM_ONNX),
-    ".safetensors .gguf .msgpack .mat .csv": (
+    ".safetensors": ("a safetensors file", "call `model.save_weights(path)`"),
+    ".gguf .msgpack .mat .csv": (
         "another library's arrays",
         "give `model.get_weights()` to that library",
     ),

@@ -9,7 +9,7 @@ from ceras.common.hooks import adaptable
 from ceras.common.types import FileLike
 from ceras.models import Model
 from ceras.optimizers import Optimizer
-from ceras.saving import assignment, legacy, limits, resume, weights
+from ceras.saving import assignment, legacy, limits, resume, safetensors, weights
 from ceras.saving.damage import explaining
 from ceras.saving.layout import paths_of
 from ceras.saving.opening import opened
@@ -63,7 +63,7 @@ def load_model(
         safe_mode: If False, the bytecode of a `Lambda` layer is loaded. It can do anything.
     """
     with opened(filepath) as contents, _building(custom_objects, safe_mode):
-        if "model_config" in contents.weights[0].attrs:
+        if contents.weights and "model_config" in contents.weights[0].attrs:
             model = legacy.load_model(contents.weights[0], compile)
         elif contents.config is not None:
             model = _from_config(contents.config, contents.keras_version, compile)
@@ -108,6 +108,9 @@ def load_weights(
     skipped, by_name = list(objects_to_skip or ()), bool(by_name)
     problem, advice = "The weights cannot be read", "The file may be damaged: get a new copy."
     with opened(filepath) as contents, explaining(problem, advice):
+        if contents.safetensors:
+            safetensors.read(model, contents.safetensors, by_name, skip_mismatch, skipped)
+            return
         if contents.is_legacy:
             file = contents.weights[0]
             pairs = legacy.read_weights(

@@ -12,7 +12,7 @@ from typing import Any
 from ceras.common import tree
 from ceras.common.atomic import note_end, path_or_file
 from ceras.common.types import FileLike
-from ceras.saving import archive, hdf5, resume, versions
+from ceras.saving import archive, hdf5, resume, safetensors, versions
 from ceras.saving.layout import Layout
 
 _HDF5, _ZIP = b"\x89HDF\r\n\x1a\n", b"PK"
@@ -30,7 +30,7 @@ _MISTAKES = {
 
 @dataclass
 class Contents:
-    """The open parts of a saved model. Only `weights` is always there."""
+    """The open parts of a saved model. Any but `weights` may be missing."""
 
     weights: list[Any]
     """One HDF5 file, or several shards."""
@@ -39,6 +39,8 @@ class Contents:
     keras_version: str | None = None
     assets: Path | None = None
     ceras_format: int | None = None
+    safetensors: Path | None = None
+    """A file of that format, in the place of `weights`."""
 
     @property
     def layouts(self) -> tuple[Layout, ...]:
@@ -93,7 +95,7 @@ def _what_is_wrong(head: bytes) -> str:
     if not head:
         return "is empty. Save, copy or download it again."
     start = head.removeprefix(b"\xef\xbb\xbf").lstrip()
-    other = f"is neither a `.keras` archive nor HDF5: it begins {head[:16]!r}. Check the path."
+    other = f"is not `.keras`, HDF5 or safetensors: it begins {head[:16]!r}. Check the path."
     return next((text for mark, text in _MISTAKES.items() if start.startswith(mark)), other)
 
 
@@ -111,6 +113,8 @@ def _open_path(path: Path, label: str, stack: ExitStack) -> Contents:
         )
     with path.open("rb") as file:
         head = file.read(512)
+    if safetensors.is_its_start(head):
+        return Contents([], safetensors=path)
     if head.startswith(_ZIP):
         archive.unpack(path, folder := _scratch_folder(stack))
         return _open_folder(folder, stack)

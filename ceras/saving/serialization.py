@@ -28,15 +28,28 @@ def deserializing(custom_objects: Mapping[str, Any] | None, safe_mode: bool) -> 
 
 @adaptable
 def deserialize_keras_object(
-    config: object, custom_objects: Mapping[str, Any] | None = None, safe_mode: bool = True
+    config: object,
+    custom_objects: Mapping[str, Any] | None = None,
+    safe_mode: bool = True,
+    *,
+    module_objects: Mapping[str, Any] | None = None,
+    printable_module_name: str = "object",
 ) -> Any:
     """The inverse of `serialize_keras_object`.
 
     Names are looked up among the built-in, registered and custom objects; nothing is imported.
     `safe_mode=False` also allows the bytecode of a `Lambda` layer, which can do anything.
+    `module_objects` are a library's own classes. With them, a bare name gives an instance, and an
+    unknown one is an error that speaks of a `printable_module_name`.
     """
-    with deserializing(custom_objects, safe_mode):
-        return configs.deserialize(config)
+    with deserializing({**(module_objects or {}), **(custom_objects or {})}, safe_mode):
+        if not (module_objects and isinstance(config, str)):
+            return configs.deserialize(config)
+        if (found := registry.find(config, "custom")) is None:
+            raise ValueError(
+                f"Unknown {printable_module_name} {config!r}. Use one of {list(module_objects)}."
+            )
+        return found() if isinstance(found, type) else found
 
 
 def get_registered_object(

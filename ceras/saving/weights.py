@@ -11,7 +11,7 @@ import numpy as np
 
 from ceras.common.callers import warn_at_users_line
 from ceras.layers import Layer
-from ceras.layers.base.internals import own_weights
+from ceras.layers.base.internals import cleared_by_loading, own_weights, saved_weights
 from ceras.models import Model
 from ceras.optimizers import Optimizer
 from ceras.optimizers.internals import stored_learning_rate
@@ -102,11 +102,11 @@ def _in_order(variables: list[Any], saved: Datasets) -> Pairs | None:
 
 
 def _layer_pairs(layer: Layer, saved: Datasets) -> Pairs:
-    if (pairs := _in_order(own := own_weights(layer), saved)) is None:
+    if (pairs := _in_order(own := saved_weights(layer), saved)) is None:
         has = f"has {len(own)} weights" if layer.built else "is not built"
         raise Mismatch(f"Layer {layer.name!r} {has}, but the file has {len(saved)} weights for it.")
     assignment.check_shapes(pairs)
-    return pairs
+    return [*pairs, *((x, np.zeros(x.shape)) for x in cleared_by_loading(layer))]
 
 
 def _optimizer_pairs(optimizer: Optimizer, saved: Datasets) -> Pairs:

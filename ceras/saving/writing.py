@@ -10,7 +10,7 @@ from ceras.common.atomic import local_path, replacing
 from ceras.common.hooks import adaptable
 from ceras.common.types import FileLike
 from ceras.models import Model
-from ceras.saving import archive, endings, hdf5, legacy, resume, versions, weights
+from ceras.saving import archive, endings, hdf5, legacy, resume, safetensors, versions, weights
 from ceras.saving.layout import paths_of
 from ceras.saving.serialization import serialize_keras_object
 
@@ -108,7 +108,8 @@ def save_weights(
     Args:
         model: A built model.
         filepath: A path or a binary file. A name that ends in `.h5` or `.hdf5`, but not in
-            `.weights.h5`, gets the layout of Keras 2, which has no optimizer.
+            `.weights.h5`, gets the layout of Keras 2, which has no optimizer. One that ends in
+            `.safetensors` gets that format, with the weights alone.
         overwrite: If False, asks before it replaces a file.
         max_shard_size: Anything but None is refused.
         objects_to_skip: Layers and optimizers to leave out.
@@ -120,6 +121,10 @@ def save_weights(
     if not model.built:
         raise ValueError(f"Model {model.name!r} has no weights yet. Build it, or call it once.")
     name, skipped = _name_of(filepath), list(objects_to_skip or ())
+    if name.endswith(safetensors.ENDING):
+        with replacing(filepath) as draft:
+            safetensors.write(model, draft, skipped)
+        return
     is_legacy = name.endswith(endings.HDF5) and not name.endswith(".weights.h5")
     if is_legacy and skipped:
         raise ValueError("`objects_to_skip` needs Keras 3's layout. End the name in `.weights.h5`.")

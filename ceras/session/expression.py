@@ -61,7 +61,7 @@ class Expression:
         value = node.payload or self._known.get(node)
         if value is None and type(node.primitive) is views.Slice and _is_on_host(node.inputs[0]):
             # Batches cut from one array differ only in their offset, which must not enter the plan.
-            array = evaluate_node(node, [node.inputs[0].payload.array])
+            array = evaluate_node(node, [node.inputs[0].payload.on_host()])
             value = Value(node.shape, node.dtype, array)
         if value is not None:
             self.leaves[node] = value
@@ -78,7 +78,7 @@ class Expression:
 
     @property
     def is_on_host(self) -> bool:
-        return all(value.array is not None or value.shape == () for value in self.inputs)
+        return all(x.array is not None or x.device is None or x.shape == () for x in self.inputs)
 
     @property
     def work(self) -> int:

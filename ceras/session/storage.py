@@ -16,12 +16,16 @@ from ceras.graph.shapes import Shape
 from ceras.runtime.device import Device, Download
 
 _DATA, _READ = Data(), VariableRead()
+_LEAST_KEPT_ONCE = 1 << 18
 
 
 class Value:
     """Numbers on the host, on a device, or on both."""
 
-    __slots__ = ("array", "buffer", "device", "download", "dtype", "home", "is_shared", "shape")
+    __slots__ = (
+        *("array", "buffer", "device", "download", "dtype"),
+        *("home", "is_shared", "is_state", "shape"),
+    )
 
     def __init__(
         self,
@@ -38,6 +42,8 @@ class Value:
         self.download: Download | None = None
         self.is_shared = False
         """Whether a user's kernels may write to the buffer."""
+        self.is_state = False
+        """Whether it is a variable's. A large one is kept on the host or the device, not both."""
 
     def start_download(self) -> None:
         if self.array is None and self.download is None and self.device and not self.is_shared:
@@ -50,12 +56,19 @@ class Value:
             return self.array
         assert self.device is not None
         array = self.device.download(self.buffer, self.shape, self.dtype)
-        self.array = None if self.is_shared else array
+        self.array = None if self.is_shared or self._is_kept_once(array) else array
         return array
+
+    def _is_kept_once(self, array: np.ndarray) -> bool:
+        return self.is_state and array.nbytes >= _LEAST_KEPT_ONCE
 
     def on(self, device: Device) -> Any:
         if self.device is not device:
-            self.buffer, self.device = device.upload(self.on_host(), self.dtype), device
+            if self._is_kept_once(array := self.on_host()) and device.kind != "numpy":
+                self.buffer, self.array = device.take(array, self.dtype), None
+            else:
+                self.buffer = device.upload(array, self.dtype)
+            self.device = device
         return self.buffer
 
 
@@ -112,7 +125,7 @@ class Cell:
         cells[self.identity] = self
 
     def store(self, value: Value) -> None:
-        self.value, value.home = value, self.home
+        self.value, value.home, value.is_state = value, self.home, True
         self.pending: Node | None = None
         self._snapshot: weakref.ref[Node] | None = None
         self._shared_read: weakref.ref[Node] | None = None

@@ -22,7 +22,7 @@ from ceras.graph.shapes import UNKNOWN, Shape, as_shape, shapes_differ
 from ceras.graph.sizes import pinned
 from ceras.session.engine import engine
 from ceras.session.scopes import Freezable, changed_context, context, outside_traces
-from ceras.session.storage import Cell, PostponedValue, Value
+from ceras.session.storage import Cell, PostponedValue, Value, is_lazy
 from ceras.session.tensor import Tensor, as_node
 from ceras.session.tensor_base import TensorBase, TensorLike
 from ceras.session.tensor_shape import TensorShape
@@ -41,6 +41,11 @@ cell_of: Callable[[Variable], Cell] = operator.attrgetter("_cell")
 def _can_wait(initializer: object, shape: Shape) -> bool:
     is_maker = callable(initializer) or isinstance(initializer, (str, Tensor))
     return is_maker and UNKNOWN not in shape and math.prod(shape) >= _FEWEST_POSTPONED
+
+
+def _computed(node: Node) -> np.ndarray:
+    with outside_traces():
+        return engine.evaluate([node], any_size=True)[0].on_host()
 
 
 @supplied_members("read_value")
@@ -107,8 +112,9 @@ class Variable(TensorBase[Tensor], Freezable, Trackable):
     ) -> Value:
         with outside_traces():
             node = self._first_node(initializer, shape, dtype)
-            array = engine.evaluate([node], any_size=True)[0].on_host()
-        return Value(node.shape, node.dtype, array)
+        if hooks.expects_pretrained and is_lazy(node) and node.size >= _FEWEST_POSTPONED:
+            return PostponedValue(node.shape, node.dtype, functools.partial(_computed, node))
+        return Value(node.shape, node.dtype, _computed(node))
 
     def _first_node(self, initializer: Any, shape: Shape | None, dtype: DTypeLike | None) -> Node:
         if isinstance(initializer, str):

@@ -180,9 +180,11 @@ def test_fit_runs_the_build_of_a_subclass():
 
 
 def test_a_keras_method_that_is_missing_says_so():
-    assert not hasattr(ceras.Model(), "quantize")
-    with pytest.raises(AttributeError, match=r"Keras has `Model.quantize`, but ceras does not"):
-        ceras.Model().quantize("int8")
+    assert not hasattr(ceras.Model(), "get_state_tree")
+    with pytest.raises(
+        AttributeError, match=r"Keras has `Model.get_state_tree`, but ceras does not"
+    ):
+        ceras.Model().get_state_tree()
 
 
 def test_get_layer():

@@ -59,3 +59,20 @@ def test_bad_arguments():
         transfer_weights(stack(L.Dense(1)), ceras.Sequential([L.Dense(1)]))
     with pytest.raises(TypeError, match="load it first"):
         transfer_weights("model.keras", stack(L.Dense(1)))
+
+
+def test_arrays_go_by_names_or_paths():
+    model = ceras.Sequential([ceras.Input((3,)), L.Dense(2, name="a"), L.Dense(2, name="b")])
+    arrays = {"a/bias": [1, 2], model.weights[2].path: np.eye(2), "b/bias": [3], "c": [4]}
+    report = transfer_weights(arrays, model)
+    assert vars(report) == {
+        "copied": ["a/bias", "b/kernel"],
+        "mismatched": ["b/bias"],
+        "missing": ["a/kernel"],
+        "unused": ["c"],
+    }
+    assert [x.tolist() for x in model.get_weights()[1:]] == [[1, 2], [[1, 0], [0, 1]], [0, 0]]
+    with pytest.raises(ValueError, match="Expected numbers"):
+        transfer_weights({"a/bias": [5, 5], "b/bias": ["x", "y"]}, model)
+    assert model.get_weights()[1].tolist() == [1, 2]
+    assert len(str(transfer_weights(dict.fromkeys(map(str, range(9999)), 0), model))) < 300

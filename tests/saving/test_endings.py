@@ -16,7 +16,7 @@ from tests.support.writers import MODELS, times
         ("m.pt", "format='onnx'"),
         ("m.pkl", "pickle.dump"),
         ("m.json", "to_json"),
-        ("m.safetensors", "get_weights"),
+        ("m.gguf", "get_weights"),
         ("m.keras.gz", "pack"),
         ("m.weights.h5", "save_weights"),
     ],

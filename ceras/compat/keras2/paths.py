@@ -9,6 +9,7 @@ from ceras.compat import missing
 from ceras.compat.extensions import add_names, export
 
 _ENGINE = ("layers", "models", "utils")
+_PRIVATE = ("compat.private_keras",)
 _MOVED: list[tuple[str, str, tuple[str, ...]]] = [
     (
         "layers",
@@ -44,6 +45,14 @@ _MOVED: list[tuple[str, str, tuple[str, ...]]] = [
     ("src.legacy", "preprocessing", ()),
     ("src.preprocessing", "text", ("preprocessing.text",)),
     ("src.legacy.preprocessing", "text", ("preprocessing.text",)),
+    # KerasHub imports these.
+    ("src", "backend distribution losses saving trainers utils", _PRIVATE),
+    ("src.distribution", "distribution_lib", _PRIVATE),
+    ("src.losses", "losses", _PRIVATE),
+    ("src.saving", "saving_lib serialization_lib", _PRIVATE),
+    ("src.trainers", "data_adapters", _PRIVATE),
+    ("src.trainers.data_adapters", "data_adapter_utils", _PRIVATE),
+    ("src.utils", "backend_utils", _PRIVATE),
     ("", "wrappers", ()),
     ("wrappers", "scikit_learn", ("compat.keras2.scikit_learn",)),
 ]

@@ -49,6 +49,14 @@ class HeadedAttention(WithKernel, WithBias):
             None if sliding_window is None else as_integer("sliding_window", sliding_window)
         )
 
+    def _get_common_kwargs_for_sublayer(self) -> dict[str, Any]:
+        kept = "kernel_regularizer bias_regularizer activity_regularizer"
+        names = f"{kept} kernel_constraint bias_constraint".split()
+        return {name: getattr(self, name) for name in names} | {
+            "kernel_initializer": _reseeded(self.kernel_initializer),
+            "bias_initializer": _reseeded(self.bias_initializer),
+        }
+
     def _projection(
         self,
         name: str,
@@ -65,16 +73,10 @@ class HeadedAttention(WithKernel, WithBias):
             (*[None] * (len(kept) - 1), *sizes),
             activation,
             bias_axes=new if self.use_bias else None,
-            kernel_initializer=_reseeded(self.kernel_initializer),
-            bias_initializer=_reseeded(self.bias_initializer),
-            kernel_regularizer=self.kernel_regularizer,
-            bias_regularizer=self.bias_regularizer,
-            activity_regularizer=self.activity_regularizer,
-            kernel_constraint=self.kernel_constraint,
-            bias_constraint=self.bias_constraint,
             trainable=self._trainable,
             dtype=self.dtype_policy,
             name=name,
+            **self._get_common_kwargs_for_sublayer(),
         )
         layer.build(tuple(shape))
         return layer
@@ -108,19 +110,26 @@ class HeadedAttention(WithKernel, WithBias):
                 "gate", query, 1, (query_heads, value_size), "sigmoid"
             )
         self._value_dense = self._projection("value", value, 1, (value_heads, value_size))
-        self._softmax = Softmax(tuple(range(-len(axes), 0)), dtype=self.dtype_policy)
-        self._dropout_layer = Dropout(self.dropout, seed=self.seed, dtype=self.dtype_policy)
         attended = (*query[:-1], query_heads, value_size)
+        self._build_attention(len(attended), axes)
         self._output_dense = self._projection(
             "attention_output", attended, 2, output_shape or query[-1:]
         )
-        self._attention_axes = axes
-        targets = ascii_lowercase[: len(attended)]
+
+    def _build_attention(self, rank: int, axes: tuple[int, ...] | None = None) -> None:
+        """For queries of this rank, with their heads. A subclass's own `build` calls it."""
+        self._attention_axes = axes = axes or self._chosen_axes(rank - 1)
+        self._softmax = Softmax(tuple(range(-len(axes), 0)), dtype=self.dtype_policy)
+        self._dropout_layer = Dropout(self.dropout, seed=self.seed, dtype=self.dtype_policy)
+        targets = ascii_lowercase[:rank]
         sources = "".join(x.upper() if axis in axes else x for axis, x in enumerate(targets))
         shared = "".join(x for axis, x in enumerate(targets[:-1]) if axis not in axes)
         scores = shared + "".join(side[axis] for side in (targets, sources) for axis in axes)
         self._dot_product_equation = f"{sources},{targets}->{scores}"
         self._combine_equation = f"{scores},{sources}->{targets}"
+
+    def _chosen_axes(self, rank: int) -> tuple[int, ...]:
+        return tuple(range(1, rank - 1))
 
     def _with_head_axes(self, mask: Tensor | None, rank: int) -> Tensor | None:
         while mask is not None and mask.ndim < rank:

@@ -8,6 +8,7 @@ from ceras.constraints import ConstraintLike
 from ceras.graph.shapes import Shape, as_shape, normalize_axes
 from ceras.initializers import InitializerLike
 from ceras.layers.attention.heads import HeadedAttention
+from ceras.layers.base.derived import Derived
 from ceras.layers.core.arguments import as_integer
 from ceras.regularizers import RegularizerLike
 
@@ -48,6 +49,9 @@ class MultiHeadAttention(HeadedAttention):
     _num_heads = property(attrgetter("num_heads"))
     _key_dim = property(attrgetter("key_dim"))
     _value_dim = property(attrgetter("value_dim"))
+    _use_bias = Derived(attrgetter("use_bias"))
+    _dropout = Derived(attrgetter("dropout"))
+    _output_shape = Derived(attrgetter("output_shape"))
 
     def __init__(
         self,
@@ -89,16 +93,19 @@ class MultiHeadAttention(HeadedAttention):
         self.output_shape = None if output_shape is None else as_shape(output_shape)
         self.attention_axes = None if attention_axes is None else as_shape(attention_axes)
 
+    def _chosen_axes(self, rank: int) -> tuple[int, ...]:
+        axes = normalize_axes(self.attention_axes or range(1, rank - 1), rank)
+        if not set(axes) <= set(range(1, rank - 1)):
+            raise ValueError(
+                f"`attention_axes` must lie between the batch and the features of a query with "
+                f"{rank} axes, but got {axes}."
+            )
+        return axes
+
     def build(
         self, query_shape: Shape, value_shape: Shape | None = None, key_shape: Shape | None = None
     ) -> None:
-        inner_axes = range(1, len(query_shape) - 1)
-        self.attention_axes = normalize_axes(self.attention_axes or inner_axes, len(query_shape))
-        if not set(self.attention_axes) <= set(inner_axes):
-            raise ValueError(
-                f"`attention_axes` must lie between the batch and the features of {query_shape}, "
-                f"but got {self.attention_axes}."
-            )
+        self.attention_axes = self._chosen_axes(len(query_shape))
         self._build_heads(
             (query_shape, value_shape, key_shape),
             (self.num_heads, self.num_heads),

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 
 from ceras.common import tree
 from ceras.common.naming import current_path
+from ceras.common.policy import DTypePolicy
 from ceras.common.types import Nested
 from ceras.graph.sizes import present_value
 
@@ -28,12 +29,36 @@ def inner_layers(layer: Layer) -> list[Layer]:
 
 def flatten_layers(layer: Layer) -> list[Layer]:
     """The layer and all those inside it, depth first, each once."""
-    return layer._flatten_layers()
+    return layer._with_all_inner()
 
 
 def own_weights(layer: Layer) -> list[Variable]:
     """Its weights without those of inner layers, the learnable ones first."""
     return layer._own_weights()
+
+
+def saved_weights(layer: Layer) -> list[Variable]:
+    """Its own weights that a file has, in the file's order."""
+    return layer._saved_weights()
+
+
+def saved_values(layer: Layer) -> Iterator[Tensor | Variable]:
+    """What a file has for each of `saved_weights`. A LoRA update is merged in."""
+    return layer._saved_values()
+
+
+def cleared_by_loading(layer: Layer) -> list[Variable]:
+    """Weights that become 0 when `saved_weights` are loaded."""
+    return layer._cleared_by_loading()
+
+
+def is_quantized(layer: Layer) -> bool:
+    return layer._is_quantized()
+
+
+def own_policy(layer: Layer) -> DTypePolicy:
+    """Its `dtype_policy`; or if that is a map, its entry."""
+    return layer._own_policy()
 
 
 def drop_weight(layer: Layer, weight: Variable) -> None:
@@ -126,7 +151,7 @@ def last_output_shape(layer: Layer) -> Nested:
 @contextmanager
 def keeping_output_shapes(layer: Layer) -> Iterator[None]:
     """Calls made inside leave no mark on the shapes that `summary` shows."""
-    shapes = [(inner, inner._last_output_shape) for inner in layer._flatten_layers()]
+    shapes = [(inner, inner._last_output_shape) for inner in layer._with_all_inner()]
     try:
         yield
     finally:

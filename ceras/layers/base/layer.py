@@ -13,20 +13,24 @@ from ceras.common import configs, dtypes, tree
 from ceras.common.callers import users_call, warn_at_users_line
 from ceras.common.hooks import adaptable_method, declare_adaptable, hooks, supplied_members
 from ceras.common.naming import auto_name, current_path
-from ceras.common.policy import DTypePolicy, DTypePolicyLike, get_policy
+from ceras.common.policy import DTypePolicy, DTypePolicyLike, DTypePolicyMap, get_policy
 from ceras.common.tracking import last_creation
 from ceras.common.types import Config, Nested
 from ceras.graph.leaves import parameter
+from ceras.graph.node import next_serial
 from ceras.graph.origin import current_origin, originating
 from ceras.graph.shapes import as_shape, has_unknown
 from ceras.layers.base import calling
 from ceras.layers.base.absent import Absent
 from ceras.layers.base.call_types import GivesAnything, GivesTensor
 from ceras.layers.base.calling import Arguments, call_context, inside
+from ceras.layers.base.derived import Derived
 from ceras.layers.base.input_spec import check_inputs
 from ceras.layers.base.internals import first_symbolic_call
+from ceras.layers.base.remat import RematScope, is_recomputed, open_scope, recomputed_since
 from ceras.layers.base.state import LayerState
 from ceras.layers.base.traced_calls import TracedCalls
+from ceras.quantizers.modes import QuantizationConfig, chosen_config, config_for
 from ceras.regularizers import RegularizerLike
 from ceras.session import SymbolicTensor, Tensor, Variable, is_tracing, outside_traces
 from ceras.session.scopes import changed_context
@@ -50,8 +54,8 @@ def _as_build_method(build: Callable[..., Any]) -> Callable[..., Any]:
         earlier = self._added_weights.copy()
         args, kwargs = calling.with_plain_sizes((args, kwargs))
         with outside_traces(), inside(self):
-            build(self, *args, **kwargs)
             self.path = current_path()
+            build(self, *args, **kwargs)
         if is_repeated and earlier and len(self._added_weights) > len(earlier):
             warn_at_users_line(
                 f"Layer {self.name!r} was built again, and now has its old weights beside the new "
@@ -97,14 +101,14 @@ class Layer(LayerState, configs.Configurable):
     """The calls that a functional or a built Sequential model replays."""
     _is_functional = False
     """Whether it is a model that was given `inputs` and `outputs`."""
-    _converts_inputs = True
+    _convert_input_args = True
     """Whether arrays become tensors before `call`."""
+    _remat: RematScope | None = None
+    """The scope in which it was created."""
     _reads_on_host = False
     """Whether a compiled step needs the layer to have encoded its inputs beforehand."""
 
     add_metric = Absent("Keep a metric in an attribute, and update it in `call`.")
-    enable_lora = Absent("Freeze the layer, and add two small `Dense` layers beside it.")
-    quantize = Absent()
     stateless_call = Absent("Call the layer, and take gradients with `ceras.grad`.")
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
@@ -152,6 +156,8 @@ class Layer(LayerState, configs.Configurable):
             )
         self._build_shapes: dict[str, Any] | None = None
         self._calls: list[Call] = []
+        if scope := open_scope():
+            self._remat = scope
         if call_context.created is not None:
             call_context.created.append(self)
 
@@ -164,15 +170,72 @@ class Layer(LayerState, configs.Configurable):
 
     @dtype_policy.setter
     def dtype_policy(self, value: DTypePolicyLike | None) -> None:
-        self._dtype_policy = get_policy(value)
+        policy = get_policy(value)
+        own = policy[self.path or ""] if isinstance(policy, DTypePolicyMap) else policy
+        if own.quantization_mode and self._can_quantize(True) and not self._is_quantized():
+            self._quantize(config_for(own))
+        self._set_own_policy(policy)
+
+    def _own_policy(self) -> DTypePolicy:
+        policy = self._dtype_policy
+        if type(policy) is DTypePolicyMap and self.path:
+            return policy[self.path]
+        return policy
+
+    def _set_own_policy(self, policy: DTypePolicy) -> None:
+        shared = self._dtype_policy
+        if isinstance(shared, DTypePolicyMap) and self.path and type(policy) is not DTypePolicyMap:
+            if self.path in shared:
+                del shared[self.path]
+            shared[self.path], policy = policy, shared
+        self._dtype_policy = policy
 
     @property
     def compute_dtype(self) -> str:
-        return self._dtype_policy.compute_dtype
+        return self._own_policy().compute_dtype
 
     @property
     def variable_dtype(self) -> str:
-        return self._dtype_policy.variable_dtype
+        return self._own_policy().variable_dtype
+
+    @Derived
+    def quantization_mode(self) -> str | None:
+        """`"int8"`, `"int4"` or None."""
+        return self._own_policy().quantization_mode
+
+    def quantize(
+        self,
+        mode: str | None = None,
+        type_check: bool = True,
+        config: QuantizationConfig | None = None,
+    ) -> Any:
+        """Replaces the main weights of a dense or embedding layer by integers and their scales.
+
+        Args:
+            mode: `"int8"` or `"int4"`.
+            type_check: Whether a subclass of those layers is refused.
+            config: Finer settings, in place of `mode`.
+        """
+        config = chosen_config(mode, config)
+        if not self.built:
+            raise ValueError(f"Layer {self.name!r} has no weights yet. Build it, or call it once.")
+        if self._is_quantized():
+            raise ValueError(f"Layer {self.name!r} is already quantised. Quantise it once.")
+        if not self._can_quantize(type_check):
+            raise NotImplementedError(
+                f"A {type(self).__name__} cannot be quantised. Dense, EinsumDense and Embedding "
+                "can, and their subclasses with `type_check=False`."
+            )
+        self._quantize(config)
+
+    def _can_quantize(self, type_check: bool) -> bool:
+        return False
+
+    def _is_quantized(self) -> bool:
+        return False
+
+    def _quantize(self, config: QuantizationConfig) -> None:
+        raise NotImplementedError
 
     dtype = variable_dtype
     input_dtype = compute_dtype
@@ -256,7 +319,7 @@ class Layer(LayerState, configs.Configurable):
     def _converted_arguments(
         self, args: tuple[Any, ...], kwargs: dict[str, Any]
     ) -> tuple[Any, Any]:
-        if not self._converts_inputs:
+        if not self._convert_input_args:
             return args, kwargs
         if args and isinstance(args[0], (list, tuple)) and args[0]:
             leaves = tree.flatten(args[0])
@@ -322,8 +385,10 @@ class Layer(LayerState, configs.Configurable):
             changed_context(compute_dtype=cast_weights_to),
             originating(self.name, line, False, (*scope, self.name)),
         ):
-            start = last_creation()
+            start, first_node = last_creation(), next_serial()
             outputs = self.call(*arguments.args, **arguments.kwargs)
+            if self._remat and is_recomputed(self._remat, self, outputs, call_context.depth == 1):
+                outputs = recomputed_since(first_node, outputs)
             if last_creation() != start and not configs.is_built_in(type(self)):
                 self._warn_of_weights_since(start)
             if not self.built:
@@ -362,7 +427,7 @@ class Layer(LayerState, configs.Configurable):
             )
 
     def _is_wholly_built(self) -> bool:
-        return all(layer.built for layer in self._flatten_layers()[1:])
+        return all(layer.built for layer in self._with_all_inner()[1:])
 
     def _can_skip_call(self, arguments: Arguments) -> bool:
         """Unknown sizes appear only while shapes are inferred."""

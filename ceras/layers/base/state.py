@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -12,12 +12,12 @@ from ceras.common import dtypes
 from ceras.common.callers import warn_at_users_line
 from ceras.common.hooks import adaptable_method, hooks
 from ceras.common.naming import path_to
-from ceras.common.policy import DTypePolicy
 from ceras.common.tracking import Tracker, created_after, tracked, unique
 from ceras.common.types import DTypeLike, ShapeLike
 from ceras.common.weak import WeakValues
 from ceras.constraints import ConstraintLike
 from ceras.initializers import InitializerLike
+from ceras.layers.base.derived import Derived
 from ceras.layers.base.internals import (
     added_losses,
     inner_layers,
@@ -55,12 +55,15 @@ class _CallLosses(list[tuple[int | None, Tensor]]):
 class LayerState(Tracker, Freezable):
     name: str
     built: bool
-    dtype_policy: DTypePolicy
     _parent_path: str | None = None
 
     def __init__(self) -> None:
         self._added_weights: list[Variable] = []
         self._added_losses = _CallLosses()
+
+    @property
+    def variable_dtype(self) -> str:
+        raise NotImplementedError
 
     @adaptable_method
     def add_weight(
@@ -107,7 +110,7 @@ class LayerState(Tracker, Freezable):
                 "Pass the name as `name=`."
             )
         shape, initializer, dtype = [*args, *given[len(args) :]]
-        dtype = dtypes.standardize_dtype(dtype or self.dtype_policy.variable_dtype)
+        dtype = dtypes.standardize_dtype(dtype or self.variable_dtype)
         if initializer is None:
             initializer = "glorot_uniform" if dtypes.is_float(dtype) else "zeros"
         variable = Variable(
@@ -160,7 +163,26 @@ class LayerState(Tracker, Freezable):
         """The layers that this one holds directly."""
         return self._tracked(LayerState)  # type: ignore[arg-type]
 
-    def _flatten_layers(self) -> list[Layer]:
+    def _flatten_layers(self, include_self: bool = True, recursive: bool = True) -> list[Layer]:
+        """In Keras's order, on which the files of KerasHub's LoRA rest: deeper ones last first."""
+        found: dict[int, Any] = {id(self): self} if include_self else {}
+        stack = self._inner_layers()[::-1]
+        while stack:
+            if id(layer := stack.pop()) not in found:
+                found[id(layer)] = layer
+                stack += inner_layers(layer) if recursive else ()
+        return list(found.values())
+
+    @Derived
+    def _trainable_variables(self) -> list[Variable]:
+        """Its own, as Keras's libraries read them."""
+        return [x for x in self._own_weights() if is_learnable(x)]
+
+    @Derived
+    def _non_trainable_variables(self) -> list[Variable]:
+        return [x for x in self._own_weights() if not is_learnable(x)]
+
+    def _with_all_inner(self) -> list[Layer]:
         """This layer and all those inside it, depth first, each once."""
         found: dict[int, Any] = {}
         stack: list[Any] = [self]
@@ -180,14 +202,14 @@ class LayerState(Tracker, Freezable):
     @property
     def weights(self) -> list[Variable]:
         """The weights of the layer and of those inside it."""
-        return unique(x for layer in self._flatten_layers() for x in own_weights(layer))
+        return unique(x for layer in self._with_all_inner() for x in own_weights(layer))
 
     @property
     def variables(self) -> list[Variable]:
         """The weights, and the state of seed generators."""
         return unique(
             x
-            for layer in self._flatten_layers()
+            for layer in self._with_all_inner()
             for x in (*own_weights(layer), *(g.state for g in tracked(layer, SeedGenerator)))
         )
 
@@ -209,7 +231,7 @@ class LayerState(Tracker, Freezable):
 
     @property
     def metrics(self) -> list[Metric]:
-        return unique(x for layer in self._flatten_layers() for x in tracked(layer, Metric))
+        return unique(x for layer in self._with_all_inner() for x in tracked(layer, Metric))
 
     @property
     def metrics_variables(self) -> list[Variable]:
@@ -240,15 +262,28 @@ class LayerState(Tracker, Freezable):
         for variable, tensor in zip(variables, tensors):
             variable.assign(tensor)
 
+    def _saved_weights(self) -> list[Variable]:
+        """Its own weights that a file has, in the file's order."""
+        return self._own_weights()
+
+    def _saved_values(self) -> Iterator[Tensor | Variable]:
+        return iter(self._saved_weights())
+
+    def _cleared_by_loading(self) -> list[Variable]:
+        """Weights that become 0, because the saved ones include them."""
+        return []
+
     def save_own_variables(self, store: Any) -> None:
         """Puts the layer's own weights in the dict-like `store`, under "0", "1" and so on."""
-        for number, variable in enumerate(self._own_weights()):
-            store[str(number)] = variable.numpy()
+        for number, value in enumerate(self._saved_values()):
+            store[str(number)] = value.numpy()
 
     def load_own_variables(self, store: Any) -> None:
         """The inverse of `save_own_variables`."""
         values = [store[str(number)] for number in range(len(store.keys()))]
-        self._assign_all(self._own_weights(), values)
+        self._assign_all(self._saved_weights(), values)
+        for variable in self._cleared_by_loading():
+            variable.assign(np.zeros(variable.shape))
 
     def count_params(self) -> int:
         """How many numbers the weights hold."""
@@ -264,7 +299,7 @@ class LayerState(Tracker, Freezable):
             _with_losses[id(self)] = self
 
     def _clear_losses(self) -> None:
-        for layer in self._flatten_layers() if _with_losses else ():
+        for layer in self._with_all_inner() if _with_losses else ():
             added_losses(layer).clear()
             _with_losses.discard(id(layer))
 
@@ -273,7 +308,7 @@ class LayerState(Tracker, Freezable):
         """What the last call added with `add_loss`, and the penalties on trainable weights."""
         added = [
             loss
-            for layer in self._flatten_layers()
+            for layer in self._with_all_inner()
             for trace, loss in added_losses(layer)
             if trace == _current_trace()
         ]

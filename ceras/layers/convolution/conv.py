@@ -6,7 +6,10 @@ from ceras import activations, ops
 from ceras.activations import ActivationLike
 from ceras.common.types import Sizes
 from ceras.constraints import ConstraintLike
+from ceras.graph.shapes import Shape
 from ceras.initializers import InitializerLike
+from ceras.layers.base.derived import Derived
+from ceras.layers.compression.lora import MainWeight, WithLora
 from ceras.layers.convolution.base import BaseConv
 from ceras.layers.core.arguments import as_integer, with_defaults
 from ceras.layers.core.weight_options import WithKernel
@@ -14,7 +17,10 @@ from ceras.regularizers import RegularizerLike
 from ceras.session import Tensor, TensorLike
 
 
-class _Conv(BaseConv, WithKernel):
+class _Conv(BaseConv, WithLora, WithKernel):
+    kernel = MainWeight()
+    _kernel = Derived(lambda self: self._stored)
+
     def __init__(
         self,
         filters: int,
@@ -35,7 +41,9 @@ class _Conv(BaseConv, WithKernel):
         bias_constraint: ConstraintLike | None = None,
         **kwargs: Any,
     ) -> None:
+        lora = kwargs.pop("lora_rank", None), kwargs.pop("lora_alpha", None)
         super().__init__(activity_regularizer=activity_regularizer, **kwargs)
+        self._set_lora_options(*lora)
         self._set_kernel_options(kernel_initializer, kernel_regularizer, kernel_constraint)
         self._set_bias_options(bias_initializer, bias_regularizer, bias_constraint)
         self._set_window(kernel_size, strides, padding, data_format, dilation_rate)
@@ -56,6 +64,10 @@ class _Conv(BaseConv, WithKernel):
         shape = (*self.kernel_size, self._size_of_group(channels, "channels"), self.filters)
         self.kernel = self._add_configured_weight("kernel", shape)
         return self.filters
+
+    def build(self, input_shape: Shape) -> None:
+        super().build(input_shape)
+        self._finish_building()
 
     def convolution_op(self, inputs: TensorLike, kernel: TensorLike) -> Tensor:
         """The convolution alone. A subclass may override it, say to standardise the kernel."""
@@ -93,7 +105,7 @@ class Conv2D(_Conv):
         dilation_rate: The spacing of the window's taps. Above 1, the strides must be 1.
         groups: Splits the channels and the filters into this many independent convolutions.
 
-    The other arguments are those of `Dense`. The kernel's shape is
+    The other arguments, LoRA's too, are those of `Dense`. The kernel's shape is
     `(*kernel_size, channels / groups, filters)`.
 
     Shapes: `(batch, height, width, channels)` to `(batch, new_height, new_width, filters)`.

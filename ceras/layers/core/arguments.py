@@ -49,19 +49,6 @@ def as_choice(name: str, value: object, choices: tuple[str, ...]) -> str:
     return value.lower()
 
 
-def refuse_compression(
-    layer: object, lora_rank: object, lora_alpha: object, quantization_config: object
-) -> None:
-    """Accepts Keras's arguments for LoRA and quantisation at their defaults alone."""
-    names = ("lora_rank", "lora_alpha", "quantization_config")
-    for name, value in zip(names, (lora_rank, lora_alpha, quantization_config)):
-        if value is not None:
-            raise ValueError(
-                f"ceras has neither LoRA nor quantisation, but {type(layer).__name__} got "
-                f"{name}={value!r}. Remove the argument."
-            )
-
-
 def with_defaults(**defaults: object) -> Callable[[Class], Class]:
     """Gives a class its base's constructor with other defaults, such as `(1, 1)` for `1`."""
 

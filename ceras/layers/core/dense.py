@@ -8,20 +8,25 @@ from ceras.common import dtypes
 from ceras.constraints import ConstraintLike
 from ceras.graph.shapes import Shape
 from ceras.initializers import InitializerLike
+from ceras.layers.base.derived import Derived
 from ceras.layers.base.input_spec import InputSpec
+from ceras.layers.compression.axes import Equation
+from ceras.layers.compression.encodings import Layout
+from ceras.layers.compression.lora import MainWeight
+from ceras.layers.compression.quantizable import Quantizable
 from ceras.layers.core.arguments import (
     as_integer,
     as_number,
-    refuse_compression,
 )
 from ceras.layers.core.families import known_sizes
 from ceras.layers.core.weight_options import WithBias, WithKernel
+from ceras.quantizers import QuantizationConfig
 from ceras.regularizers import RegularizerLike
 from ceras.session import Tensor
 from ceras.session.scopes import changed_context
 
 
-class Dense(WithKernel, WithBias):
+class Dense(Quantizable, WithKernel, WithBias):
     """`activation(inputs @ kernel + bias)`, over the last axis.
 
     Args:
@@ -35,10 +40,15 @@ class Dense(WithKernel, WithBias):
         activity_regularizer: A penalty on the output.
         kernel_constraint: Applied to the kernel after each update.
         bias_constraint: Applied to the bias after each update.
-        lora_rank, lora_alpha, quantization_config: Must be None.
+        lora_rank: If given, the layer is built with `enable_lora`.
+        lora_alpha: As in `enable_lora`.
+        quantization_config: The settings for a quantised `dtype`, which `quantize` records.
 
     Shapes: `(batch, ..., features)` to `(batch, ..., units)`.
     """
+
+    kernel = MainWeight()
+    _kernel = Derived(lambda self: self._stored)
 
     def __init__(
         self,
@@ -54,14 +64,13 @@ class Dense(WithKernel, WithBias):
         bias_constraint: ConstraintLike | None = None,
         lora_rank: int | None = None,
         lora_alpha: float | None = None,
-        quantization_config: object = None,
+        quantization_config: QuantizationConfig | None = None,
         **kwargs: Any,
     ) -> None:
         super().__init__(activity_regularizer=activity_regularizer, **kwargs)
         self._set_kernel_options(kernel_initializer, kernel_regularizer, kernel_constraint)
         self._set_bias_options(bias_initializer, bias_regularizer, bias_constraint)
-        refuse_compression(self, lora_rank, lora_alpha, quantization_config)
-        self.lora_rank = self.lora_alpha = self.quantization_config = None
+        self._set_compression(lora_rank, lora_alpha, quantization_config)
         self.units = as_integer("units", units)
         self.activation = activations.get(activation)
         self.use_bias = use_bias
@@ -70,12 +79,13 @@ class Dense(WithKernel, WithBias):
 
     def build(self, input_shape: Shape) -> None:
         (features,) = known_sizes(input_shape, -1)
-        self.kernel = self._add_configured_weight("kernel", (features, self.units))
+        self._add_quantizable("kernel", Layout((features, self.units), "io", "o"))
         self.bias = self._add_configured_weight("bias", (self.units,)) if self.use_bias else None
         self.input_spec = InputSpec(min_ndim=2, axes={-1: features})
+        self._finish_building()
 
     def _project(self, inputs: Tensor) -> Tensor:
-        return ops.matmul(inputs, self.kernel)
+        return self._product(Equation.of_matmul(ops.ndim(inputs)), inputs)
 
     def call(self, inputs: Tensor) -> Tensor:
         outputs = self._project(inputs)
@@ -114,6 +124,9 @@ class TernaryDense(Dense):
         self._set_kernel_options(kernel_initializer, kernel_regularizer, kernel_constraint)
         self._set_bias_options(bias_initializer, bias_regularizer, bias_constraint)
         self.threshold = None if threshold is None else as_number("threshold", threshold)
+
+    def _can_quantize(self, type_check: bool) -> bool:
+        return False
 
     def _project(self, inputs: Tensor) -> Tensor:
         with changed_context(compute_dtype=None):

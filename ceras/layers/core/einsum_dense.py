@@ -11,9 +11,14 @@ from ceras.common.types import ShapeLike
 from ceras.constraints import ConstraintLike
 from ceras.graph.shapes import Shape
 from ceras.initializers import InitializerLike
+from ceras.layers.base.derived import Derived
 from ceras.layers.base.input_spec import InputSpec
-from ceras.layers.core.arguments import refuse_compression
+from ceras.layers.compression.axes import Equation, spare_letters
+from ceras.layers.compression.encodings import Layout
+from ceras.layers.compression.lora import MainWeight
+from ceras.layers.compression.quantizable import Quantizable
 from ceras.layers.core.weight_options import WithBias, WithKernel
+from ceras.quantizers import QuantizationConfig
 from ceras.regularizers import RegularizerLike
 from ceras.session import Tensor
 
@@ -24,7 +29,7 @@ _EQUATION = re.compile(
 )
 
 
-class EinsumDense(WithKernel, WithBias):
+class EinsumDense(Quantizable, WithKernel, WithBias):
     """`activation(einsum(equation, inputs, kernel) + bias)`.
 
     Args:
@@ -36,6 +41,9 @@ class EinsumDense(WithKernel, WithBias):
 
     The other arguments are those of `Dense`.
     """
+
+    kernel = MainWeight()
+    _kernel = Derived(lambda self: self._stored)
 
     def __init__(
         self,
@@ -51,14 +59,13 @@ class EinsumDense(WithKernel, WithBias):
         bias_constraint: ConstraintLike | None = None,
         lora_rank: int | None = None,
         lora_alpha: float | None = None,
-        quantization_config: object = None,
+        quantization_config: QuantizationConfig | None = None,
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
         self._set_kernel_options(kernel_initializer, kernel_regularizer, kernel_constraint)
         self._set_bias_options(bias_initializer, bias_regularizer, bias_constraint)
-        refuse_compression(self, lora_rank, lora_alpha, quantization_config)
-        self.lora_rank = self.lora_alpha = self.quantization_config = None
+        self._set_compression(lora_rank, lora_alpha, quantization_config)
         self.equation, self.bias_axes = equation, bias_axes
         self.output_shape = (
             tuple(output_shape) if isinstance(output_shape, Sized) else (output_shape,)
@@ -121,13 +128,18 @@ class EinsumDense(WithKernel, WithBias):
         initializer.output_axes = [axis for axis, kept in enumerate(is_kept) if kept]
         return initializer
 
+    def _equation_for(self, rank: int) -> Equation:
+        """With letters in the place of `...`."""
+        lead, inputs, trail, kernel, output = self._letters.values()
+        elided = spare_letters(self.equation, rank - len(inputs))
+        before, after = elided * bool(lead), elided * bool(trail)
+        return Equation(before + inputs + after, kernel, before + output + after)
+
     def build(self, input_shape: Shape) -> None:
         sizes = self._sizes_by_letter(input_shape)
-        self.kernel = self._add_configured_weight(
-            "kernel",
-            [sizes.get(letter) for letter in self._letters["kernel"]],
-            initializer=self._initializer_with_fans(),
-        )
+        equation = self._equation_for(len(input_shape))
+        layout = Layout(tuple(map(sizes.get, equation.weight)), equation.weight, equation.outputs)
+        self._add_quantizable("kernel", layout, self._initializer_with_fans())
         self.bias = None
         if self.bias_axes:
             output = self._letters["output"]
@@ -137,8 +149,9 @@ class EinsumDense(WithKernel, WithBias):
                 shape += [1] * (len(input_shape) - len(self._letters["input"]))
             self.bias = self._add_configured_weight("bias", shape)
         self.input_spec = InputSpec(ndim=len(input_shape))
+        self._finish_building()
 
     def call(self, inputs: Tensor) -> Tensor:
-        outputs = ops.einsum(self.equation, inputs, self.kernel)
+        outputs = self._product(self._equation_for(ops.ndim(inputs)), inputs)
         outputs = outputs if self.bias is None else outputs + self.bias
         return outputs if self.activation is None else self.activation(outputs)

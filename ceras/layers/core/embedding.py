@@ -6,18 +6,24 @@ from ceras import constraints, initializers, ops, regularizers
 from ceras.common.dtypes import standardize_dtype
 from ceras.common.types import DTypeLike
 from ceras.constraints import ConstraintLike
-from ceras.graph import indexing
+from ceras.graph import indexing, views
+from ceras.graph.node import Node
 from ceras.graph.shapes import Shape
 from ceras.initializers import InitializerLike
-from ceras.layers.base.layer import Layer
-from ceras.layers.core.arguments import as_integer, refuse_compression
+from ceras.layers.base.derived import Derived
+from ceras.layers.compression.axes import Equation
+from ceras.layers.compression.encodings import Layout
+from ceras.layers.compression.lora import MainWeight
+from ceras.layers.compression.quantizable import Quantizable
+from ceras.layers.core.arguments import as_integer
+from ceras.quantizers import QuantizationConfig
 from ceras.regularizers import RegularizerLike
 from ceras.session import Tensor, TensorLike, as_ids, as_node
 from ceras.session.engine import check_ids
 from ceras.session.scopes import changed_context
 
 
-class Embedding(Layer):
+class Embedding(Quantizable):
     """Looks up a learned vector for each id. An id outside the table is an error.
 
     Args:
@@ -28,13 +34,17 @@ class Embedding(Layer):
         embeddings_constraint: Applied to the table after each update.
         mask_zero: Whether id 0 is padding, which later layers and the loss skip.
         weights: The table's first value, alone or in a list.
-        lora_rank, lora_alpha, quantization_config: Must be None.
+        lora_rank: If given, the layer is built with `enable_lora`.
+        lora_alpha: As in `enable_lora`.
+        quantization_config: The settings for a quantised `dtype`, which `quantize` records.
         **kwargs: `input_length=n` is an older spelling of `input_shape=(n,)`.
 
     Shapes: `(batch, ...)` to `(batch, ..., output_dim)`. Float ids are cut towards zero.
     """
 
-    _unsaved_arguments = ("weights",)
+    _unsaved_arguments, _role = ("weights",), "embeddings"
+    embeddings = MainWeight()
+    _embeddings = Derived(lambda self: self._stored)
 
     def __init__(
         self,
@@ -47,7 +57,7 @@ class Embedding(Layer):
         weights: TensorLike | None = None,
         lora_rank: int | None = None,
         lora_alpha: float | None = None,
-        quantization_config: object = None,
+        quantization_config: QuantizationConfig | None = None,
         **kwargs: Any,
     ) -> None:
         if (length := kwargs.pop("input_length", None)) is not None:
@@ -56,8 +66,7 @@ class Embedding(Layer):
         self.embeddings_initializer = initializers.get(embeddings_initializer)
         self.embeddings_regularizer = regularizers.get(embeddings_regularizer)
         self.embeddings_constraint = constraints.get(embeddings_constraint)
-        refuse_compression(self, lora_rank, lora_alpha, quantization_config)
-        self.lora_rank = self.lora_alpha = self.quantization_config = None
+        self._set_compression(lora_rank, lora_alpha, quantization_config)
         self.input_dim = as_integer("input_dim", input_dim)
         self.output_dim = as_integer("output_dim", output_dim)
         self.mask_zero = self.supports_masking = mask_zero
@@ -66,12 +75,31 @@ class Embedding(Layer):
             self.build(None)
             if isinstance(weights, (list, tuple)) and len(weights) == 1:
                 weights = weights[0]
-            self.set_weights([weights])
+            self._assign_all([self._stored], [weights])
 
     def build(self, input_shape: Shape | None = None) -> None:
         if not self.built:
-            shape = (self.input_dim, self.output_dim)
-            self.embeddings = self._add_configured_weight("embeddings", shape)
+            self._add_tables()
+            self._finish_building()
+
+    def _add_tables(self) -> None:
+        layout = Layout((self.input_dim, self.output_dim), "oi", "o", is_table=True)
+        self._add_quantizable("embeddings", layout)
+
+    def _rows(self, ids: Node) -> Tensor:
+        def picked(table: TensorLike, at: Node = ids) -> Tensor:
+            return Tensor(indexing.take(as_node(table), at, 0))
+
+        if self._encodings:
+            parts = [picked(x, views.reshape(ids, (-1,))) for x in self._parts("embeddings")]
+            rows = self._encodings["embeddings"].decoded(parts, self.variable_dtype)
+            rows = ops.reshape(rows, (*ids.shape, self.output_dim))
+        else:
+            rows = picked(self._stored if self._factors else self.embeddings)
+        if not self._factors:
+            return rows
+        a, b = self._scaled_factors(rows.dtype)
+        return rows + ops.matmul(picked(a), b)
 
     def call(self, inputs: Tensor) -> Tensor:
         ids = as_ids(inputs)
@@ -82,8 +110,8 @@ class Embedding(Layer):
         check_ids(ids, self.input_dim, "The embedding id", advice)
         # Casting the rows that were picked costs less than casting the table.
         with changed_context(compute_dtype=None):
-            rows = indexing.take(as_node(self.embeddings), ids, 0)
-        return ops.cast(Tensor(rows), self.compute_dtype)
+            rows = self._rows(ids)
+        return ops.cast(rows, self.compute_dtype)
 
     def compute_mask(self, inputs: Tensor, mask: Tensor | None = None) -> Tensor | None:
         return ops.not_equal(inputs, 0) if self.mask_zero else None
@@ -114,29 +142,32 @@ class ReversibleEmbedding(Embedding):
         **kwargs: Any,
     ) -> None:
         self.tie_weights = tie_weights  # `weights=` builds the layer in the constructor below.
-        options = (embeddings_initializer, embeddings_regularizer, embeddings_constraint)
-        super().__init__(input_dim, output_dim, *options, mask_zero, **kwargs)
+        super().__init__(
+            input_dim,
+            output_dim,
+            embeddings_initializer=embeddings_initializer,
+            embeddings_regularizer=embeddings_regularizer,
+            embeddings_constraint=embeddings_constraint,
+            mask_zero=mask_zero,
+            **kwargs,
+        )
         self.reverse_dtype = None if reverse_dtype is None else standardize_dtype(reverse_dtype)
         self.logit_soft_cap = logit_soft_cap
 
-    def build(self, input_shape: Shape | None = None) -> None:
-        needs_second_table = not (self.built or self.tie_weights)
-        super().build(input_shape)
-        if needs_second_table:
-            self.reverse_embeddings = self.add_weight(
-                shape=(self.output_dim, self.input_dim),
-                initializer=self.embeddings_initializer,
-                name="reverse_embeddings",
-            )
+    def _add_tables(self) -> None:
+        super()._add_tables()
+        if not self.tie_weights:
+            layout = Layout((self.output_dim, self.input_dim), "io", "o", packed_axis=0)
+            self._add_quantizable("reverse_embeddings", layout, self.embeddings_initializer)
 
     def call(self, inputs: Tensor, reverse: bool = False) -> Tensor:
         if not reverse:
             vectors = super().call(inputs)
             vectors._keras_mask = super().compute_mask(inputs)
             return vectors
-        kernel = self.embeddings.T if self.tie_weights else self.reverse_embeddings
-        dtype = self.reverse_dtype or self.compute_dtype
-        logits = ops.matmul(ops.cast(inputs, dtype), ops.cast(kernel, dtype))
+        name, letters = ("embeddings", "oi") if self.tie_weights else ("reverse_embeddings", "io")
+        equation = Equation.of_matmul(ops.ndim(inputs), letters)
+        logits = self._product(equation, inputs, name, self.reverse_dtype or self.compute_dtype)
         cap = self.logit_soft_cap
         return logits if cap is None else cap * ops.tanh(logits / cap)
 

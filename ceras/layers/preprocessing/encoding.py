@@ -72,7 +72,9 @@ class CategoryEncoding(Layer):
         super().__init__(**kwargs)
         self.num_tokens = as_integer("num_tokens", num_tokens)
         self.output_mode, self.sparse = as_output_mode(output_mode, sparse, VECTOR_MODES), False
-        self._converts_inputs = False  # Half precision cannot hold large ids that come as floats.
+        self._convert_input_args = (
+            False  # Half precision cannot hold large ids that come as floats.
+        )
 
     def call(self, inputs: TensorLike, count_weights: TensorLike | None = None) -> Tensor:
         if count_weights is not None and self.output_mode != "count":
@@ -134,7 +136,7 @@ class Discretization(Layer):
         self.num_bins = None if num_bins is None else as_integer("num_bins", num_bins)
         self.epsilon = as_number("epsilon", epsilon, 1e-7, 1)
         self.output_mode = as_output_mode(output_mode, sparse, ("int", *VECTOR_MODES))
-        self.sparse = self._converts_inputs = False
+        self.sparse = self._convert_input_args = False
         self._revision = Revision()
         self.bin_boundaries = bin_boundaries
 

@@ -29,7 +29,7 @@ class HostLayer(Layer):
     For a compiled step, `training.host_inputs` calls `encode_on_host` beforehand.
     """
 
-    _converts_inputs = False
+    _convert_input_args = False
     _reads_on_host = True
 
     def _encode(self, array: np.ndarray) -> np.ndarray:

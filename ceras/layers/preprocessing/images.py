@@ -19,11 +19,11 @@ class ImageLayer(Layer):
     """Takes an image, a batch of them, or a dict of `"images"` and `"segmentation_masks"`."""
 
     def __init__(
-        self, data_format: str | None = None, bounding_box_format: None = None, **kwargs: Any
+        self, data_format: str | None = None, bounding_box_format: str | None = None, **kwargs: Any
     ) -> None:
-        if bounding_box_format is not None:
-            raise ValueError("ceras does not move bounding boxes. Remove `bounding_box_format`.")
         super().__init__(**kwargs)
+        self.bounding_box_format = bounding_box_format
+        """It says nothing of images. A call with boxes is refused."""
         self.data_format = standardize_data_format(data_format)
 
     def _change(self, images: Tensor, is_mask: bool) -> Tensor:
@@ -52,9 +52,12 @@ class ImageLayer(Layer):
 
     def get_config(self) -> Config:
         config = super().get_config()
-        return (
-            config if self._is_configured_by_call() else config | {"data_format": self.data_format}
+        if self._is_configured_by_call():
+            return config
+        boxes = (
+            {"bounding_box_format": self.bounding_box_format} if self.bounding_box_format else {}
         )
+        return config | {"data_format": self.data_format} | boxes
 
 
 def fitted(images: Tensor, height: int, width: int, is_mask: bool) -> Tensor:

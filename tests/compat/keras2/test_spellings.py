@@ -36,6 +36,15 @@ class Batches(ceras.utils.Sequence):
         return X[4 * index : 4 * index + 4], Y[4 * index : 4 * index + 4]
 
 
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("optimizer", ["adam", "sgd", "rmsprop", "adagrad", "adafactor", "lion"])
+def test_the_calls_that_ceras_makes_itself_draw_no_warning(keras, optimizer):
+    table = layers.ReversibleEmbedding(2, 3)
+    model = ceras.Sequential([ceras.Input((1,)), table, layers.Flatten(), layers.Dense(1)])
+    model.compile(optimizer, "mse")
+    assert model.fit(Y, Y, verbose=0).history["loss"][0] > 0
+
+
 def test_each_spelling_warns_once_at_the_users_line(keras):
     with warnings.catch_warnings(record=True) as seen:
         warnings.simplefilter("always")

@@ -337,8 +337,3 @@ def test_a_trainable_that_is_no_boolean_is_warned_of(flag, meaning):
     with pytest.warns(UserWarning, match=f"trainable={flag!r} as {meaning}") as caught:
         assert ceras.layers.Dense(1, trainable=flag).trainable is meaning
     assert caught[0].filename == __file__
-
-
-def test_lora_is_named_as_absent():
-    with pytest.raises(AttributeError, match=r"Keras has `Dense\.enable_lora`"):
-        ceras.layers.Dense(3).enable_lora(2)

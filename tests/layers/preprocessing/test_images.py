@@ -44,7 +44,16 @@ def test_masks_in_a_dict_keep_their_classes():
         (Case("Resizing", (7, 9), 4, 4), "channel axis"),
         (Case("Resizing", IMAGES, 4, 4, "box"), "interpolation"),
         (Case("CenterCrop", IMAGES, 0, 4), "height"),
-        (Case("CenterCrop", IMAGES, 4, 4, bounding_box_format="xyxy"), "bounding boxes"),
+        (
+            Case(
+                "CenterCrop",
+                {"images": IMAGES, "bounding_boxes": IMAGES},
+                4,
+                4,
+                bounding_box_format="xyxy",
+            ),
+            "does not move",
+        ),
         (Case("CenterCrop", {"pixels": np.ones(IMAGES)}, 4, 4), 'needs "images"'),
     ]
 )

@@ -177,10 +177,6 @@ KEYWORDS: dict[str, Mapping[str, Rule]] = {
         "use_legacy_format": Refused("Remove it: `deserialize` reads the present format.", False)
     },
     DESERIALIZE: {"use_legacy_format": NoEffect()},
-    "saving.deserialize_keras_object utils.deserialize_keras_object": {
-        "module_objects": Refused("Put them in `custom_objects`.", None),
-        "printable_module_name": NoEffect(),
-    },
     FROM_CONFIG: {"custom_objects": Served(adapters.from_config)},
     each(
         "initializers.{}.__call__",

@@ -1,0 +1,1 @@
+"""Low-rank adaptation and quantisation of a layer's main weight."""

@@ -1,0 +1,65 @@
+"""Storing weights in 8 or 4 bits. `Model.quantize` is the usual way in."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from ceras.common import configs, registry
+from ceras.common.types import Config
+from ceras.quantizers.modes import (
+    Int4QuantizationConfig,
+    Int8QuantizationConfig,
+    QuantizationConfig,
+)
+from ceras.quantizers.packing import pack_int4, unpack_int4
+from ceras.quantizers.report import QuantizationReport
+from ceras.quantizers.rounding import (
+    AbsMaxQuantizer,
+    Quantizer,
+    abs_max_quantize,
+    abs_max_quantize_grouped_with_zero_point,
+)
+
+__all__ = [
+    "AbsMaxQuantizer",
+    "Int4QuantizationConfig",
+    "Int8QuantizationConfig",
+    "QuantizationConfig",
+    "QuantizationReport",
+    "Quantizer",
+    "abs_max_quantize",
+    "abs_max_quantize_grouped_with_zero_point",
+    "deserialize",
+    "get",
+    "pack_int4",
+    "serialize",
+    "unpack_int4",
+]
+
+
+def get(identifier: Quantizer | str | Config | None, **kwargs: object) -> Any:
+    """The quantizer for a name, a config or a class, whose constructor gets `kwargs`."""
+    found = registry.lookup(identifier, "quantizers") if isinstance(identifier, str) else identifier
+    if isinstance(found, type):
+        return found(**kwargs)
+    if kwargs:
+        raise ValueError(f"{list(kwargs)} need a quantizer's name or class. Leave them out.")
+    return configs.resolve_callable(found, "quantizers", "a quantizer")
+
+
+def serialize(quantizer: Quantizer | None) -> Any:
+    """The config that `deserialize` turns back into the quantizer."""
+    return configs.serialize(quantizer)
+
+
+def deserialize(config: Config | str, custom_objects: Mapping[str, Any] | None = None) -> Any:
+    """The quantizer for a config or a name."""
+    with registry.CustomObjectScope(custom_objects):
+        return get(config)
+
+
+_CLASSES = AbsMaxQuantizer, Quantizer, Int4QuantizationConfig, Int8QuantizationConfig
+registry.register(
+    "quantizers",
+    {x.__name__: x for x in (*_CLASSES, QuantizationConfig)}
+    | {"abs_max_quantizer": AbsMaxQuantizer, "quantizer": Quantizer},
+)
