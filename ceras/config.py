@@ -19,11 +19,13 @@ from ceras.mixed_precision import dtype_policy, set_dtype_policy
 
 __all__ = [
     "backend",
+    "disable_flash_attention",
     "disable_interactive_logging",
     "disable_tf32",
     "disable_traceback_filtering",
     "disable_tuning",
     "dtype_policy",
+    "enable_flash_attention",
     "enable_interactive_logging",
     "enable_tf32",
     "enable_tuning",
@@ -31,6 +33,7 @@ __all__ = [
     "epsilon",
     "floatx",
     "image_data_format",
+    "is_flash_attention_enabled",
     "is_interactive_logging_enabled",
     "is_tf32_enabled",
     "is_traceback_filtering_enabled",
@@ -54,6 +57,21 @@ def disable_tf32() -> None:
 def is_tf32_enabled() -> bool:
     """Whether large products may use TF32 where the GPU has it."""
     return settings.tf32
+
+
+def enable_flash_attention() -> None:
+    """Lets attention use its fused kernels where they apply. The default."""
+    settings.flash_attention = None
+
+
+def disable_flash_attention() -> None:
+    """Makes `flash_attention=False` the default of layers created, and ops called, from now on."""
+    settings.flash_attention = False
+
+
+def is_flash_attention_enabled() -> bool | None:
+    """As in Keras: None while fused kernels are used where they apply, and otherwise False."""
+    return settings.flash_attention
 
 
 def enable_tuning() -> None:

@@ -27,7 +27,9 @@ SHARED_WITH_KERAS = {
     *("_accumulators", "_average_gradients", "_linears", "_momentums", "_u_product"),
     *("_velocities", "_velocity_hats", "_kernel", "_embeddings", "_post_quantize"),
     *("_convert_input_args", "_non_trainable_variables", "_use_bias", "_dropout"),
-    *("_build_attention", "_get_common_kwargs_for_sublayer"),
+    *("_build_attention", "_get_common_kwargs_for_sublayer", "_activity_regularizer"),
+    *("_kernel_initializer", "_kernel_regularizer", "_kernel_constraint"),
+    *("_bias_initializer", "_bias_regularizer", "_bias_constraint"),
 }
 """Code that uses one of these means Keras's attribute, so it gets ceras's."""
 

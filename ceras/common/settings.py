@@ -20,6 +20,8 @@ class Settings:
     """Whether progress goes to standard output, rather than to a logger."""
     epsilon: float = 1e-7
     image_data_format: str = "channels_last"
+    flash_attention: bool | None = None
+    """For attention that is given no `flash_attention` of its own."""
     safe_mode: bool = True
     """Whether loading refuses the bytecode of a `Lambda` layer."""
 
@@ -30,6 +32,10 @@ class Settings:
 
 
 settings = Settings()
+
+
+def flash_attention_or_default(given: bool | None) -> bool | None:
+    return settings.flash_attention if given is None else given
 
 
 def standardize_data_format(data_format: str | None) -> str:

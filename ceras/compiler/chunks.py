@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
-from ceras.compiler.products import stored, thin_product
+from ceras.compiler.products import as_reduction, stored
 from ceras.compiler.scans import OpenScan
 from ceras.graph import views
 from ceras.graph.elementwise import apply
@@ -154,7 +154,7 @@ def outputs_of_a_chunk(
             inputs = [rebuilt.get(x, x) if x in shared else chunk_of(x) for x in node.inputs]
             if node.is_a(Matmul) and not target.is_cpu:
                 a, b = inputs
-                rebuilt[node] = thin_product(a, stored(b) if b.is_a(Permute) else b)
+                rebuilt[node] = as_reduction(a, stored(b) if b.is_a(Permute) else b)
             else:
                 primitive: Any = node.primitive
                 if "shape" in primitive.size_fields:

@@ -5,14 +5,17 @@ import math
 from functools import partial
 
 from ceras.compiler.decoding import Layout, decoded, is_encoded
+from ceras.compiler.roots import loaded_for
 from ceras.graph import views
 from ceras.graph.casts import cast
 from ceras.graph.elementwise import add, mul
 from ceras.graph.node import Kind, Node
 from ceras.graph.reductions import reduce
 from ceras.graph.sizes import is_multiple, is_named, typical
-from ceras.kernels import register_product, warp_group_product
+from ceras.kernels import local_product, register_product, thin_product, warp_group_product
+from ceras.kernels.group import Domain, Group
 from ceras.kernels.kernel import product_family
+from ceras.kernels.operands import Operand
 from ceras.kernels.primitives import Panels, Store, TiledProduct, Tiling
 from ceras.kernels.ptx import TF32_FACTOR
 from ceras.kernels.target import Target, ceil_div
@@ -24,7 +27,7 @@ from ceras.kernels.warp_group_stages import LINE_FLOATS
 _TILES_WORTH_PACKING = 8
 _LEAST_PACKED = 1 << 17
 _LEAST_TUNED = 1 << 22
-_LEAST_THIN = 1 << 16
+_LEAST_STREAMED = 1 << 16
 
 
 def stored(node: Node) -> Node:
@@ -154,26 +157,38 @@ def product(target: Target, a: Node, b: Node, row_run: int = 0, run: int = 1) ->
     return ways[target.fastest([a, b], ways)]
 
 
-def thin_product(a: Node, b: Node) -> Node:
+def as_reduction(a: Node, b: Node) -> Node:
     """As a reduction, for so few rows that they cannot fill a tile."""
     dtype = "float32" if a.dtype in ("float16", "bfloat16") else a.dtype
     rows, columns = views.reshape(a, (*a.shape, 1)), views.reshape(b, (b.shape[0], 1, *b.shape[1:]))
     return cast(reduce("add", mul(cast(rows, dtype), cast(columns, dtype)), 2), a.dtype)
 
 
-def _transposed_matrix(b: Node) -> Node | None:
-    """What lies in memory, if `b` is one matrix with its axes swapped."""
-    view = views.unshaped(b)
-    is_swap = view.is_a(views.Permute) and not _is_row_major(view) and _is_row_major(view.inputs[0])
-    is_matrix = b.shape == (1, *(size for size in view.shape if size != 1))
-    return view.inputs[0] if is_swap and is_matrix else None
+def _lies_along_depth(b: Node) -> bool:
+    loaded = Group(Domain(b.size, 1, 1), inputs=dict.fromkeys(loaded_for(b)))
+    return Operand(loaded, b, 1).is_deep
+
+
+def _streamed(target: Target, a: Node, b: Node) -> Node | None:
+    """A few rows against a matrix that is large, or that would have to be copied."""
+    is_worthwhile = typical(b.size) >= _LEAST_STREAMED or not _is_row_major(b)
+    is_alone = target.is_cpu and not (target.is_in_loop or target.is_one_group)
+    if not (is_alone and is_worthwhile and a.dtype == "float32" and target.vector_width > 1):
+        return None
+    shape = *a.shape, b.shape[2]
+    if not (tiling := thin_product.tiling(target, shape, _lies_along_depth(b))):
+        return None
+    return sum_of_splits(TiledProduct(tiling, b.shape[2])(a, b))
 
 
 def matmul(target: Target, a: Node, b: Node) -> Node:
-    """One row against a large transposed matrix, as in a decoder's last layer, needs no copy."""
-    is_thin = typical(a.shape[1]) == 1 and typical(b.size) >= _LEAST_THIN and a.dtype == "float32"
-    if not (target.is_cpu and is_thin) or is_encoded(b) or not (matrix := _transposed_matrix(b)):
+    """With few rows, even weights that take long to unpack are decoded as they are loaded."""
+    if typical(a.shape[1]) > thin_product.MOST_ROWS:
         return product(target, a, b)
-    (_, rows, depth), columns = a.shape, b.shape[2]
-    row = views.reshape(stored(a), (1, rows, 1, depth))
-    return reduce("add", mul(row, views.reshape(matrix, (1, 1, columns, depth))), 3)
+    loaded = decoded(b, _as_it_is, _as_it_is) if is_encoded(b, or_packed=True) else b
+    if target.is_cpu:
+        return _streamed(target, a, loaded) or product(target, a, b)
+    is_packed = loaded is not b and not is_encoded(b)
+    shape = *a.shape, b.shape[2]
+    is_staged = product_family(target, a.dtype, shape) is local_product
+    return product(target, a, loaded if is_packed and is_staged else b)

@@ -46,7 +46,7 @@ def _repetition(node: Node) -> Access:
     return Domain(*map(math.prod, (node.shape[:first], node.shape[first:stop], node.shape[stop:])))
 
 
-def _loaded_for(operand: Node) -> Iterator[Node]:
+def loaded_for(operand: Node) -> Iterator[Node]:
     """The buffers that a product reads for an operand."""
     if not operand.is_a(Decode):
         yield behind_views(operand)
@@ -62,7 +62,7 @@ def _forced_roots(nodes: list[Node]) -> set[Node]:
     forced = {node for node in nodes if node.kind not in _INLINABLE}
     for node in list(forced):
         if node.kind is Kind.PRODUCT:
-            forced.update(source for operand in node.inputs for source in _loaded_for(operand))
+            forced.update(source for operand in node.inputs for source in loaded_for(operand))
         elif node.dtype == SEVERAL:
             forced.update(map(unshaped, node.inputs))
     return forced

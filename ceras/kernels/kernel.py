@@ -19,6 +19,7 @@ from ceras.kernels import (
     scatter,
     serial,
     tensor_product,
+    thin_product,
     warp_group_product,
 )
 from ceras.kernels.group import Group
@@ -92,6 +93,8 @@ def product_family(target: Target, dtype: str, shape: tuple[int, ...]) -> Module
 def _family_of(target: Target, product: Node) -> ModuleType:
     if tiled_product(product).tiling.warp_groups:
         return warp_group_product
+    if tiled_product(product).tiling.walk:
+        return thin_product
     a = product.inputs[0]
     return product_family(target, a.dtype, (*a.shape, product.shape[3]))
 

@@ -75,6 +75,15 @@ class Operand:
         value = source.formulas.load(pointer, source.text(index), node.dtype, width, True)
         source.line(f"{register} = {' && '.join(tests) or '1'} ? {value} : 0;")
 
+    def prefetch(self, source: Source, at: tuple[Index, Index, Index], ahead: int) -> None:
+        """Asks a CPU for what is stored so many elements after this one. It need not exist."""
+        stored, index, _ = self.address(*at)
+        pointer = source.pointer(self.group.inputs[stored], stored.dtype)
+        # OpenCL's own `prefetch` does nothing on PoCL, and is slow on Intel's runtime.
+        source.line(
+            f"__builtin_prefetch({pointer} + ({source.text(index)}) + {source.number(ahead)});"
+        )
+
     def has_vectors(self, width: int) -> bool:
         """Whether each `width` of the nearer neighbours are aligned, and all or none exist."""
         batch, any_one = variable("batch", self.node.shape[0]), variable("any", 2**30)

@@ -24,6 +24,8 @@ class Tiling(NamedTuple):
     """Each split sums its own part of the depth."""
     warp_groups: int = 0
     """How many share the tile, if it is for `wgmma`."""
+    walk: str = ""
+    """If it is for a CPU's thin product: whether that runs along the `depth` or the `columns`."""
 
 
 @dataclass(frozen=True)

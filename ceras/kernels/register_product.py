@@ -80,12 +80,8 @@ def tilings(
 
 def _prefetch(source: Source, operand: Operand, at: tuple[Index, Index, Index], steps: int) -> None:
     """Each step of a transposed operand is in another page, which no processor foresees."""
-    stored, index, _ = operand.address(*at)
     start, later = (operand.address(ZERO, ZERO, ZERO + n)[1].offset for n in (0, steps))
-    pointer = source.pointer(operand.group.inputs[stored], stored.dtype)
-    # OpenCL's own `prefetch` does nothing on PoCL, and is slow on Intel's runtime.
-    address = f"{pointer} + ({source.text(index)}) + {source.number(later - start)}"
-    source.line(f"__builtin_prefetch({address});")
+    operand.prefetch(source, at, later - start)
 
 
 def product_part(target: Target, group: Group) -> Part:

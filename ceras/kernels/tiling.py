@@ -61,7 +61,6 @@ def _cheapest(
     for tile, splits in best[:_MOST_TILES]:
         stages = ceil_div(depth, tiles[tile].depth)
         for count in (splits, 2 * splits, ceil_div(splits, 2)):
-            found.append(
-                Tiling(tile[0], tile[1], ceil_div(stages, ceil_div(stages, count)), *tile[2:])
-            )
+            even = ceil_div(stages, ceil_div(stages, count))
+            found.append(Tiling(tile[0], tile[1], even, tile[2] if len(tile) > 2 else 0))
     return tuple(dict.fromkeys(found))

@@ -87,7 +87,7 @@ def product_part(target: Target, group: Group) -> Part:
     node = group.members[0]
     splits, batches, rows, columns = node.shape
     product_of = tiled_product(node)
-    height, breadth, _, warp_groups = product_of.tiling
+    height, breadth, _, warp_groups, _ = product_of.tiling
     layout = height, breadth, (pitch := breadth + 4)
     # Only the second operand can be prepared, so the two may have to swap their roles.
     if is_swapped := product_of.prepared == 0:

@@ -29,10 +29,12 @@ def pack_int4(arr: TensorLike, axis: int = 0, dtype: str = "int8") -> tuple[Tens
 
 
 def nibbles(packed: Tensor, axis: int) -> Tensor:
-    """With a new axis of two, at `axis`: the low bits and the high bits."""
-    axis = normalize_axis(axis, packed.ndim + 1)
-    shifts = np.array([4, 0], packed.dtype).reshape(2, *[1] * (packed.ndim - axis))
-    return ops.right_shift(ops.left_shift(ops.expand_dims(packed, axis), shifts), 4)
+    """With a new axis of two, at `axis`: the low bits and the high bits. They have 32 bits each."""
+    wide = "int32" if packed.dtype == "int8" else "uint32"
+    shifts = ops.reshape(28 - 4 * ops.arange(2, dtype=wide), (2, *[1] * (packed.ndim - axis)))
+    return ops.right_shift(
+        ops.left_shift(ops.expand_dims(ops.cast(packed, wide), axis), shifts), 28
+    )
 
 
 def unpack_int4(packed: TensorLike, orig_len: int, axis: int = 0, dtype: str = "int8") -> Tensor:
@@ -51,5 +53,5 @@ def unpack_int4(packed: TensorLike, orig_len: int, axis: int = 0, dtype: str = "
         raise TypeError(f"Expected bytes to unpack, but got {packed.dtype}. Use `pack_int4`'s.")
     axis, shape = normalize_axis(axis, packed.ndim), list(packed.shape)
     shape[axis] *= 2
-    values = ops.reshape(nibbles(ops.cast(packed, dtype), axis + 1), shape)
+    values = ops.cast(ops.reshape(nibbles(ops.cast(packed, dtype), axis + 1), shape), dtype)
     return values[(slice(None),) * axis + (slice(orig_len),)]

@@ -189,5 +189,7 @@ def _without_masks(items: list[Any], shape: Shape) -> Iterator[Any]:
 def get_item(x: TensorLike, key: Any) -> Tensor:
     """`x[key]`, with NumPy's rules. Indices given as tensors are clamped to their axis."""
     node = as_node(x)
+    if isinstance(key, list) and any(x is None or x is ... or type(x) is slice for x in key):
+        key = tuple(key)  # So TensorFlow and PyTorch read it.
     items = [*map(_as_index, key if isinstance(key, tuple) else (key,))]
     return Tensor(indexing.index(node, [*_without_masks(items, node.shape)]))

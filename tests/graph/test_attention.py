@@ -46,3 +46,18 @@ def test_memory_is_linear_in_the_length(heads, dropout):
 
     assert needed(40_000) < 10 * needed(4000)
     assert needed(40_000) < 40_000**2 / 2
+
+
+def test_a_mask_for_each_sample_hides_padding():
+    x, mask = np.random.default_rng(0).normal(size=(2, 5, 2, 4)), np.arange(5) < [[5], [3]]
+    expected = ops.dot_product_attention(x, x, x, mask=mask[:, None, None])
+    np.testing.assert_array_equal(ops.dot_product_attention(x, x, x, mask=mask), expected)
+
+
+def test_the_switch_is_the_default_of_new_layers(monkeypatch):
+    monkeypatch.setattr(ceras.common.settings.settings, "flash_attention", None)
+    ceras.config.disable_flash_attention()
+    made = [layers.MultiHeadAttention(2, 4, flash_attention=x) for x in (None, True)]
+    assert [x.flash_attention for x in made] == [False, True]
+    ceras.config.enable_flash_attention()
+    assert ceras.config.is_flash_attention_enabled() is None

@@ -88,6 +88,11 @@ def test_indexing_follows_numpy(key):
     np.testing.assert_array_equal(convert_to_tensor(BLOCK)[key].numpy(), BLOCK[key], strict=True)
 
 
+def test_a_list_with_slices_is_a_tuple():
+    key = [None, slice(1), ..., 2]
+    np.testing.assert_array_equal(convert_to_tensor(BLOCK)[key], BLOCK[tuple(key)])
+
+
 def test_tensors_index_and_are_clamped():
     x = convert_to_tensor([10, 20, 30])
     assert x[convert_to_tensor([-1, 7, -7])].tolist() == [30, 30, 10]

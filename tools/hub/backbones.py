@@ -67,7 +67,8 @@ def _hgnet():
 
 
 def _paired(family):
-    return {f"{x.lower()}_encoder": tiny(f"{family}{x}Encoder") for x in ("Vision", "Text")}
+    text = tiny(f"{family}TextEncoder", max_sequence_length=LENGTH)
+    return {"vision_encoder": tiny(f"{family}VisionEncoder"), "text_encoder": text}
 
 
 def _special(name):
@@ -81,8 +82,10 @@ def _special(name):
         case "BASNet":
             stacks = {"stackwise_num_filters": [64] * 4, "stackwise_num_blocks": [1] * 4}
             stacks |= {"stackwise_num_strides": [1, 2, 2, 2]}
-            encoder = tiny("ResNetBackbone", **_special("ResNet") | stacks)
-            return {"image_encoder": encoder, "num_classes": 1, "projection_filters": 8}
+            encoder = tiny(
+                "ResNetBackbone", **_special("ResNet") | stacks, image_shape=(None, None, 3)
+            )
+            return {"image_encoder": encoder, "num_classes": 1}
         case "BLIP2":
             return {
                 "vision_encoder": tiny("BLIP2VisionEncoder"),
@@ -119,7 +122,9 @@ def _special(name):
             return {"stackwise_num_repeats": [1, 2], "growth_rate": 8}
         case "DepthAnything":
             return {
-                "image_encoder": tiny("DINOV2Backbone", num_layers=4, **_special("DINOV2")),
+                "image_encoder": tiny(
+                    "DINOV2Backbone", num_layers=4, patch_size=4, **_special("DINOV2")
+                ),
                 "reassemble_factors": [4, 2, 1, 0.5],
                 "neck_hidden_dims": [8] * 4,
                 "head_in_index": -1,
@@ -199,7 +204,7 @@ def _special(name):
                 "block_type": "basic_block",
             }
         case "RetinaNet":
-            return {"image_encoder": _resnet(), "min_level": 3, "max_level": 5}
+            return {"image_encoder": _resnet(), "min_level": 3, "max_level": 4}
         case "SAM":
             sizes = {"image_embedding_size": (4, 4), "input_image_size": (SIDE, SIDE)}
             return {
@@ -259,15 +264,16 @@ def _special(name):
     return {}
 
 
-NAMES = sorted(
-    name.removesuffix("Backbone")
-    for name in dir(keras_hub.models)
-    if name.endswith("Backbone") and name not in ("Backbone", "FeaturePyramidBackbone")
-)
+_CLASSES = {getattr(keras_hub.models, x) for x in dir(keras_hub.models) if x.endswith("Backbone")}
+NAMES = sorted({x.__name__.removesuffix("Backbone") for x in _CLASSES} - {"", "FeaturePyramid"})
 
 
 def build(name):
-    return tiny(f"{name}Backbone", **_special(name))
+    model = tiny(f"{name}Backbone", **_special(name))
+    for layer in model._flatten_layers():  # noqa: SLF001
+        if isinstance(layer, keras.layers.Dropout):  # The two sides draw other numbers.
+            layer.rate = 0.0
+    return model
 
 
 def inputs_for(model):

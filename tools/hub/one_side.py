@@ -17,9 +17,9 @@ class Scored(keras.Model):
         super().__init__()
         self.backbone = backbone
 
-    def call(self, inputs):
+    def call(self, inputs, training=None):
         rng, total = np.random.default_rng(1), 0.0
-        for x in floats(self.backbone(inputs)):
+        for x in floats(self.backbone(inputs, training=training)):
             total += keras.ops.mean(x * rng.normal(size=tuple(x.shape[1:])).astype("float32"))
         return keras.ops.broadcast_to(total, (BATCH, 1))
 
@@ -38,11 +38,17 @@ def run(model):
     return outputs
 
 
+def through_a_file(model, path):
+    """DINOV2 changes its weights as it saves and loads them."""
+    model.save_weights(path)
+    model.load_weights(path)
+
+
 def record(model, folder):
     rng = np.random.default_rng(2)
     for weight in model.trainable_weights:  # Many begin as zeros, which would hide mistakes.
         weight.assign(weight.numpy() + rng.normal(0, 0.05, weight.shape).astype("float32"))
-    model.save_weights(folder / "before.weights.h5")
+    through_a_file(model, folder / "before.weights.h5")
     np.savez(folder / "outputs.npz", *run(model))
     model.save_weights(folder / "after.weights.h5")
     return {}
@@ -62,7 +68,9 @@ def check(model, folder):
         return [x.numpy() for x in model.trainable_weights]
 
     model.load_weights(folder / "before.weights.h5")
-    before, outputs, ours = weights(), run(model), weights()
+    before, outputs = weights(), run(model)
+    through_a_file(model, folder / "ours.weights.h5")
+    ours = weights()
     model.load_weights(folder / "after.weights.h5")
     steps = ([x - y for x, y in zip(after, before)] for after in (ours, weights()))
     with np.load(folder / "outputs.npz") as theirs:

@@ -6,6 +6,7 @@ from typing import Any
 
 from ceras import ops
 from ceras.activations import ActivationLike
+from ceras.common.settings import flash_attention_or_default
 from ceras.graph.attention import attention
 from ceras.graph.shapes import Shape, as_shape, shapes_differ
 from ceras.layers.activation import Softmax
@@ -42,7 +43,7 @@ class HeadedAttention(WithKernel, WithBias):
     ) -> None:
         super().__init__(**kwargs)
         self.supports_masking = True
-        self.flash_attention = flash_attention
+        self.flash_attention = flash_attention_or_default(flash_attention)
         self.dropout = as_number("dropout", dropout, most=1)
         self.use_bias, self.use_gate, self.seed = use_bias, use_gate, seed
         self.sliding_window = (

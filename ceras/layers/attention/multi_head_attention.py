@@ -52,6 +52,13 @@ class MultiHeadAttention(HeadedAttention):
     _use_bias = Derived(attrgetter("use_bias"))
     _dropout = Derived(attrgetter("dropout"))
     _output_shape = Derived(attrgetter("output_shape"))
+    _kernel_initializer = Derived(attrgetter("kernel_initializer"))
+    _kernel_regularizer = Derived(attrgetter("kernel_regularizer"))
+    _kernel_constraint = Derived(attrgetter("kernel_constraint"))
+    _bias_initializer = Derived(attrgetter("bias_initializer"))
+    _bias_regularizer = Derived(attrgetter("bias_regularizer"))
+    _bias_constraint = Derived(attrgetter("bias_constraint"))
+    _activity_regularizer = Derived(attrgetter("activity_regularizer"))
 
     def __init__(
         self,

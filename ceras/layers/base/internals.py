@@ -53,7 +53,7 @@ def cleared_by_loading(layer: Layer) -> list[Variable]:
 
 
 def is_quantized(layer: Layer) -> bool:
-    return layer._is_quantized()
+    return layer._holds_integers()
 
 
 def own_policy(layer: Layer) -> DTypePolicy:

@@ -172,7 +172,7 @@ class Layer(LayerState, configs.Configurable):
     def dtype_policy(self, value: DTypePolicyLike | None) -> None:
         policy = get_policy(value)
         own = policy[self.path or ""] if isinstance(policy, DTypePolicyMap) else policy
-        if own.quantization_mode and self._can_quantize(True) and not self._is_quantized():
+        if own.quantization_mode and self._can_quantize(True) and not self._holds_integers():
             self._quantize(config_for(own))
         self._set_own_policy(policy)
 
@@ -219,7 +219,7 @@ class Layer(LayerState, configs.Configurable):
         config = chosen_config(mode, config)
         if not self.built:
             raise ValueError(f"Layer {self.name!r} has no weights yet. Build it, or call it once.")
-        if self._is_quantized():
+        if self._holds_integers():
             raise ValueError(f"Layer {self.name!r} is already quantised. Quantise it once.")
         if not self._can_quantize(type_check):
             raise NotImplementedError(
@@ -231,7 +231,7 @@ class Layer(LayerState, configs.Configurable):
     def _can_quantize(self, type_check: bool) -> bool:
         return False
 
-    def _is_quantized(self) -> bool:
+    def _holds_integers(self) -> bool:
         return False
 
     def _quantize(self, config: QuantizationConfig) -> None:

@@ -1,6 +1,7 @@
 """How a quantised weight is stored, in the layout of Keras's files."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -16,7 +17,10 @@ from ceras.quantizers import (
     pack_int4,
     unpack_int4,
 )
+from ceras.quantizers.packing import nibbles
 from ceras.session import Tensor
+
+Arrangement = Callable[[Tensor], Tensor]
 
 
 class Layout(NamedTuple):
@@ -154,16 +158,53 @@ class Int4(Encoding):
     def integers(self, stored: Tensor) -> Tensor:
         return ops.reshape(self._unpacked(stored), self.layout.shape)
 
+    def _scaled(self, integers: Tensor, others: list[Tensor], arrange: Arrangement) -> Tensor:
+        """`arrange` orders a matrix's elements as they are in `integers`."""
+        rows, columns = integers.shape
+        if self.block_size is None:
+            scale = ops.expand_dims(ops.cast(others[0], integers.dtype), self._axis)
+            return integers / arrange(ops.broadcast_to(scale, integers.shape))
+        scale, zero = (
+            arrange(
+                ops.repeat(ops.cast(x, integers.dtype), self.block_size, self._axis)[
+                    :rows, :columns
+                ]
+            )
+            for x in others
+        )
+        return (integers - zero) * scale
+
     def decoded(self, parts: list[Tensor], dtype: str) -> Tensor:
         """A table's parts may have only some of its rows."""
-        integers, *others = (ops.cast(x, dtype) for x in (self._unpacked(parts[0]), *parts[1:]))
-        if self.block_size is None:
-            matrix = integers / ops.expand_dims(others[0], self._axis)
-        else:
-            rows, columns = integers.shape
-            scale, zero = (ops.repeat(x, self.block_size, self._axis) for x in others)
-            matrix = (integers - zero[:rows, :columns]) * scale[:rows, :columns]
+        matrix = self._scaled(ops.cast(self._unpacked(parts[0]), dtype), parts[1:], lambda x: x)
         return matrix if self.layout.is_table else ops.reshape(matrix, self.layout.shape)
+
+    def _product(self, equation: Equation, inputs: Tensor, parts: list[Tensor]) -> Tensor:
+        """All low halves of bytes come first, so that a vector of bytes gives one of weights."""
+        axis, is_table = self.layout.packed_axis, self.layout.is_table
+        summed = len(self.layout.shared_axes)
+        lead, own = equation.inputs[:-summed], equation.inputs[-summed:]
+        free = equation.outputs.removeprefix(lead)
+        is_matmul = equation.weight == (free + own if is_table else own + free)
+        if not is_matmul or equation.outputs != lead + free or self._matrix[axis] % 2:
+            return super()._product(equation, inputs, parts)
+        integers = ops.cast(ops.reshape(nibbles(parts[0], axis), self._matrix), inputs.dtype)
+        matrix = self._scaled(integers, parts[1:], lambda x: _regrouped(x, axis, (-1, 2)))
+        matrix = matrix.T if is_table else matrix
+        rows = ops.reshape(inputs, (*inputs.shape[:-summed], matrix.shape[0]))
+        if axis == self._axis:
+            outputs = ops.matmul(_regrouped(rows, rows.ndim - 1, (-1, 2)), matrix)
+        else:
+            outputs = _regrouped(ops.matmul(rows, matrix), rows.ndim - 1, (2, -1))
+        sizes = dict(zip(equation.weight, self.layout.shape))
+        return ops.reshape(outputs, (*rows.shape[:-1], *map(sizes.get, free)))
+
+
+def _regrouped(x: Tensor, axis: int, sizes: tuple[int, int]) -> Tensor:
+    """An axis is split in two, which swap. With `(-1, 2)`, the even places come first."""
+    split = (x.shape[axis] // 2 if size == -1 else size for size in sizes)
+    shape = *x.shape[:axis], *split, *x.shape[axis + 1 :]
+    return ops.reshape(ops.swapaxes(ops.reshape(x, shape), axis, axis + 1), x.shape)
 
 
 def encoding_for(layout: Layout, config: QuantizationConfig) -> Encoding:

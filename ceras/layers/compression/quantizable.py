@@ -32,6 +32,11 @@ class Quantizable(WithLora):
     ) -> None:
         self._set_lora_options(rank, alpha)
         self.quantization_config = configs.deserialize(config)
+        if not isinstance(self.quantization_config, QuantizationConfig | None):
+            raise ValueError(
+                "`quantization_config` must be a config of `ceras.quantizers`, but got a "
+                f"{type(config).__name__}."
+            )
 
     def _add_quantizable(
         self, name: str, layout: Layout, initializer: InitializerLike | None = None
@@ -85,7 +90,7 @@ class Quantizable(WithLora):
         self.quantization_config, self._revision = config, self._revision.next()
         self._set_own_policy(policy)
 
-    def _is_quantized(self) -> bool:
+    def _holds_integers(self) -> bool:
         return bool(self._encodings)
 
     def _weight_shape(self) -> Shape:

@@ -3,8 +3,10 @@
 import math
 
 from ceras.common import dtypes
+from ceras.common.settings import flash_attention_or_default
 from ceras.graph.attention import Operands, attention
-from ceras.graph.views import constant
+from ceras.graph.shapes import is_one, sizes_differ
+from ceras.graph.views import constant, reshape
 from ceras.ops.nn.precision import float_node
 from ceras.session import Tensor, TensorLike, as_node, operation
 
@@ -49,7 +51,8 @@ def dot_product_attention(
         key: `(batch, sources, key heads, depth)`. Neighbouring heads share a key head.
         value: `(batch, sources, key heads, value depth)`.
         bias: Broadcasts to `(batch, heads, targets, sources)`.
-        mask: Broadcasts like `bias`, and is true where attention is allowed.
+        mask: Broadcasts like `bias`, and is true where attention is allowed. One of shape
+            `(batch, sources)`, which does not broadcast, hides padding.
         scale: By default `1 / sqrt(depth)`.
         is_causal: Whether each target sees only the sources up to its own position.
         flash_attention: False forms all scores in memory. Otherwise a fused kernel takes them a
@@ -57,5 +60,11 @@ def dot_product_attention(
         attn_logits_soft_cap: Limits the scores to this magnitude with `tanh`, before `bias`.
     """
     operands = attention_operands(query, key, value, bias, mask, scale)
+    if (given := operands.mask) and given.rank == 2 and operands.query.rank == 4:
+        (rows, sources), targets = given.shape, operands.query.shape[1]
+        if not is_one(rows) and sizes_differ(rows, targets):
+            operands = operands._replace(mask=reshape(given, (rows, 1, 1, sources)))
     options = {"is_causal": is_causal, "soft_cap": attn_logits_soft_cap}
-    return Tensor(attention(operands, in_blocks=flash_attention, **options))
+    return Tensor(
+        attention(operands, in_blocks=flash_attention_or_default(flash_attention), **options)
+    )

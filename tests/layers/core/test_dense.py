@@ -83,7 +83,7 @@ def test_an_unknown_feature_size_is_explained():
         (Case("Dense", (2, 4), 0), "`units` must be an integer of at least 1, but got 0"),
         (Case("Dense", (2, 4), 2.5), "`units` must be an integer"),
         (Case("Dense", (2, 4), 3, "reluu"), "Did you mean 'relu'"),
-        (Case("Dense", (2, 4), 3, lora_rank=2), "neither LoRA nor quantisation"),
+        (Case("Dense", (2, 4), 3, lora_rank=-2), "`lora_rank` must be an integer"),
         (Case("Dense", (4,), 3), "min_ndim=2"),
         (Case("TernaryDense", (2, 4), 3, -1), "`threshold` must be a number of at least 0"),
         (Case("EinsumDense", (2, 4), "ab,bc", 3), "Cannot read the equation"),

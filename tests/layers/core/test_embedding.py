@@ -81,7 +81,7 @@ def test_an_id_out_of_range_is_named_and_the_layer_still_works(culprit):
         (Case("Embedding", IDS, 0, 4), "`input_dim` must be"),
         (Case("Embedding", IDS, 7, None), "`output_dim` must be"),
         (Case("Embedding", IDS, 8, 4, weights=[TABLE]), r"shape \(8, 4\), but got \(7, 4\)"),
-        (Case("Embedding", IDS, 7, 4, quantization_config={}), "neither LoRA nor quantisation"),
+        (Case("Embedding", IDS, 7, 4, quantization_config={}), "`quantization_config` must be"),
     ]
 )
 def test_bad_arguments(case, message):
