@@ -174,7 +174,17 @@ class _Kernel:
         wholes = (views.broadcast(x, (*self.shape[:2], shape[1])) for x in ends)
         return [self.enclosure.through_views(views.reshape(x, shape)) for x in wholes]
 
-    def sweeps(self, products: list[tuple[Node, Node]], by_key: bool, *logits: Node) -> Pieces:
+    @property
+    def can_cross(self) -> bool:
+        """Whether whole heads keep a CPU's cores busy. Then one sweep gives all gradients."""
+        target, heads = self.target, typical(self.key.shape[0])
+        is_even = 5 * rounded_up(heads, target.compute_units) <= 6 * heads
+        fits = self.key.dtype == "float32" and self.key.shape[2] % target.vector_width == 0
+        return target.is_cpu and is_even and fits
+
+    def sweeps(
+        self, products: list[tuple[Node, Node]], by_key: bool, *logits: Node, crosses: bool = False
+    ) -> Pieces:
         """One if all fit in it. Otherwise one for each product, or for each part of its columns."""
         (weights, values), *_ = products
         scores = scores_in(topological([*(x for x, _ in products), *logits]))
@@ -187,9 +197,9 @@ class _Kernel:
             tuple(x.shape[2] for x in streamed(scores, products)),
         )
         if tile := self.unit.tile_for(self.target, load):
-            sweep = Sweep(tile, self.heads, bool(logits), last_rows_first=not by_key)
-            limits = self._limits(weights, tile.rows, by_key)
-            return [[x] for x in results_of(sweep(*limits, *chain(*products), *logits))]
+            sweep = Sweep(tile, self.heads, bool(logits), not by_key, crosses)
+            inputs = *self._limits(weights, tile.rows, by_key), *chain(*products), *logits
+            return [[x] for x in results_of(sweep(*inputs, *[self.key] * crosses))]
         if len(products) > 1:
             return [x for product in products for x in self.sweeps([product], by_key)]
         half = rounded_up(ceil_div(width := values.shape[2], 2), 16)
@@ -234,8 +244,11 @@ def _gradients(
 
     weights, slopes = map(swap_last_axes, weights_and_slopes(by_key=True))
     by_key = [y for n, y in ((1, (slopes, kernel.query)), (2, (weights, upstream))) if n in wanted]
-    pieces = kernel.sweeps(by_key, True) if by_key else []
-    if 0 in wanted:
+    crosses = wanted[:2] == [0, 1] and kernel.can_cross
+    pieces = kernel.sweeps(by_key, True, crosses=crosses) if by_key else []
+    if crosses:
+        pieces.insert(0, pieces.pop())
+    elif 0 in wanted:
         pieces[:0] = kernel.sweeps([(weights_and_slopes(by_key=False)[1], kernel.key)], False)
     parts = zip(kernel.results(pieces), (x[number] for number in wanted))
     return [_summed_over_groups(part, like.shape) for part, like in parts if like]

@@ -44,13 +44,9 @@ def _is_row_major(node: Node) -> bool:
     return node.kind is not Kind.VIEW
 
 
-def _is_transposed(node: Node) -> bool:
-    """Whether it shows a stored tensor whose last axis has moved."""
-    view = views.unshaped(node)
-    if not isinstance(permute := view.primitive, views.Permute):
-        return False
-    order = [axis for axis, size in zip(permute.axes, view.shape) if size != 1]
-    return order[-1:] != sorted(order)[-1:] and _is_row_major(view.inputs[0])
+def _lies_along_depth(operand: Node, side: int) -> bool:
+    loaded = Group(Domain(operand.size, 1, 1), inputs=dict.fromkeys(loaded_for(operand)))
+    return Operand(loaded, operand, side).is_deep
 
 
 def _in_panels(b: Node, breadth: int, is_reused: bool, may_overlap: bool) -> Node:
@@ -71,14 +67,15 @@ def _packed(b: Node, breadth: int) -> Node:
     panels = ceil_div(columns, breadth)
     padded = views.embed(b, (0, 0, 0), (1, 1, 1), (batch, depth, panels * breadth))
     by_panel = views.permute(views.reshape(padded, (batch, depth, panels, breadth)), (0, 2, 1, 3))
-    packed = (Store if _is_transposed(b) else Panels)()(by_panel)
+    packed = (Panels if _is_row_major(b) or not _lies_along_depth(b, 1) else Store)()(by_panel)
     return views.reshape(views.permute(packed, (0, 2, 1, 3)), padded.shape)
 
 
 def _in_strips(a: Node, tiling: Tiling, columns: int) -> Node:
     """A tile takes a few numbers from each row of a transposed `a`, and again for each panel."""
     is_reused = typical(columns) >= _TILES_WORTH_PACKING * tiling.columns
-    if not (is_reused and _is_transposed(a) and typical(a.size) > _LEAST_PACKED):
+    is_no_larger = _LEAST_PACKED < typical(a.size) <= typical(views.behind_views(a).size)
+    if not (is_reused and is_no_larger) or _is_row_major(a) or _lies_along_depth(a, 0):
         return a
     packed = views.swap_last_axes(_packed(views.swap_last_axes(a), tiling.rows))
     return views.slice_axis(packed, 1, 0, a.shape[1])
@@ -164,11 +161,6 @@ def as_reduction(a: Node, b: Node) -> Node:
     return cast(reduce("add", mul(cast(rows, dtype), cast(columns, dtype)), 2), a.dtype)
 
 
-def _lies_along_depth(b: Node) -> bool:
-    loaded = Group(Domain(b.size, 1, 1), inputs=dict.fromkeys(loaded_for(b)))
-    return Operand(loaded, b, 1).is_deep
-
-
 def _streamed(target: Target, a: Node, b: Node) -> Node | None:
     """A few rows against a matrix that is large, or that would have to be copied."""
     is_worthwhile = typical(b.size) >= _LEAST_STREAMED or not _is_row_major(b)
@@ -176,7 +168,7 @@ def _streamed(target: Target, a: Node, b: Node) -> Node | None:
     if not (is_alone and is_worthwhile and a.dtype == "float32" and target.vector_width > 1):
         return None
     shape = *a.shape, b.shape[2]
-    if not (tiling := thin_product.tiling(target, shape, _lies_along_depth(b))):
+    if not (tiling := thin_product.tiling(target, shape, _lies_along_depth(b, 1))):
         return None
     return sum_of_splits(TiledProduct(tiling, b.shape[2])(a, b))
 

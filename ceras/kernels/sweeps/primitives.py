@@ -60,6 +60,9 @@ class Sweep(WithSeveralResults):
     One that `normalizes` has the logits as a last input, and weights that are proportional to their
     `Powers`. Its product is scaled by each row's share, 1 over the sum of these. The peaks and the
     shares are two more results.
+
+    One that `crosses` has a last input `(batch, rows, width)`, and a last result: that times the
+    first weights transposed. Every tile adds to it, so one item of a CPU takes all tiles of a head.
     """
 
     kind, size_fields = Kind.PRODUCT, ("heads",)
@@ -67,21 +70,25 @@ class Sweep(WithSeveralResults):
     heads: int
     normalizes: bool
     last_rows_first: bool
+    crosses: bool = False
 
     @staticmethod
     def products(inputs: Sequence[Node]) -> list[tuple[Node, Node]]:
         return [*zip(inputs[2::2], inputs[3::2])]
 
     def results(self, inputs: Sequence[Node]) -> list[Type]:
-        batch, rows, _ = inputs[2].shape
+        batch, rows, columns = inputs[2].shape
         sums: list[Type] = [
             ((batch // self.heads, rows, self.heads, values.shape[2]), values.dtype)
             for _, values in self.products(inputs)
         ]
+        if self.crosses:
+            sums.append(((batch // self.heads, columns, self.heads, inputs[-1].shape[2]), "float32"))
         return sums + [((batch, rows, 1), "float32")] * (2 * self.normalizes)
 
     def evaluate(self, node: Node, arrays: Arrays) -> list[np.ndarray]:
         sums = [x.astype("float64") @ y for x, y in zip(arrays[2::2], arrays[3::2])]
+        sums += [arrays[2].astype("float64").mT @ arrays[-1]] if self.crosses else []
         statistics = []
         if self.normalizes:
             peaks = _peaks(arrays[-1])

@@ -43,6 +43,7 @@ class _Writer:
         self.vector = register_type("float32", self.unit.lanes)
         self.products = Sweep.products(self.node.inputs)
         self.items = {index_of(item): item for item in group.outputs}
+        self.crossed = self.items.pop(len(self.products), None) if self.sweep.crosses else None
 
     def _array(self, columns: int, value: str | None = "0") -> str:
         name, count = self.source.name("array"), columns * self.unit.own_rows
@@ -123,11 +124,39 @@ class _Writer:
             source.line(f"{unit.cell(self.totals, i, ZERO)} += {power}; {cell} = {weight};")
         return [array]
 
+    def _add_crossed(self, column: Index, along: Index, code: str, *, clears: bool = False) -> None:
+        source, item, lanes = self.source, self.crossed, self.unit.lanes
+        assert item is not None
+        example, head = divmod(self.batch, self.sweep.heads)
+        with source.only_if(*source.within(column, self.unit.columns)):
+            place = source.text(Position(item.shape, [example, column, head, along]).flat)
+            pointer = source.pointer(self.unit.group.outputs[item], "float32", written=True)
+            old = "" if clears else f" + {source.formulas.load(pointer, place, 'float32', lanes)}"
+            source.line(source.formulas.store(pointer, place, code + old, "float32", lanes))
+
+    def _crossing(self) -> Callable[[str, Index], None]:
+        """Begins the crossed result. Gives what adds a tile's weights to it."""
+        source, unit, operand = self.source, self.unit, self.node.inputs[-1]
+        if self.crossed is None:
+            return lambda weights, left: None
+        assert isinstance(unit, VectorUnit)
+        with (
+            source.only_if(f"{source.text(self.number)} == 0"),
+            source.loop(unit.columns, unroll=False) as column,
+            source.loop(operand.shape[2] // unit.lanes) as part,
+        ):
+            self._add_crossed(column, part * unit.lanes, f"({self.vector})(0)", clears=True)
+        copy = unit.own_copy(operand)
+        return lambda weights, left: unit.cross(
+            weights, copy, operand.shape[2], lambda j, *rest: self._add_crossed(left + j, *rest)
+        )
+
     def write(self) -> None:
         source, unit, breadth = self.source, self.unit, self.sweep.tile.columns
         self.sums = [self._array(unit.own_width(x.shape[2])[0]) for _, x in self.products]
         if self.sweep.normalizes:
             self.peaks, self.totals = self._array(1, literal(LEAST_PEAK, "float32")), self._array(1)
+        cross = self._crossing()
         first = source.let("int", f"{self._limit(0)} / {breadth}")
         stop = source.let("int", f"({self._limit(1)} + {breadth - 1}) / {breadth}")
         with unit.blocks(ceil_div(unit.columns, breadth), first, stop) as left:
@@ -138,6 +167,7 @@ class _Writer:
             weights = (self._normalize if self.sweep.normalizes else self._weigh)(scores, left)
             for array, (_, values), sums in zip(weights, self.products, self.sums):
                 unit.accumulate(array, values, left, sums)
+            cross(weights[0], left)
         if self.sweep.normalizes:
             unit.share(self.totals, "{} + {}")
             with self._cells(1) as at:
@@ -198,4 +228,8 @@ def sweep_part(target: Target, group: Group) -> Part:
             turn = source.let_index(f"{source.number(tiles - 1)} - ({source.text(turn)})", tiles)
         _Writer(source, group, outer * band + inner, turn).write()
 
-    return Part(batch * tiles, write)
+    def write_head(source: Source, head: Index) -> None:
+        with source.loop(tiles, unroll=False) as turn:
+            _Writer(source, group, head, turn).write()
+
+    return Part(batch, write_head) if _sweep_of(node).crosses else Part(batch * tiles, write)

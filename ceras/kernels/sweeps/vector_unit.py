@@ -1,6 +1,7 @@
 """For CPUs. Vectors run along the rows, so a softmax never has to look across lanes."""
 
 import math
+from collections.abc import Callable
 
 from ceras.graph.node import Node
 from ceras.graph.sizes import is_multiple
@@ -127,6 +128,47 @@ class VectorUnit(Unit):
     def accumulate(self, weights: str, values: Node, left: Index, sums: str) -> None:
         block, pitch = self._copy(values, left)
         self._multiply(weights, block, (1, pitch), (pitch, self.tile.columns), sums, adds=True)
+
+    def own_copy(self, operand: Node) -> str:
+        """The tile's rows as they are in its vectors, with zeros for those that repeat."""
+        source, name, count = self.source, self.source.name("own"), operand.shape[2] // self.lanes
+        source.line(f"{self._vector} {name}[{self.tile.rows * count}];")
+        with (
+            source.loop(self.own_rows, unroll=False) as own,
+            source.loop(self.lanes, unroll=False) as lane,
+            source.loop(count) as part,
+        ):
+            row, place = self.row(own) + lane, (own * self.lanes + lane) * count + part
+            value = self.element(operand, row, part * self.lanes, self.lanes)
+            is_new = f"{source.text(row)} >= {source.text(self.top + own * self.lanes)}"
+            source.line(f"{name}[{source.text(place)}] = {is_new} ? {value} : ({self._vector})(0);")
+        return name
+
+    def cross(
+        self, weights: str, copy: str, width: int, add: Callable[[Index, Index, str], None]
+    ) -> None:
+        """`add` gets each of the tile's columns, a place along the `width`, and a vector."""
+        source, count = self.source, width // self.lanes
+        vectors = math.gcd(count, largest_tile(self.lanes)[1])
+        with (
+            source.loop(self.tile.columns // _STEP, unroll=False) as tile,
+            source.loop(count // vectors, unroll=False) as panel,
+        ):
+            columns = [tile * _STEP + n for n in range(_STEP)]
+            parts = [panel * vectors + n for n in range(vectors)]
+            totals = [[source.let(self._vector, "0") for _ in parts] for _ in columns]
+            with source.loop(self.tile.rows, unroll=False) as row:
+                source.line("#pragma OPENCL FP_CONTRACT ON")
+                cells = (f"{copy}[{source.text(row * count + x)}]" for x in parts)
+                factors = [source.let(self._vector, x) for x in cells]
+                for column, own in zip(columns, totals):
+                    place = source.text(column * self.tile.rows + row)
+                    scale = source.let(self._vector, f"((float*){weights})[{place}]")
+                    for total, factor in zip(own, factors):
+                        source.line(f"{total} += {scale} * {factor};")
+            for column, own in zip(columns, totals):
+                for part, total in zip(parts, own):
+                    add(column, part * self.lanes, total)
 
     def share(self, array: str, combined: str) -> None:
         """A row is in one thread."""
