@@ -3,11 +3,13 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import chain
 from typing import NamedTuple
 
 from ceras.common.dtypes import itemsize
 from ceras.compiler.fused import Enclosure
+from ceras.compiler.products import BoundedMatmul
 from ceras.graph import views
 from ceras.graph.attention import FEWEST_ROWS, MASKED, Attention, AttentionGradient, Operands
 from ceras.graph.casts import cast
@@ -257,6 +259,27 @@ def _gradients(
 def _summed_over_groups(gradient: Node, shape: Shape) -> Node:
     """Heads that share a key each have a part of its gradient."""
     return reduce("add", views.reshape(gradient, (*shape[:3], -1, shape[3])), 3)
+
+
+def for_few_queries(target: Target, composite: Composite, node: Node) -> list[Node] | None:
+    """Plain products that stop after the last key that is visible, as a decoder's cache has few."""
+    if not (target.is_cpu and isinstance(composite, Attention)):
+        return None
+    x = composite.operands(node.inputs)
+    if typical(targets := x.query.shape[1]) >= FEWEST_ROWS or not all(
+        typical(y.size) for y in x if y
+    ):
+        return None
+    if (spans := _spans(composite, x)) is None:
+        return None
+    stop = reduce("max", spans.stop, range(4))
+
+    def multiply(bounds_depth: bool, a: Node, b: Node) -> Node:
+        flat = (views.reshape(y, (-1, *y.shape[2:])) for y in (a, b))
+        return BoundedMatmul(bounds_depth)(*flat, stop)
+
+    products = partial(multiply, False), partial(multiply, True)
+    return [composite.attended(x, iota((targets,)), targets, *products)]
 
 
 def lower_attention(target: Target, composite: Composite, node: Node) -> Sequence[Node]:

@@ -5,9 +5,9 @@ from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
 from ceras.compiler import convolutions, loops
-from ceras.compiler.attention import has_kernel, lower_attention
+from ceras.compiler.attention import for_few_queries, has_kernel, lower_attention
 from ceras.compiler.joins import with_joins
-from ceras.compiler.products import matmul, stored
+from ceras.compiler.products import BoundedMatmul, bounded_matmul, matmul, stored
 from ceras.compiler.recomputing import with_activations_recomputed
 from ceras.compiler.reductions import lower_reduction
 from ceras.compiler.scatters import lower_scatter
@@ -16,6 +16,7 @@ from ceras.compiler.stacked_carries import while_in_parts
 from ceras.compiler.twin_loops import with_twins_joined
 from ceras.compiler.winograd import StandardizedConv, with_standardized_convs
 from ceras.graph import views
+from ceras.graph.attention import FEWEST_ROWS
 from ceras.graph.casts import cast
 from ceras.graph.composite import Composite, expanded
 from ceras.graph.control import Scan, While
@@ -55,6 +56,7 @@ def _concatenate(target: Target, primitive: Concatenate, node: Node) -> Node:
 
 LOWERINGS: dict[type, Callable[[Target, Any, Node], Node]] = {
     Matmul: lambda target, _, node: matmul(target, node.inputs[0], node.inputs[1]),
+    BoundedMatmul: bounded_matmul,
     Conv: convolutions.conv,
     StandardizedConv: convolutions.conv,
     ConvInputGradient: convolutions.input_gradient,
@@ -100,15 +102,16 @@ def _without_composites(target: Target, graph: ClosedGraph, optimizes: bool) -> 
         if has_kernel(target, composite, node):
             kept.append(node)
             return None
-        return composite.body(node.inputs)
+        return for_few_queries(target, composite, node) or composite.body(node.inputs)
 
     def fused_or_body(composite: Composite, node: Node) -> Sequence[Node]:
         if has_kernel(target, composite, node):
             return lower_attention(target, composite, node)
         return composite.body(node.inputs)
 
+    graph = with_attention_found(graph, 1 if target.is_cpu else FEWEST_ROWS)
     # A fused kernel takes in its constants and masks, so those are simplified before it is made.
-    graph = simplify(expanded(with_attention_found(graph), body_unless_fused), optimizes)
+    graph = simplify(expanded(graph, body_unless_fused), optimizes)
     return simplify(expanded(graph, fused_or_body), optimizes) if kept else graph
 
 

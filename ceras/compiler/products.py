@@ -2,6 +2,8 @@
 
 import functools
 import math
+from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import partial
 
 from ceras.compiler.decoding import Layout, decoded, is_encoded
@@ -9,7 +11,8 @@ from ceras.compiler.roots import loaded_for
 from ceras.graph import views
 from ceras.graph.casts import cast
 from ceras.graph.elementwise import add, mul
-from ceras.graph.node import Kind, Node
+from ceras.graph.node import Kind, Node, Type
+from ceras.graph.products import Matmul
 from ceras.graph.reductions import reduce
 from ceras.graph.sizes import is_multiple, is_named, typical
 from ceras.kernels import local_product, register_product, thin_product, warp_group_product
@@ -161,8 +164,11 @@ def as_reduction(a: Node, b: Node) -> Node:
     return cast(reduce("add", mul(cast(rows, dtype), cast(columns, dtype)), 2), a.dtype)
 
 
-def _streamed(target: Target, a: Node, b: Node) -> Node | None:
-    """A few rows against a matrix that is large, or that would have to be copied."""
+def _streamed(target: Target, a: Node, b: Node, **stops: Node) -> Node | None:
+    """A few rows against a matrix that is large, or that would have to be copied.
+
+    `stops` may bound the `depth` or the `columns`.
+    """
     is_worthwhile = typical(b.size) >= _LEAST_STREAMED or not _is_row_major(b)
     is_alone = target.is_cpu and not (target.is_in_loop or target.is_one_group)
     if not (is_alone and is_worthwhile and a.dtype == "float32" and target.vector_width > 1):
@@ -170,7 +176,8 @@ def _streamed(target: Target, a: Node, b: Node) -> Node | None:
     shape = *a.shape, b.shape[2]
     if not (tiling := thin_product.tiling(target, shape, _lies_along_depth(b, 1))):
         return None
-    return sum_of_splits(TiledProduct(tiling, b.shape[2])(a, b))
+    stop = stops.get("columns" if tiling.walk == "depth" else "depth")
+    return sum_of_splits(TiledProduct(tiling, b.shape[2])(a, b, *filter(None, [stop])))
 
 
 def matmul(target: Target, a: Node, b: Node) -> Node:
@@ -184,3 +191,20 @@ def matmul(target: Target, a: Node, b: Node) -> Node:
     shape = *a.shape, b.shape[2]
     is_staged = product_family(target, a.dtype, shape) is local_product
     return product(target, a, loaded if is_packed and is_staged else b)
+
+
+@dataclass(frozen=True)
+class BoundedMatmul(Matmul):
+    """Its third input is a count. Only so much of the depth, or of the columns, matters."""
+
+    bounds_depth: bool
+
+    def result(self, inputs: Sequence[Node]) -> Type:
+        return super().result(inputs[:2])
+
+
+def bounded_matmul(target: Target, primitive: BoundedMatmul, node: Node) -> Node:
+    a, b, stop = node.inputs
+    stops = {"depth" if primitive.bounds_depth else "columns": stop}
+    is_thin = typical(a.shape[1]) <= thin_product.MOST_ROWS
+    return (is_thin and _streamed(target, a, b, **stops)) or product(target, a, b)

@@ -6,7 +6,7 @@ block's scores again in place of keeping them.
 """
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -33,6 +33,7 @@ FEWEST_ROWS = 16
 _SCORES_IN_A_BLOCK = 1 << 23
 _FEWEST_QUERIES = 128
 """Every block reads all keys and values, and adds to all their gradients."""
+Multiply = Callable[[Node, Node], Node]
 
 
 class Operands(NamedTuple):
@@ -87,7 +88,7 @@ class Attention(Composite, WithSeveralResults):
         x = self.operands(inputs)
         batch, targets, heads, depth = x.query.shape
         if (size := self._block_size(x)) is None:
-            return [self._attended(x, iota((targets,)), targets)]
+            return [self.attended(x, iota((targets,)), targets)]
         count = -(-targets // size)
         padded = views.embed(x.query, (0,) * 4, (1,) * 4, (batch, count * size, heads, depth))
         blocks = views.reshape(padded, (batch, count, size, heads, depth))
@@ -100,7 +101,7 @@ class Attention(Composite, WithSeveralResults):
         own = x._replace(
             query=block, scale=_rows_of(x.scale, rows), bias=bias, mask=mask, factor=factor
         )
-        result = self._attended(own, rows, targets)
+        result = self.attended(own, rows, targets)
         sequences = dict(zip((block, number), wholes))
         (stacked,) = control.scan(start, {}, sequences, {}, [result], count, False)
 
@@ -136,21 +137,28 @@ class Attention(Composite, WithSeveralResults):
         kept = apply("le", int(self.dropout * 2**32), bits)
         return where(kept, mul(weights, 1 / (1 - self.dropout)), 0)
 
-    def _attended(self, x: Operands, rows: Node, all_targets: int) -> Node:
+    def attended(
+        self,
+        x: Operands,
+        rows: Node,
+        all_targets: int,
+        with_keys: Multiply = matmul,
+        with_values: Multiply = matmul,
+    ) -> Node:
         """For the queries at `rows`."""
         query, key, value = (views.permute(part, (0, 2, 1, 3)) for part in x[:3])
         batch, heads, targets, depth = query.shape
         _, key_heads, sources, _ = key.shape
         # Heads that share a key are more rows of one product, so keys are never repeated.
         grouped = (batch, key_heads, heads // key_heads * targets)
-        scores = matmul(views.reshape(query, (*grouped, depth)), views.swap_last_axes(key))
+        scores = with_keys(views.reshape(query, (*grouped, depth)), views.swap_last_axes(key))
         scores = views.reshape(scores, (batch, heads, targets, sources))
         # The copy keeps `written_attention` from finding this again.
         weights = copy(softmax(self.logits(x, scores, rows), -1))
         if self.zeroes_masked and (allowed := self.allowed(x, rows)):
             weights = where(allowed, weights, 0)
         weights = self.dropped(x, weights, rows, all_targets)
-        mixed = matmul(views.reshape(cast(weights, value.dtype), (*grouped, sources)), value)
+        mixed = with_values(views.reshape(cast(weights, value.dtype), (*grouped, sources)), value)
         mixed = views.reshape(mixed, (batch, heads, targets, value.shape[-1]))
         return views.permute(mixed, (0, 2, 1, 3))
 

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator
-from functools import reduce
+from functools import partial, reduce
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -11,6 +11,7 @@ from ceras.graph.attention import FEWEST_ROWS, Operands, attention
 from ceras.graph.casts import Cast, cast
 from ceras.graph.composites import Softmax
 from ceras.graph.contraction import Contraction
+from ceras.graph.control import While
 from ceras.graph.elementwise import add, applies, apply, div, mul, neg
 from ceras.graph.gradients import SHORTCUTS, Shortcut
 from ceras.graph.graph import ClosedGraph
@@ -38,10 +39,11 @@ def _paths(node: Node, is_end: Callable[[Node], bool], steps: int = _MOST_STEPS)
                 yield from ([node, *x] for x in _paths(source, is_end, steps - 1 - is_arithmetic))
 
 
-def _is_softmax(node: Node) -> bool:
+def _is_softmax(node: Node, fewest_queries: int) -> bool:
     if not isinstance(softmax := node.primitive, Softmax) or UNKNOWN in node.shape:
         return False
-    is_large = node.rank > 1 and min(map(typical, node.shape[-2:])) >= FEWEST_ROWS
+    queries, keys = map(typical, (0, 0, *node.shape)[-2:])
+    is_large = queries >= fewest_queries and keys >= FEWEST_ROWS
     return is_large and softmax.axes == (node.rank - 1,) and node.dtype in _DTYPES
 
 
@@ -164,14 +166,15 @@ def _attention(weights: Path, scores: Path, value: Node) -> Node | None:
     return views.permute(attention(operands), (0, 2, 1, 3))
 
 
-def as_attention(node: Node) -> Shortcut | None:
+def as_attention(node: Node, fewest_queries: int = FEWEST_ROWS) -> Shortcut | None:
     """The same values as a product's, from an `Attention`."""
-    if not _is_product(node) or not any(next(_paths(x, _is_softmax), None) for x in node.inputs):
+    is_softmax = partial(_is_softmax, fewest_queries=fewest_queries)
+    if not _is_product(node) or not any(next(_paths(x, is_softmax), None) for x in node.inputs):
         return None
     if not (outer := _opened(node)) or node.dtype not in _DTYPES:
         return None
     first, value = outer[-1].inputs
-    for weights in _paths(first, _is_softmax):
+    for weights in _paths(first, is_softmax):
         if not surely_equal(first.shape[1:], weights[-1].shape[-2:]):
             continue
         for scores in _paths(weights[-1].inputs[0], _is_product):
@@ -183,18 +186,22 @@ def as_attention(node: Node) -> Shortcut | None:
     return None
 
 
-def with_attention_found(graph: ClosedGraph) -> ClosedGraph:
+def with_attention_found(graph: ClosedGraph, fewest_queries: int = FEWEST_ROWS) -> ClosedGraph:
     """Wherever nothing else needs the weights, which then need not be computed."""
-    if not any(map(_is_softmax, graph.nodes)):
+    is_softmax = partial(_is_softmax, fewest_queries=fewest_queries)
+    if not any(is_softmax(node) or node.is_a(While) for node in graph.nodes):
         return graph
     readers = Counter(source for node in graph.nodes for source in set(node.inputs))
     readers.update(graph.outputs)
     shared = {id(node.primitive) for node in graph.nodes if readers[node] > 1}
 
     def rule(node: Node) -> Node:
-        if (found := as_attention(node)) is None:
+        if isinstance(loop := node.primitive, While):
+            body = with_attention_found(loop.body, fewest_queries)
+            return node.copy(node.inputs, While(loop.condition, body))
+        if (found := as_attention(node, fewest_queries)) is None:
             return node
-        softmax = next(filter(_is_softmax, found.skipped))
+        softmax = next(filter(is_softmax, found.skipped))
         return node if id(softmax.primitive) in shared else found.result
 
     return graph.rewrite(rule)

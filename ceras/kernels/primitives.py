@@ -32,7 +32,8 @@ class Tiling(NamedTuple):
 class TiledProduct(Primitive):
     """`(batch, rows, depth)` times `(batch, depth, columns)`, as `(splits, batch, rows, columns)`.
 
-    The second input may be padded with more columns.
+    The second input may be padded with more columns. A thin product may have a third, a count of
+    rows in memory of the second. It need not read the others, and takes them for 0.
     """
 
     kind, size_fields = Kind.PRODUCT, ("columns", "run_length")
@@ -52,6 +53,8 @@ class TiledProduct(Primitive):
         wide = "float64" if dtypes.is_float(node.dtype) else node.dtype
         parts = np.zeros(node.shape, wide)
         parts[0] = arrays[0].astype(wide) @ arrays[1][..., : self.columns].astype(wide)
+        if len(arrays) > 2 and self.tiling.walk == "depth":
+            parts[..., int(arrays[2]) :] = 0
         return parts
 
 

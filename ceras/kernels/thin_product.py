@@ -62,6 +62,12 @@ class _Item:
         operand: Node = self.node.inputs[side]
         return emitter.full(operand, Position(operand.shape, [self.batch, *at]))
 
+    def _stop(self) -> str | None:
+        stops = (
+            Emitter(self.source, self.group).full(x, Position((), [])) for x in self.node.inputs[2:]
+        )
+        return next(stops, None)
+
     def _prefetch(self, depth: Index, column: Index) -> None:
         """Decoding leaves a processor too few loads in flight to find the streams by itself."""
         operand = Operand(self.group, self.node.inputs[1], 1)
@@ -89,7 +95,11 @@ class _Item:
         source, columns = self.source, self.node.shape[3]
         own = [source.clamped(self.left + j, columns) for j in range(self.breadth)]
         sums = [[source.let(self.vector, "0") for _ in own] for _ in self.rows]
-        with source.loop(self.node.inputs[0].shape[2] // self.lanes, unroll=False) as step:
+        stop, left = self._stop(), source.text(self.left)
+        with (
+            source.only_if(f"{left} < {stop}" if stop else ""),
+            source.loop(self.node.inputs[0].shape[2] // self.lanes, unroll=False) as step,
+        ):
             source.line("#pragma OPENCL FP_CONTRACT ON")
             emitter = Emitter(source, self.group, self.lanes)
             depth = step * self.lanes + emitter.lane
@@ -103,7 +113,12 @@ class _Item:
         source.line(
             f"float tile[] = {{{', '.join(self._folded(x) for row in sums for x in row)}}};"
         )
-        self._finish(1, lambda i, j: f"tile[{source.text(i * self.breadth + j)}]")
+
+        def total_at(i: Index, j: Index) -> str:
+            cell = f"tile[{source.text(i * self.breadth + j)}]"
+            return f"{source.text(self.left + j)} < {stop} ? {cell} : 0" if stop else cell
+
+        self._finish(1, total_at)
 
     def _folded(self, total: str) -> str:
         width = self.lanes
@@ -116,6 +131,8 @@ class _Item:
         streams = math.gcd(known_multiple(depth), _STREAMS)
         share = ceil_div(steps := depth // streams, self.node.shape[0])
         start, stop = (source.text((self.split + n) * share) for n in (0, 1))
+        if bound := self._stop():
+            stop = f"min({stop}, ({bound} + {streams - 1}) / {streams})"
         source.line(f"{self.vector} tile[{self.height * count}] = {{0}};")
         with source.loop(
             steps, start, f"min({stop}, {source.number(steps)})", unroll=False

@@ -53,6 +53,7 @@ def _fused(plan):
     [
         (128, 64, 64),
         (65, 129, 7, 5),
+        (45, 70, 32, 16, 4, 2),
         (31, 17, 40, 80, 4, 1),
         (300, 63, 24, 32, 6, 2, 1),
         (33, 40, 128, 128, 1, 1, 1),
@@ -156,3 +157,26 @@ def test_neither_scores_nor_a_mask_of_rows_and_columns_reach_memory(target):
 def test_each_kernel_can_be_checked_against_the_interpreter(device, monkeypatch):
     monkeypatch.setattr(settings, "checks_kernels", True)
     assert len(_fused(check(device, _both_ways(is_causal=True), *_shapes(20, 33)))) == 2
+
+
+@pytest.mark.parametrize("zeroes_masked", [False, True])
+@pytest.mark.parametrize("filled", [(37, 5), (200, 1), (9, 0)])
+@pytest.mark.parametrize("targets", [1, 3])
+def test_few_queries_on_a_partly_filled_cache(family, targets, filled, zeroes_masked):
+    mask = (np.arange(200) < np.array(filled)[:, None])[:, None, None]
+    build = _both_ways("mask", zeroes_masked=zeroes_masked)
+    check(family[0], build, *_shapes(targets, 200, 32, heads=4), mask, tolerance=family[1])
+
+
+def test_a_cpu_does_not_read_the_rest_of_the_cache(opencl):
+    def decoded(query, cache, mask):
+        return attention(Operands(query, cache, cache, views.constant(1, "float32"), mask=mask))
+
+    query, cache = (random_input((1, length, 2, 16))[0] for length in (1, 512))
+    arrays = [query, cache, np.arange(512) < 40]
+    inputs = [parameter(x.shape, x.dtype.name) for x in arrays]
+    graph, device = ClosedGraph(inputs, [decoded(*inputs)]), as_family(opencl, "cpu")
+    (expected,) = interpret(graph, arrays)
+    cache[:, 40:] = np.nan
+    (result,) = device.compile(graph)([device.upload(x, x.dtype.name) for x in arrays])
+    np.testing.assert_allclose(device.download(result, query.shape, "float32"), expected, atol=1e-5)

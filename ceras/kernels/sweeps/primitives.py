@@ -83,7 +83,9 @@ class Sweep(WithSeveralResults):
             for _, values in self.products(inputs)
         ]
         if self.crosses:
-            sums.append(((batch // self.heads, columns, self.heads, inputs[-1].shape[2]), "float32"))
+            sums.append(
+                ((batch // self.heads, columns, self.heads, inputs[-1].shape[2]), "float32")
+            )
         return sums + [((batch, rows, 1), "float32")] * (2 * self.normalizes)
 
     def evaluate(self, node: Node, arrays: Arrays) -> list[np.ndarray]:

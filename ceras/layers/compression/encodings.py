@@ -18,7 +18,7 @@ from ceras.quantizers import (
     unpack_int4,
 )
 from ceras.quantizers.packing import nibbles
-from ceras.session import Tensor
+from ceras.session import Tensor, convert_to_tensor
 
 Arrangement = Callable[[Tensor], Tensor]
 
@@ -139,9 +139,10 @@ class Int4(Encoding):
 
     def encoded(self, weight: Tensor) -> list[Tensor]:
         def upright(x: Tensor) -> Tensor:
-            return x.T if self.layout.is_table else x
+            return convert_to_tensor(x.numpy().T, x.dtype) if self.layout.is_table else x
 
-        matrix = ops.reshape(weight, self._matrix)
+        # NumPy moves the elements, because ops would send a large weight to the device.
+        matrix = convert_to_tensor(weight.numpy().reshape(self._matrix), weight.dtype)
         if self.block_size is None:
             integers, scale = self._rounded(matrix, (self._axis,), (-8, 7))
             others = [ops.reshape(scale, (-1,))]
