@@ -3,6 +3,8 @@ from pathlib import Path
 
 import pytest
 
+from tests.support.processes import python
+
 DOCS = Path(__file__).parents[2] / "docs"
 
 
@@ -12,14 +14,24 @@ def test_the_custom_steps_of_the_guide_learn():
     assert names["losses"][0] > 1 and names["losses"][-1] < 1e-3
 
 
+def _code(page):
+    return "\n".join(re.findall(r"```python\n(.*?)```", page.read_text("utf-8"), re.DOTALL))
+
+
 def _run(page):
-    names = {}
-    exec("\n".join(re.findall(r"```python\n(.*?)```", page.read_text("utf-8"), re.DOTALL)), names)
+    exec(_code(page), names := {})
     return names
 
 
 def test_the_readmes_script_learns():
     assert _run(DOCS.parent / "README.md")["accuracy"] > 0.9
+
+
+def test_the_pretrained_models_of_the_manual_run(is_long, tmp_path):
+    if not is_long:
+        pytest.skip("it downloads models; pass --long")
+    script = f"import os; os.chdir({str(tmp_path)!r})\n{_code(DOCS / 'pretrained.md')}\nprint(text)"
+    assert "Paris" in python(script).stdout and (tmp_path / "sentiment.keras").exists()
 
 
 def test_a_users_kernel_doubles_two_rows(opencl):

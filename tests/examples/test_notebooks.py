@@ -17,11 +17,15 @@ CLAIMS = {
     "4_time_series": "error < simple_error / 2",
     "5_custom_layers_and_steps": "history.history['accuracy'][-1] > 0.95 and losses[-1] < 0.1",
     "6_saving_and_fine_tuning": "is_same and accuracy > max(frozen_accuracy, 0.85)",
+    "7_vision_transformer": "accuracy > max(frozen_accuracy, 0.85)",
+    "8_language_model": "'purple' in after and 'purple' not in before",
 }
 
 
 @pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
-def test_a_notebook_learns_and_shows_pictures(path, tmp_path, monkeypatch):
+def test_a_notebook_learns_and_shows_pictures(path, tmp_path, monkeypatch, is_long):
+    if "hf://" in path.read_text("utf-8") and not is_long:
+        pytest.skip("it downloads a model; pass --long")
     monkeypatch.setenv("PYTHONPATH", IMPORT_PATH)
     monkeypatch.delenv("MPLBACKEND", raising=False)
     notebook = nbformat.read(path, as_version=4)
