@@ -44,6 +44,8 @@ class Hooks:
 
     layer_built: Callable[[Layer], None] | None = None
     """Runs once a call or a config has built the layer."""
+    unconverted_arguments: Callable[[Layer, Any], Any] | None = None
+    """What a layer that takes no tensors gets for its arguments."""
     held_weights: Callable[[Tracker], list[Variable]] | None = None
     """More of the layer's own weights, in objects that the core does not look into."""
     step_rate: Callable[[Optimizer, Tensor], Tensor] | None = None

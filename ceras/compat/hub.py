@@ -8,9 +8,14 @@ from importlib.machinery import ModuleSpec, PathFinder
 from types import ModuleType
 from typing import Any
 
+import numpy as np
+
 from ceras import data
+from ceras.common import tree
 from ceras.common.hooks import hooks
+from ceras.common.types import Nested
 from ceras.compat.extensions import add_members
+from ceras.layers import Layer
 from ceras.models import Model
 from ceras.session import function
 
@@ -70,6 +75,22 @@ def _keep_generate_function(model: Model, step: Callable[..., object] | None) ->
     )
 
 
+def _as_strings(leaf: object) -> object:
+    if not (isinstance(leaf, np.ndarray) and leaf.dtype.kind in "OSU"):
+        return leaf
+    return tree.map_structure(lambda x: x.decode() if isinstance(x, bytes) else x, leaf.tolist())
+
+
+def _with_text_in_lists(layer: Layer, arguments: Nested) -> Nested:
+    """A dataset gives text as an array of bytes, which not all of KerasHub's tokenizers take."""
+    is_hubs = any(base.__module__.startswith("keras_hub.") for base in type(layer).__mro__)
+    return (
+        tree.map_structure(_as_strings, arguments)
+        if is_hubs and not isinstance(layer, Model)
+        else arguments
+    )
+
+
 def find_spec(fullname: str, path: Sequence[str] | None) -> ModuleSpec | None:
     """For `keras_hub` and the modules in it."""
     spec = PathFinder.find_spec(fullname, path)
@@ -80,7 +101,7 @@ def find_spec(fullname: str, path: Sequence[str] | None) -> ModuleSpec | None:
                 name=fullname,
             )
         add_members(Model, generate_function=property(None, _keep_generate_function))
-        hooks.expects_pretrained = True
+        hooks.expects_pretrained, hooks.unconverted_arguments = True, _with_text_in_lists
     if spec and spec.loader:
         spec.loader = _WithoutTensorFlow(spec.loader)
     return spec

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
+from inspect import signature
 
 from ceras.common.callers import warn_at_users_line
 from ceras.layers import InputLayer, Layer
@@ -26,6 +27,18 @@ def _test_for(filters: Filters) -> Callable[[Layer], bool]:
     return lambda layer: any(pattern.search(layer.name) for pattern in compiled)
 
 
+def _quantize(layer: Layer, config: QuantizationConfig, type_check: bool) -> bool:
+    """False if it cannot be. A vector quantiser's own `quantize` means something else."""
+    method = type(layer).quantize
+    if not (layer.built and callable(method) and "type_check" in signature(method).parameters):
+        return False
+    try:
+        method(layer, config.mode, type_check=type_check, config=config)
+    except NotImplementedError:
+        return False
+    return True
+
+
 def quantize_layers(
     model: Layer, config: QuantizationConfig, filters: Filters, type_check: bool
 ) -> QuantizationReport:
@@ -45,12 +58,9 @@ def quantize_layers(
         policy_for(config, own_policy(layer).float_name)
     for layer in chosen:
         path = layer.path or layer.name
-        try:
-            if not layer.built:
-                raise NotImplementedError
-            layer.quantize(config.mode, type_check=type_check, config=config)
+        if _quantize(layer, config, type_check):
             report.quantized.append((path, config.mode, own_policy(layer).name))
-        except NotImplementedError:
+        else:
             report.skipped.append((path, report.SKIP_NO_SUPPORT))
     if not report.quantized:
         warn_at_users_line(

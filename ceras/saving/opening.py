@@ -95,7 +95,7 @@ def _what_is_wrong(head: bytes) -> str:
     if not head:
         return "is empty. Save, copy or download it again."
     start = head.removeprefix(b"\xef\xbb\xbf").lstrip()
-    other = f"is not `.keras`, HDF5 or safetensors: it begins {head[:16]!r}. Check the path."
+    other = f"is neither `.keras`, HDF5 nor safetensors. Check the path: it begins {head[:16]!r}."
     return next((text for mark, text in _MISTAKES.items() if start.startswith(mark)), other)
 
 

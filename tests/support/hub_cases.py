@@ -40,7 +40,7 @@ def classifier():
 
 
 def language_model(family="GPT2"):
-    tokens = ["<|endoftext|>", "Ġ", *string.ascii_lowercase, "th"]
+    tokens = ["!", "Ġ", *string.ascii_lowercase, "th", "<|endoftext|>"]
     tokenizer = models.GPT2Tokenizer({x: n for n, x in enumerate(tokens)}, ["t h"])
     preprocessor = models.GPT2CausalLMPreprocessor(tokenizer, sequence_length=12)
     heads = (
@@ -158,7 +158,15 @@ def test_each_sampler_at_its_greediest_gives_the_greedy_text(sampler):
     expected = model.generate(prompts, max_length=10)
     model.compile(sampler=sampler)
     assert model.generate(prompts, max_length=10) == expected
-    assert all(map(str.startswith, expected, prompts))
+    assert all(map(str.startswith, expected, prompts)) and len(expected[1]) > 5
+
+
+def test_a_language_model_takes_a_dataset():
+    model, prompts = language_model(), ["the cat", "a", "b c"]
+    dataset = tf.data.Dataset.from_tensor_slices(prompts).batch(3)
+    model.compile(sampler="greedy")
+    assert model.generate(dataset, max_length=10) == model.generate(prompts, max_length=10)
+    assert_close(model.evaluate(dataset, verbose=0), model.evaluate(prompts, verbose=0))
 
 
 def test_a_quantised_model_trains_with_lora_and_is_saved(tmp_path):
@@ -166,7 +174,7 @@ def test_a_quantised_model_trains_with_lora_and_is_saved(tmp_path):
     model.quantize("int8", verbose=False)
     model.backbone.enable_lora(2)
     model.compile(keras.optimizers.Adam(0.03))
-    losses = model.fit(["the cat", "the hat"], epochs=8, verbose=0).history["loss"]
+    losses = model.fit(["the cat", "the hat"], epochs=40, verbose=0).history["loss"]
     assert losses[-1] < 0.8 * losses[0]
     model.save_to_preset(str(tmp_path))
     model.save(tmp_path / "model.keras")

@@ -320,7 +320,8 @@ class Layer(LayerState, configs.Configurable):
         self, args: tuple[Any, ...], kwargs: dict[str, Any]
     ) -> tuple[Any, Any]:
         if not self._convert_input_args:
-            return args, kwargs
+            hook = hooks.unconverted_arguments
+            return hook(self, (args, kwargs)) if hook else (args, kwargs)
         if args and isinstance(args[0], (list, tuple)) and args[0]:
             leaves = tree.flatten(args[0])
             if all(isinstance(leaf, (int, float)) for leaf in leaves):

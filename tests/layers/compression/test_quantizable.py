@@ -155,6 +155,17 @@ def test_a_map_gives_each_layer_its_policy():
     assert [x.kernel.dtype for x in stack] == ["int8", "float32"] and outputs[0].dtype == "float32"
 
 
+def test_a_layer_with_another_kind_of_quantize_is_left():
+    class Codebook(ceras.Layer):
+        def quantize(self, x):
+            return ceras.ops.round(x)
+
+        call = quantize
+
+    model = ceras.Sequential([ceras.Input((4,)), Codebook(), ceras.layers.Dense(3)])
+    assert model.quantize("int8", verbose=False).num_quantized == 1
+
+
 def test_a_subclass_is_left_unless_it_is_asked_for():
     class Own(ceras.layers.Dense):
         pass
