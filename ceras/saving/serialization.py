@@ -31,19 +31,17 @@ def deserialize_keras_object(
     config: object,
     custom_objects: Mapping[str, Any] | None = None,
     safe_mode: bool = True,
-    **kwargs: Any,
+    *,
+    module_objects: Mapping[str, Any] | None = None,
+    printable_module_name: str = "object",
 ) -> Any:
     """The inverse of `serialize_keras_object`.
 
     Names are looked up among the built-in, registered and custom objects; nothing is imported.
     `safe_mode=False` also allows the bytecode of a `Lambda` layer, which can do anything.
-    `module_objects=` are a library's own classes. With them, a bare name gives an instance, and an
-    unknown one is an error that speaks of `printable_module_name=`.
+    `module_objects` are a library's own classes. With them, a bare name gives an instance, and an
+    unknown one is an error that speaks of a `printable_module_name`.
     """
-    module_objects = kwargs.pop("module_objects", None)
-    printable_module_name = kwargs.pop("printable_module_name", "object")
-    if kwargs:
-        raise TypeError(f"`deserialize_keras_object` has no options {list(kwargs)}. Remove them.")
     with deserializing({**(module_objects or {}), **(custom_objects or {})}, safe_mode):
         if not (module_objects and isinstance(config, str)):
             return configs.deserialize(config)

@@ -13,7 +13,11 @@ RAGGED = [[1, 2, 3], [], [4], [5, 6, 7, 8]]
 
 @pytest.mark.parametrize("name", utils.__all__)
 def test_signature(name):
-    added = ["encoding"] if name == "text_dataset_from_directory" else []
+    added = {
+        "text_dataset_from_directory": ["encoding"],
+        # Keras takes these two through `**kwargs`.
+        "deserialize_keras_object": ["module_objects", "printable_module_name"],
+    }.get(name, [])
     assert_same_signature(getattr(utils, name), getattr(keras.utils, name), added)
 
 
