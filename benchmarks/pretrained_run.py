@@ -26,7 +26,7 @@ def seconds(run) -> float:
 def tokens_a_second(model) -> dict[str, float]:
     model.compile(sampler="greedy")
     if name.endswith("int8"):
-        model.quantize("int8", verbose=False)
+        model.quantize("int8")
     mask = np.arange(LENGTH)[None] < PROMPT
     inputs = {
         "token_ids": (mask * rng.integers(1, 999, LENGTH)).astype("int32"),

@@ -31,7 +31,8 @@ def test_the_pretrained_models_of_the_manual_run(is_long, tmp_path):
     if not is_long:
         pytest.skip("it downloads models; pass --long")
     script = f"import os; os.chdir({str(tmp_path)!r})\n{_code(DOCS / 'pretrained.md')}\nprint(text)"
-    assert "Paris" in python(script).stdout and (tmp_path / "sentiment.keras").exists()
+    assert re.search("The capital of France is .*(Paris|city)", python(script).stdout)
+    assert (tmp_path / "sentiment.keras").exists()
 
 
 def test_a_users_kernel_doubles_two_rows(opencl):

@@ -24,8 +24,11 @@ CLAIMS = {
 
 @pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
 def test_a_notebook_learns_and_shows_pictures(path, tmp_path, monkeypatch, is_long):
-    if "hf://" in path.read_text("utf-8") and not is_long:
-        pytest.skip("it downloads a model; pass --long")
+    if "hf://" in path.read_text("utf-8"):
+        if not is_long:
+            pytest.skip("it downloads a model; pass --long")
+        # KerasHub's downloader would like ipywidgets.
+        monkeypatch.setenv("PYTHONWARNINGS", "ignore:IProgress not found")
     monkeypatch.setenv("PYTHONPATH", IMPORT_PATH)
     monkeypatch.delenv("MPLBACKEND", raising=False)
     notebook = nbformat.read(path, as_version=4)
