@@ -73,7 +73,7 @@ def _entries(layer: Layer, place: tuple[str, ...] = ()) -> Iterator[_Entry]:
             yield from _entries(inner, (*place, inner.name))
 
 
-def _by_key(role: str, model: Layer) -> dict[tuple[object, ...], list[_Entry]]:
+def _check_built(role: str, model: Layer) -> None:
     if not isinstance(model, Layer):
         raise TypeError(
             f"The {role} must be a model, but got a {type(model).__name__}. For a file, load it "
@@ -83,6 +83,10 @@ def _by_key(role: str, model: Layer) -> dict[tuple[object, ...], list[_Entry]]:
         raise ValueError(
             f"The {role} {model.name!r} has no weights yet. Build it, or call it once."
         )
+
+
+def _by_key(role: str, model: Layer) -> dict[tuple[object, ...], list[_Entry]]:
+    _check_built(role, model)
     groups = defaultdict(list)
     for entry in {id(entry.weight): entry for entry in _entries(model)}.values():
         groups[entry.key].append(entry)
@@ -120,7 +124,7 @@ def matched_arrays(arrays: Mapping[str, object], model: Layer) -> dict[int, str]
 
 
 def _transfer_arrays(arrays: Mapping[str, ArrayLike], target: Layer) -> TransferReport:
-    _by_key("target", target)
+    _check_built("target", target)
     report, names, matched = TransferReport(), names_of(target), matched_arrays(arrays, target)
     copies = []
     for weight in target.weights:

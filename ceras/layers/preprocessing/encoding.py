@@ -72,9 +72,8 @@ class CategoryEncoding(Layer):
         super().__init__(**kwargs)
         self.num_tokens = as_integer("num_tokens", num_tokens)
         self.output_mode, self.sparse = as_output_mode(output_mode, sparse, VECTOR_MODES), False
-        self._convert_input_args = (
-            False  # Half precision cannot hold large ids that come as floats.
-        )
+        # Half precision cannot hold large ids that come as floats.
+        self._convert_input_args = False
 
     def call(self, inputs: TensorLike, count_weights: TensorLike | None = None) -> Tensor:
         if count_weights is not None and self.output_mode != "count":
