@@ -9,12 +9,16 @@ def is_ours(frame: FrameType) -> bool:
     return frame.f_globals.get("__name__", "").startswith("ceras.")
 
 
-def users_call() -> tuple[str, int]:
-    """The file and the line, and the instruction, since a line may make several calls."""
+def users_frame() -> FrameType:
     frame = sys._getframe(1)
     while frame.f_back and is_ours(frame):
         frame = frame.f_back
-    return f"{frame.f_code.co_filename}:{frame.f_lineno}", frame.f_lasti
+    return frame
+
+
+def users_line() -> str:
+    frame = users_frame()
+    return f"{frame.f_code.co_filename}:{frame.f_lineno}"
 
 
 def warn_at_users_line(message: str, category: type[Warning] = UserWarning) -> None:

@@ -263,7 +263,7 @@ def _summed_over_groups(gradient: Node, shape: Shape) -> Node:
 
 def for_few_queries(target: Target, composite: Composite, node: Node) -> list[Node] | None:
     """Plain products that stop after the last key that is visible, as a decoder's cache has few."""
-    if not (target.is_cpu and isinstance(composite, Attention)):
+    if not isinstance(composite, Attention):
         return None
     x = composite.operands(node.inputs)
     if typical(targets := x.query.shape[1]) >= FEWEST_ROWS or not all(

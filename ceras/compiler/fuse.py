@@ -126,7 +126,8 @@ class Clusters:
         domain = _domain(root)
         streams = [source for source in sources if 2 * typical(source.size) > typical(domain.size)]
         siblings = [cluster for source in streams for cluster in list(self.readers[source])[:-5:-1]]
-        if typical(domain.size) <= SMALL:
+        is_thin_product = root.kind is Kind.REDUCTION and len(sources) > len(streams) == 1
+        if typical(domain.size) <= (4 * SMALL if is_thin_product else SMALL):
             siblings += self._reductions[domain][:-3:-1]
         if self._is_step and root.kind is Kind.MAP:
             siblings += [x for x in self.all[:-9:-1] if x.first.origin.layer == root.origin.layer]

@@ -16,7 +16,6 @@ from ceras.compiler.stacked_carries import while_in_parts
 from ceras.compiler.twin_loops import with_twins_joined
 from ceras.compiler.winograd import StandardizedConv, with_standardized_convs
 from ceras.graph import views
-from ceras.graph.attention import FEWEST_ROWS
 from ceras.graph.casts import cast
 from ceras.graph.composite import Composite, expanded
 from ceras.graph.control import Scan, While
@@ -109,7 +108,7 @@ def _without_composites(target: Target, graph: ClosedGraph, optimizes: bool) -> 
             return lower_attention(target, composite, node)
         return composite.body(node.inputs)
 
-    graph = with_attention_found(graph, 1 if target.is_cpu else FEWEST_ROWS)
+    graph = with_attention_found(graph)
     # A fused kernel takes in its constants and masks, so those are simplified before it is made.
     graph = simplify(expanded(graph, body_unless_fused), optimizes)
     return simplify(expanded(graph, fused_or_body), optimizes) if kept else graph

@@ -41,9 +41,13 @@ class Steps(NamedTuple):
 
     length: int
     reverse: bool
+    stride: int = 1
+    """How many of them one run of the body takes."""
 
     def at(self, values: Values) -> range:
-        return range(value_at(self.length, values))[:: -1 if self.reverse else 1]
+        return range(value_at(self.length, values))[
+            :: -self.stride if self.reverse else self.stride
+        ]
 
 
 class Work(NamedTuple):
@@ -71,6 +75,17 @@ class Launch:
     bytes_moved: int
     work: Work
 
+    @classmethod
+    def of_several(
+        cls, kernel: Kernel, slots: list[Any], parts: list[Launch], turns: int
+    ) -> Launch:
+        """One that does the work of `parts`, `turns` times."""
+        layers = tuple(dict.fromkeys(layer for part in parts for layer in part.layers))
+        operations = turns * sum(part.operations for part in parts)
+        moved = turns * sum(part.bytes_moved for part in parts)
+        work = Work([group for part in parts for group in part.work.groups])
+        return cls(kernel, slots, layers, operations, moved, work)
+
     def at(self, values: Values) -> Launch:
         """With numbers for its named sizes, to look at."""
         operations, moved = (value_at(x, values) for x in (self.operations, self.bytes_moved))
@@ -79,7 +94,7 @@ class Launch:
 
     def pieces(self, target: Target, values: Values) -> int:
         """How many launches share its work-groups, so that none runs for long."""
-        if target.is_cpu:
+        if target.is_cpu or self.kernel.kind == "chain":
             return 1
         wanted = ceil_div(value_at(self.operations, values), target.longest_launch)
         return max(
@@ -112,6 +127,8 @@ class While:
     test: list[Step]
     condition: Slot
     body: list[Step]
+    runs_ahead: bool = False
+    """Whether the body does nothing once the condition fails, and so may be launched unasked."""
 
 
 @dataclass

@@ -8,6 +8,7 @@ from ceras.common.collector import without_collections
 from ceras.common.dtypes import NARROWED
 from ceras.compiler.fuse import SMALL, Cluster, Clusters
 from ceras.compiler.fused import Fused
+from ceras.compiler.loop_launches import LoopLaunches
 from ceras.compiler.loops import Loop
 from ceras.compiler.lower import lower
 from ceras.compiler.memory import ChunkedScratch, Scratch, byte_size
@@ -88,6 +89,7 @@ def _planned(
     destinations = [*(arguments[number] for number in updated), *results]
     steps = _Block(target, scratch, graph, arguments, destinations, tell=tell).steps
     buffers = scratch.buffers(reuses="reuse_memory" not in target.skipped)
+    steps = LoopLaunches(target, buffers).improved(steps)
     return Plan(steps, tuple(updated), results, buffers, assumptions)
 
 
@@ -222,7 +224,9 @@ class _Block:
             self.scratch.release(slot)
         steps = Steps(loop.length, loop.reverse)
         work = Work([x for stage in stages for x in stage], steps, chunks, sizes)
-        return _launch(generate_loop(target, stages, *steps, chunks, sizes), work)
+        return _launch(
+            generate_loop(target, stages, loop.length, loop.reverse, chunks, sizes), work
+        )
 
     def _slot_of(self, node: Node) -> Slot:
         while node not in self.slots:

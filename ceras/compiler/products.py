@@ -6,11 +6,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 
+from ceras.common import dtypes
 from ceras.compiler.decoding import Layout, decoded, is_encoded
 from ceras.compiler.roots import loaded_for
 from ceras.graph import views
 from ceras.graph.casts import cast
-from ceras.graph.elementwise import add, mul
+from ceras.graph.elementwise import add, apply, mul, where
+from ceras.graph.indexing import take
 from ceras.graph.node import Kind, Node, Type
 from ceras.graph.products import Matmul
 from ceras.graph.reductions import reduce
@@ -31,6 +33,7 @@ _TILES_WORTH_PACKING = 8
 _LEAST_PACKED = 1 << 17
 _LEAST_TUNED = 1 << 22
 _LEAST_STREAMED = 1 << 16
+_MOST_READ_AGAIN = 1 << 23
 
 
 def stored(node: Node) -> Node:
@@ -157,11 +160,29 @@ def product(target: Target, a: Node, b: Node, row_run: int = 0, run: int = 1) ->
     return ways[target.fastest([a, b], ways)]
 
 
-def as_reduction(a: Node, b: Node) -> Node:
-    """As a reduction, for so few rows that they cannot fill a tile."""
+def as_reduction(a: Node, b: Node, is_deep: bool = False) -> Node:
+    """For so few rows that they cannot fill a tile. `is_deep`: `b` lies along the depth."""
     dtype = "float32" if a.dtype in ("float16", "bfloat16") else a.dtype
-    rows, columns = views.reshape(a, (*a.shape, 1)), views.reshape(b, (b.shape[0], 1, *b.shape[1:]))
-    return cast(reduce("add", mul(cast(rows, dtype), cast(columns, dtype)), 2), a.dtype)
+    (batch, count, depth), b = a.shape, views.swap_last_axes(b) if is_deep else b
+    rows = views.reshape(a, (batch, count, 1, depth) if is_deep else (*a.shape, 1))
+    terms = mul(cast(rows, dtype), cast(views.reshape(b, (batch, 1, *b.shape[1:])), dtype))
+    return cast(reduce("add", terms, 3 if is_deep else 2), a.dtype)
+
+
+def _reduces(target: Target, a: Node, b: Node) -> bool:
+    """On a GPU a reduction needs no second launch for splits. It reads `b` once for each row."""
+    rows = typical(a.shape[1])
+    is_cached = rows <= thin_product.MOST_ROWS and rows * typical(b.size) <= _MOST_READ_AGAIN
+    is_on_a_gpu = not (target.is_cpu or target.is_one_group)
+    return is_on_a_gpu and dtypes.is_float(a.dtype) and (rows == 1 or is_cached)
+
+
+def _before(stop: Node, b: Node, axis: int) -> Node:
+    """With zeros from `stop` on, where nothing is read."""
+    if axis == 2:  # Neighbours in memory must come last, to be loaded together.
+        return views.swap_last_axes(_before(stop, views.swap_last_axes(b), 1))
+    places = views.iota(b.shape[1:2])
+    return take(b, where(apply("lt", places, views.reshape(stop, ())), places, -1), 1)
 
 
 def _streamed(target: Target, a: Node, b: Node, **stops: Node) -> Node | None:
@@ -187,6 +208,8 @@ def matmul(target: Target, a: Node, b: Node) -> Node:
     loaded = decoded(b, _as_it_is, _as_it_is) if is_encoded(b, or_packed=True) else b
     if target.is_cpu:
         return _streamed(target, a, loaded) or product(target, a, b)
+    if _reduces(target, a, b):
+        return as_reduction(a, b, _lies_along_depth(loaded, 1))
     is_packed = loaded is not b and not is_encoded(b)
     shape = *a.shape, b.shape[2]
     is_staged = product_family(target, a.dtype, shape) is local_product
@@ -205,6 +228,9 @@ class BoundedMatmul(Matmul):
 
 def bounded_matmul(target: Target, primitive: BoundedMatmul, node: Node) -> Node:
     a, b, stop = node.inputs
+    if _reduces(target, a, b):
+        filled = _before(stop, b, 1 if primitive.bounds_depth else 2)
+        return as_reduction(a, filled, is_deep=not primitive.bounds_depth)
     stops = {"depth" if primitive.bounds_depth else "columns": stop}
     is_thin = typical(a.shape[1]) <= thin_product.MOST_ROWS
     return (is_thin and _streamed(target, a, b, **stops)) or product(target, a, b)

@@ -22,7 +22,9 @@ def _chunk_length(target: Target, outer: int, depth: int, inner: int) -> int:
     threads_per_line = max(target.group_size // min(inner, 8), 1)
     vectors = inner // math.gcd(inner, target.vector_width)
     threads, each = outer * vectors * threads_per_line, depth // threads_per_line
-    if each <= 64 or (threads >= target.busy_threads and each <= 1024):
+    if each <= (128 if vectors >= target.compute_units else 64) or (
+        threads >= target.busy_threads and each <= 1024
+    ):
         return depth
     # Enough chunks to fill the device, and few enough for one more stage to finish.
     chunks = ceil_div(4 * target.compute_units, outer)

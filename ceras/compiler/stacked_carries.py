@@ -56,11 +56,21 @@ def _split(loop: While, stacks: dict[int, _Stack]) -> tuple[While, set[int]]:
     return While(condition, body), {n for n, parts in own.items() if tuple(parts) in joined}
 
 
+def _without_repeats(loop: While, arguments: Sequence[Node]) -> tuple[While, list[Node]]:
+    """Equal layers each bring the same constants, and then compute the same from them."""
+    count = len(loop.body.outputs)
+    shared = {x: parameter_like(x) for x in arguments[count:]}
+    carries = [*map(parameter_like, arguments[:count])]
+    old, new = [*carries, *map(shared.__getitem__, arguments[count:])], [*carries, *shared.values()]
+    bodies = (simplify(ClosedGraph(new, body.apply(old))) for body in loop.bodies)
+    return While(*bodies), [*arguments[:count], *shared]
+
+
 def while_in_parts(
     loop: While, arguments: Sequence[Node], finish: Callable[[While], While]
 ) -> list[Node]:
     """The loop's results. `finish` gets the loop that is to run."""
-    loop = While(*map(simplify, loop.bodies))
+    loop, arguments = _without_repeats(loop, arguments)
     updates = enumerate(loop.body.outputs)
     stacks = {n: _Stack(x) for n, x in updates if views.unshaped(x).is_a(Concatenate)}
     while stacks and (attempt := _split(loop, stacks))[1]:

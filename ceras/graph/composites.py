@@ -1,7 +1,10 @@
 """Softmax, normalisation and max-pooling, whose gradients are simpler than their bodies'."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+
+import numpy as np
 
 from ceras.common import dtypes
 from ceras.common.settings import settings
@@ -11,11 +14,11 @@ from ceras.graph.casts import Cast, cast
 from ceras.graph.composite import Composite
 from ceras.graph.elementwise import add, applies, apply, div, mul, sub, where
 from ceras.graph.marks import stop_gradient
-from ceras.graph.node import Gradients, Node, Type
+from ceras.graph.node import Arrays, Gradients, Interpret, Node, Type
 from ceras.graph.reductions import arg_extreme, mean, neutral_element, reduce, total
 from ceras.graph.results import WithSeveralResults, results_of
 from ceras.graph.shapes import normalize_axes
-from ceras.graph.sizes import exceeds
+from ceras.graph.sizes import exceeds, present_value
 from ceras.graph.views import iota
 from ceras.graph.windows import Window, flat_windows, fold
 
@@ -39,6 +42,14 @@ class Softmax(OverAxes):
     def body(self, inputs: Sequence[Node]) -> list[Node]:
         powers = apply("exp", sub(inputs[0], reduce("max", inputs[0], self.axes, keepdims=True)))
         return [div(powers, total(powers, self.axes))]
+
+    # A decoder's keys have another length at each token, for which no body need be built.
+    def run(self, node: Node, arrays: Arrays, interpret: Interpret) -> np.ndarray:
+        powers = np.exp(arrays[0] - arrays[0].max(self.axes, keepdims=True))
+        return powers / powers.sum(self.axes, np.float64, keepdims=True).astype(powers.dtype)
+
+    def work(self, node: Node) -> int:
+        return 5 * node.size
 
     def gradient(self, node: Node, upstream: Node) -> Gradients:
         return (mul(node, sub(upstream, total(mul(upstream, node), self.axes))),)
@@ -143,6 +154,15 @@ class Standardize(OverAxes, WithSeveralResults):
         centre, variance = moments(inputs[0], self.axes)
         scale = apply("rsqrt", add(variance, self.epsilon))
         return [mul(sub(inputs[0], centre), scale), centre, variance, scale]
+
+    def run(self, node: Node, arrays: Arrays, interpret: Interpret) -> list[np.ndarray]:
+        """In half the calls that the body takes, which is what counts for a short row."""
+        (x,), count = arrays, math.prod(arrays[0].shape[axis] for axis in self.axes)
+        centre = np.add.reduce(x, self.axes, np.float64, keepdims=True) / count
+        centred = x - centre
+        variance = np.add.reduce(centred * centred, self.axes, keepdims=True) / count
+        scale = (variance + present_value(self.epsilon)) ** -0.5
+        return [np.asarray(y, x.dtype) for y in (centred * scale, centre, variance, scale)]
 
     def gradient_of_several(
         self, node: Node, upstream: Mapping[int, Node], needed: Sequence[bool]

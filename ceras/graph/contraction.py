@@ -1,8 +1,10 @@
 """Sums of products over labelled axes, as batched matrix products."""
 
 import math
+import string
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import chain, combinations
 from typing import Any, NamedTuple
 
@@ -87,6 +89,13 @@ def contracted(factors: list[Factor], output: Labels) -> Node:
     return factors[0].keeping(output).arranged(*([x] for x in output))
 
 
+@lru_cache(256)
+def _subscripts(terms: tuple[tuple[str, ...], ...], output: tuple[str, ...]) -> str:
+    letters = dict(zip(dict.fromkeys(chain(*terms)), string.ascii_letters))
+    *inputs, result = ("".join(map(letters.__getitem__, labels)) for labels in (*terms, output))
+    return f"{','.join(inputs)}->{result}"
+
+
 @dataclass(frozen=True)
 class Contraction(Composite):
     """`contracted` as one node, which a plain loop makes and looks up far sooner."""
@@ -106,10 +115,7 @@ class Contraction(Composite):
     def run(self, node: Node, arrays: Arrays, interpret: Interpret) -> Any:
         if node.dtype != "float32" or self.work(node) > _SHORT_WORK:
             return super().run(node, arrays, interpret)
-        numbers = {label: number for number, label in enumerate(self._sizes(node.inputs))}
-        *terms, output = ([*map(numbers.get, labels)] for labels in (*self.terms, self.output))
-        operands: Any = [*(x for pair in zip(arrays, terms) for x in pair), output]
-        return np.einsum(*operands)
+        return np.einsum(_subscripts(self.terms, self.output), *arrays)
 
     def gradient(self, node: Node, upstream: Node) -> Gradients:
         return pull_back(self.body, node.inputs, {0: upstream}, range(len(node.inputs)))

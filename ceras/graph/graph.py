@@ -108,8 +108,11 @@ def _names_in(values: Iterable[Any]) -> Iterator[Factor]:
 
 
 def has_named_attributes(node: Node) -> bool:
-    fields = (getattr(node.primitive, name) for name in node.primitive.size_fields)
-    return any(_names_in([x for x in fields if type(x) is not tuple or not are_plain(x)]))
+    for name in node.primitive.size_fields:
+        value = getattr(node.primitive, name)
+        if not (type(value) is tuple and are_plain(value)) and any(_names_in([value])):
+            return True
+    return False
 
 
 def resized(node: Node, inputs: Sequence[Node], change: Callable[[Any], Any]) -> Node:

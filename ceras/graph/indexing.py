@@ -205,6 +205,12 @@ def _slice_bounds(item: slice, size: Any) -> tuple[Any, int, Any]:
     return (chosen.start if chosen else 0), chosen.step, len(chosen)
 
 
+def between(x: Node, axis: int, start: int | None, stop: int | None) -> Node:
+    """`start:stop` along one axis."""
+    first, _, length = _slice_bounds(slice(start, stop), x.shape[axis])
+    return views.slice_axis(x, axis, first, length)
+
+
 def index(x: Node, key: Sequence[Any]) -> Node:
     """`x[key]` for ints, slices, `None`, `...` and integer nodes, which are clamped to range."""
     used = sum(item is not None and item is not Ellipsis for item in key)

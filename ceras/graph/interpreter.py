@@ -11,10 +11,12 @@ from ceras.common.weak import WeakKeys
 from ceras.graph.graph import ClosedGraph
 from ceras.graph.leaves import Literal
 from ceras.graph.node import SEVERAL, Arrays, Interpret, Kind, Node
+from ceras.graph.shapes import Shape
 from ceras.graph.sizes import is_named
-from ceras.graph.views import Broadcast
+from ceras.graph.views import Broadcast, Reshape
 
 _NEED_NO_ROUNDING = {name: np.dtype(name) for name in ("float32", "int32", "bool")}
+_FLOAT = _NEED_NO_ROUNDING["float32"]
 
 
 def evaluate_node(node: Node, arrays: Arrays, exact: bool = False) -> Any:
@@ -37,8 +39,30 @@ class _Step(NamedTuple):
     place: int
     dtype: np.dtype | None
     """A result of this one needs no cast."""
+    shape: Shape | None
+    """That of a map, whose inputs may not have been broadcast."""
     spent: list[int]
     """The values that nothing needs after it."""
+
+
+def _implied_views(graph: ClosedGraph) -> set[Node]:
+    """The broadcasts, and the axes of size 1 before them, that only maps read."""
+    implied, whole = set(), set(graph.outputs)
+    for node in reversed(graph.nodes):
+        if (primitive := node.primitive).kind is Kind.MAP:
+            continue
+        if node not in whole and (type(primitive) is Broadcast or _only_adds_first_axes(node)):
+            implied.add(node)
+        else:
+            whole.update(node.inputs)
+    return implied
+
+
+def _only_adds_first_axes(node: Node) -> bool:
+    if type(node.primitive) is not Reshape:
+        return False
+    old = node.inputs[0].shape
+    return len(old) < len(node.shape) and node.shape[len(node.shape) - len(old) :] == old
 
 
 class _Recipe:
@@ -49,13 +73,12 @@ class _Recipe:
         self.start: list[Any] = [None] * len(graph.parameters)
         """A place for each value, with the literals in theirs."""
         self.steps: list[_Step] = []
-        whole = {x for n in graph.nodes if n.primitive.kind is not Kind.MAP for x in n.inputs}
-        whole.update(graph.outputs)
+        implied = _implied_views(graph)
         for node in graph.nodes:
             if node in places:
                 continue
             primitive = node.primitive
-            if primitive.kind is Kind.MARK or (type(primitive) is Broadcast and node not in whole):
+            if primitive.kind is Kind.MARK or node in implied:
                 places[node] = places[node.inputs[0]]
                 continue
             places[node] = place = len(self.start)
@@ -67,7 +90,8 @@ class _Recipe:
                 inputs = [*map(places.__getitem__, node.inputs)]
                 dtype = None if exact else _NEED_NO_ROUNDING.get(node.dtype)
                 compute = primitive.on_arrays(node, _INTERPRETERS[exact])
-                self.steps.append(_Step(node, compute, inputs, place, dtype, []))
+                shape = node.shape if primitive.kind is Kind.MAP else None
+                self.steps.append(_Step(node, compute, inputs, place, dtype, shape, []))
         self.outputs = [places[node] for node in graph.outputs]
         last_reader = {place: step for step in self.steps for place in step.inputs}
         for place in last_reader.keys() - self.outputs:
@@ -85,12 +109,13 @@ def _interpreted(graph: ClosedGraph, arguments: Arrays, exact: bool = False) -> 
         arguments = [x.astype(np.float64) if node.dtype == "float32" else x for node, x in pairs]
     values = [*arguments, *recipe.start[len(arguments) :]]
     value_at = values.__getitem__
-    for node, compute, inputs, place, dtype, spent in recipe.steps:
+    for node, compute, inputs, place, dtype, shape, spent in recipe.steps:
         result = compute(*map(value_at, inputs))
         if type(result) is not np.ndarray or result.dtype is not dtype:
-            result = _in_its_dtype(node, result, exact)
-        if node.dtype != SEVERAL and result.shape != node.shape and node.kind is Kind.MAP:
-            result = np.broadcast_to(result, node.shape)
+            is_rounded = dtype is _FLOAT and type(result) is np.ndarray
+            result = result.astype(dtype) if is_rounded else _in_its_dtype(node, result, exact)
+        if shape is not None and result.shape != shape:
+            result = np.broadcast_to(result, shape)
         values[place] = result
         for source in spent:
             values[source] = None

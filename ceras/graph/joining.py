@@ -10,7 +10,7 @@ from ceras.common import dtypes
 from ceras.graph.casts import cast
 from ceras.graph.node import Arrays, Gradients, Node, Type
 from ceras.graph.shapes import UNKNOWN, normalize_axis, shapes_differ, with_size
-from ceras.graph.sizes import surely_at_most
+from ceras.graph.sizes import are_plain, surely_at_most
 from ceras.graph.views import Slice, View, for_each, slice_axis, strided_slice
 
 
@@ -20,10 +20,11 @@ class Concatenate(View):
     axis: int
 
     def result(self, inputs: Sequence[Node]) -> Type:
-        known = tuple(
-            next((size for size in sizes if size is not UNKNOWN), UNKNOWN)
-            for sizes in zip(*(part.shape for part in inputs))
-        )
+        if not are_plain(known := inputs[0].shape):
+            known = tuple(
+                next((size for size in sizes if size is not UNKNOWN), UNKNOWN)
+                for sizes in zip(*(part.shape for part in inputs))
+            )
         length = sum(part.shape[self.axis] for part in inputs)
         return with_size(known, self.axis, length), inputs[0].dtype
 

@@ -59,7 +59,8 @@ class Reduce(Primitive):
 
     def evaluate(self, node: Node, arrays: Arrays) -> np.ndarray:
         function: Any = MAPS[self.combiner].numpy
-        return function.reduce(_in_float64(arrays[0]), axis=self.axes, keepdims=True)
+        x = arrays[0] if self.combiner in ("max", "min") else _in_float64(arrays[0])
+        return function.reduce(x, self.axes, keepdims=True)
 
     def gradient(self, node: Node, upstream: Node) -> Gradients:
         (x,) = node.inputs

@@ -1,12 +1,14 @@
 """Primitives with several results, and the one that picks among them."""
 
-from collections.abc import Sequence
+import operator
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 
-from ceras.graph.node import SEVERAL, Arrays, Kind, Node, Primitive, Type
+from ceras.graph.node import SEVERAL, Arrays, Interpret, Kind, Node, Primitive, Type
 
 
 @dataclass(frozen=True)
@@ -32,6 +34,9 @@ class Item(Primitive):
 
     def evaluate(self, node: Node, arrays: Arrays) -> np.ndarray:
         return arrays[0][self.index]
+
+    def on_arrays(self, node: Node, interpret: Interpret) -> Callable[..., Any]:
+        return operator.itemgetter(self.index)
 
     def batched(self, node: Node, inputs: Sequence[Node], count: int) -> Node:
         return self(*inputs)

@@ -289,6 +289,9 @@ class Slice(View):
     def evaluate(self, node: Node, arrays: Arrays) -> np.ndarray:
         return arrays[0][region(self.starts, self.steps, self.shape)]
 
+    def on_arrays(self, node: Node, interpret: Interpret) -> Callable[..., Any]:
+        return operator.itemgetter(region(self.starts, self.steps, self.shape))
+
     def gradient(self, node: Node, upstream: Node) -> Gradients:
         return (embed(upstream, self.starts, self.steps, node.inputs[0].shape),)
 

@@ -186,9 +186,9 @@ def as_attention(node: Node, fewest_queries: int = FEWEST_ROWS) -> Shortcut | No
     return None
 
 
-def with_attention_found(graph: ClosedGraph, fewest_queries: int = FEWEST_ROWS) -> ClosedGraph:
+def with_attention_found(graph: ClosedGraph) -> ClosedGraph:
     """Wherever nothing else needs the weights, which then need not be computed."""
-    is_softmax = partial(_is_softmax, fewest_queries=fewest_queries)
+    is_softmax = partial(_is_softmax, fewest_queries=1)
     if not any(is_softmax(node) or node.is_a(While) for node in graph.nodes):
         return graph
     readers = Counter(source for node in graph.nodes for source in set(node.inputs))
@@ -197,9 +197,9 @@ def with_attention_found(graph: ClosedGraph, fewest_queries: int = FEWEST_ROWS) 
 
     def rule(node: Node) -> Node:
         if isinstance(loop := node.primitive, While):
-            body = with_attention_found(loop.body, fewest_queries)
+            body = with_attention_found(loop.body)
             return node.copy(node.inputs, While(loop.condition, body))
-        if (found := as_attention(node, fewest_queries)) is None:
+        if (found := as_attention(node, fewest_queries=1)) is None:
             return node
         softmax = next(filter(is_softmax, found.skipped))
         return node if id(softmax.primitive) in shared else found.result

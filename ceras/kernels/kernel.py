@@ -41,6 +41,8 @@ SEQUENTIAL_PARTS: dict[type, Callable[[Target, Group], Part]] = {
 }
 OWN_NAME = "KERNEL"
 WORDS_BY_VALUE = 8
+THREAD_LINE = "  const int thread = get_local_id(0);"
+INLINED = "__attribute__((always_inline))"
 
 
 @dataclass(frozen=True)
@@ -69,6 +71,14 @@ class Kernel:
     @property
     def uses_warp_groups(self) -> bool:
         return any(name.startswith("wgmma_") for name in self.functions)
+
+    def guarded(self) -> "Kernel":
+        """With a flag as its first buffer. Unless that is set, it does nothing."""
+        head = f"void {OWN_NAME}("
+        text = self.text.replace(head, f"{head}__global const uchar* is_on, ")
+        return replace(
+            self, text=text.replace(THREAD_LINE, f"{THREAD_LINE}\n  if (!*is_on) return;")
+        )
 
     @cached_property
     def name(self) -> str:
@@ -152,7 +162,7 @@ def _finish(
         *arrays,
         # A long launch is cut into pieces, each with an offset.
         f"  const int group = get_group_id(0) + (uint)get_global_offset(0) / {group_size};",
-        "  const int thread = get_local_id(0);",
+        THREAD_LINE,
         *unpacking,
         *source.prologue,
         *source.lines,
@@ -184,7 +194,7 @@ def _structure(group: Group, buffers: dict[Hashable, int]) -> Hashable:
     return group.domain, tuple(map(numbers.get, group.members)), outputs, *rows
 
 
-def _written_once(target: Target, group: Group, known: Known) -> tuple[Source, str, int]:
+def written_once(target: Target, group: Group, known: Known) -> tuple[Source, str, int]:
     buffers = list(dict.fromkeys([*group.inputs.values(), *group.outputs.values()]))
     key = target.group_size, _structure(group, {x: number for number, x in enumerate(buffers)})
     if key not in known:
@@ -193,11 +203,13 @@ def _written_once(target: Target, group: Group, known: Known) -> tuple[Source, s
     return source.on_other_buffers(dict(zip(its_buffers, buffers))), kind, work_groups
 
 
-def _as_function(source: Source) -> str:
+def as_function(source: Source) -> str:
     """A function's text, from its parameters on."""
     arrays = [f"__local {c_type}* {name}" for name, (c_type, _) in source.local_arrays.items()]
-    # The kernel's own `restrict` is enough, and Oclgrind cannot run an inlined one.
-    pointers = [parameter.replace(" restrict", "") for parameter in source.parameters()]
+    pointers = source.parameters()
+    if not source.target.is_chained:
+        # The kernel's own `restrict` is enough, and Oclgrind cannot run an inlined one.
+        pointers = [parameter.replace(" restrict", "") for parameter in pointers]
     parameters = ", ".join(["int group", "int thread", *arrays, *pointers])
     return "\n".join([f"({parameters}) {{", *source.prologue, *source.lines, "}"])
 
@@ -208,7 +220,7 @@ def generate(target: Target, groups: Sequence[Group], known: Known) -> Generated
     group_size = next(filter(None, sizes), target.group_size)
     if group_size < target.group_size:
         target = replace(target, group_size=group_size)
-    parts = [_written_once(target, group, known) for group in groups]
+    parts = [written_once(target, group, known) for group in groups]
     if len(parts) == 1:
         return _finish(*parts[0], group_size)
     # Groups that differ only in their buffers share their code.
@@ -216,7 +228,7 @@ def generate(target: Target, groups: Sequence[Group], known: Known) -> Generated
     alike: defaultdict[tuple[str, int], list[Source]] = defaultdict(list)
     names: dict[str, str] = {}
     for source, kind, work_groups in parts:
-        name = names.setdefault(_as_function(source), f"{OWN_NAME}_{kind}{len(names)}")
+        name = names.setdefault(as_function(source), f"{OWN_NAME}_{kind}{len(names)}")
         whole.formulas.functions |= source.formulas.functions
         alike[name, work_groups].append(source)
     start = 0
@@ -233,7 +245,7 @@ def generate(target: Target, groups: Sequence[Group], known: Known) -> Generated
             whole.lines += fence
         whole.lines += fence
         start = stop
-    texts = [f"__attribute__((always_inline))\nvoid {name}{text}" for text, name in names.items()]
+    texts = [f"{INLINED}\nvoid {name}{text}" for text, name in names.items()]
     kind = "attention" if groups[0].members[0].is_a(Sweep) else "batch"
     return _finish(whole, kind, start, group_size, texts)
 

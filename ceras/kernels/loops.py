@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from ceras.graph.node import Node
+from ceras.graph.node import Kind, Node
 from ceras.graph.reductions import Reduce, neutral_element
 from ceras.graph.shapes import Shape
 from ceras.graph.sizes import is_multiple, is_named, known_multiple, typical
@@ -65,7 +65,9 @@ def _team_size(target: Target, outer: int, depth: int, inner: int) -> int:
         return 1
     # Neighbouring threads should read neighbouring elements.
     least = max(16 // inner, 1)
-    most = target.group_size // min(floor_power_of_two(inner), 8, target.group_size)
+    is_narrow = outer * inner < 4 * target.compute_units and depth >= 2 * target.group_size
+    neighbours = min(floor_power_of_two(inner), 4 if is_narrow else 8, target.group_size)
+    most = target.group_size // neighbours
     wanted = max(2 * target.busy_threads // (outer * inner), least)
     return floor_power_of_two(min(wanted, depth // 2, most))
 
@@ -89,6 +91,10 @@ class _Reduction:
             below = [] if node in group.inputs else [self.levels[x] for x in node.inputs]
             self.levels[node] = max(below, default=0) + (bool(below) and node.is_a(Reduce))
         self.full_outputs = [node for node in group.outputs if node.size == group.domain.size]
+        in_steps = [
+            x for x in group.nodes if x.size == group.domain.size and x.kind is not Kind.VIEW
+        ]
+        self.nodes_in_a_step = len(in_steps) + 2 * sum(x.is_a(Reduce) for x in group.members)
         passes = [self.levels[node] - 1 for node in group.members if node.is_a(Reduce)]
         self.last_pass = max(passes + [self.levels[node] for node in self.full_outputs])
 
@@ -161,7 +167,7 @@ class _Reduction:
             return
         # Many loads in flight hide a GPU's latency, but long bodies compile slowly.
         turns = ceil_div(count, self.team)
-        most = 32 if len(self.levels) <= 12 else 4
+        most = 32 if self.nodes_in_a_step <= 12 else 4
         source.line(f"#pragma unroll {4 if is_named(turns) else min(turns, most)}")
         with source.loop(turns) as turn:
             step = turn * self.team + source.let_index(rank, self.team)

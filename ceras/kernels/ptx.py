@@ -88,6 +88,7 @@ def _warp_group_functions(columns: int) -> dict[str, str]:
 ORDERINGS = {
     "commit_copies": "cp.async.commit_group",
     **{f"await_copies{n}": f"cp.async.wait_group {n}" for n in range(8)},
+    "device_fence": "fence.acq_rel.gpu",
     "show_stores": "fence.proxy.async.shared::cta",
     "begin_products": f"{LATER}wgmma.fence.sync.aligned",
     "commit_products": f"{LATER}wgmma.commit_group.sync.aligned",

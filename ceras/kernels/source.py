@@ -16,7 +16,7 @@ LARGEST_INDEX = 2**31 - 1
 BARRIER = "barrier(CLK_LOCAL_MEM_FENCE);"
 
 
-Argument = tuple[Number, str]
+Argument = tuple[Number | int, str]
 """A number that a kernel reads from its `sizes`, and its dtype."""
 
 

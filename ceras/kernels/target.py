@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 
 from ceras.graph.node import Node
 
-PASSES = frozenset({"simplify", "inline", "fuse", "batch", "loop_kernels", "reuse_memory"})
+PASSES = frozenset({"simplify", "inline", "fuse", "batch", "loop_kernels", "chain", "reuse_memory"})
 """The compiler's passes that change no result."""
 
 
@@ -36,6 +36,8 @@ class Target:
     is_one_group: bool = False
     is_in_loop: bool = False
     """Whether its kernels are launched for each step of a loop, so that each launch counts."""
+    is_chained: bool = False
+    """Whether its code is a stage of a chain, which has few threads."""
     skipped: frozenset[str] = frozenset()
     """Some of `PASSES`, to find the one at fault."""
     fastest: Callable[[list[Node], list[Node]], int] | None = field(default=None, compare=False)
@@ -51,7 +53,7 @@ class Target:
         """How many work-items keep the whole device busy."""
         if self.is_one_group:
             return self.group_size
-        return self.compute_units * (4 if self.is_cpu else 1024)
+        return self.compute_units * (4 if self.is_cpu else 256 if self.is_chained else 1024)
 
     @property
     def longest_launch(self) -> int:

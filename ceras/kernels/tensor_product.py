@@ -20,6 +20,8 @@ from ceras.kernels.tensor_stages import STAGE_FLOATS, THREADS, HalfSide, Side
 from ceras.kernels.tiling import cheapest_tilings
 
 _LOCAL_FLOATS = 48 * 256
+_CHAINED_FLOATS = 38 * 256
+"""A chain has its table there too."""
 _MOST_SLOTS = 8
 LEAST_WORK = 1 << 26
 """Smaller products gain little, and keep full precision."""
@@ -71,7 +73,8 @@ def product_part(target: Target, group: Group) -> Part:
     grid = (splits, batches, ceil_div(rows, height), ceil_div(columns, breadth))
     # With few tiles nothing else hides the wait for memory, and local memory is to spare.
     is_sparse = typical(math.prod(grid)) <= 2 * target.compute_units
-    slots = min(_LOCAL_FLOATS // stage_size, _MOST_SLOTS if is_sparse else 4)
+    room = _CHAINED_FLOATS if target.is_chained else _LOCAL_FLOATS
+    slots = min(room // stage_size, _MOST_SLOTS if is_sparse else 4)
     thread = variable("thread", THREADS)
     warp_row, warp_column, octet, member = unflatten(thread, (warps_down, warps_across, 8, 4))
 

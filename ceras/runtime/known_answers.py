@@ -155,3 +155,8 @@ def tensor_cores_work(device: QueuedDevice) -> bool:
 
 def warp_groups_work(device: QueuedDevice) -> bool:
     return _works(device, "`wgmma` instructions", device.target, warp_group_products)
+
+
+def chains_work(device: QueuedDevice) -> bool:
+    target = replace(device.target, skipped=frozenset({"loop_kernels"}))
+    return _works(device, "chained launches", target, _scan)

@@ -27,6 +27,10 @@ from ceras.runtime.queued import QueuedDevice
 from ceras.runtime.replay import Replay
 
 
+def _without_chains(target: Target) -> Target:
+    return replace(target, skipped=target.skipped | {"chain"})
+
+
 class OpenCLDevice(QueuedDevice):
     @contextmanager
     def profiling(self) -> Iterator[list[Timing]]:
@@ -59,6 +63,8 @@ class OpenCLDevice(QueuedDevice):
         target = replace(
             self.target, has_tensor_cores=self.target.has_tensor_cores and settings.tf32
         )
+        if settings.checks_kernels:  # A check must see what each launch has written.
+            target = _without_chains(target)
         if not settings.tuning:
             return target
         # Tuning builds kernels of its own, so it cannot wait to see whether the plan uses them.
@@ -82,6 +88,8 @@ class OpenCLDevice(QueuedDevice):
                 return self.compile_for(replace(target, has_tensor_cores=False), graph, updated)
             if any(x.uses_warp_groups for x in kernels) and not self.warp_groups_work:
                 return self.compile_for(replace(target, has_warp_groups=False), graph, updated)
+            if any(x.kind == "chain" for x in kernels) and not self.chains_work:
+                return self.compile_for(_without_chains(target), graph, updated)
             return self.compile_for(target, graph, updated, plan)
 
     def compile_for(
@@ -112,3 +120,8 @@ class OpenCLDevice(QueuedDevice):
     def warp_groups_work(self) -> bool:
         """Nor is an edited binary, or more local memory than the driver reports."""
         return known_answers.warp_groups_work(self)
+
+    @cached_property
+    def chains_work(self) -> bool:
+        """Nor are work-groups that wait for each other."""
+        return known_answers.chains_work(self)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections import defaultdict
 from collections.abc import Sequence
 from struct import Struct
@@ -26,12 +27,12 @@ from ceras.compiler.plan import (
 )
 from ceras.graph.assumptions import Values
 from ceras.graph.node import Type
-from ceras.graph.sizes import Size, are_plain, value_at
+from ceras.graph.sizes import Number, Size, are_plain, value_at
 from ceras.kernels.kernel import WORDS_BY_VALUE
 from ceras.kernels.source import Argument, words_of
 from ceras.kernels.target import ceil_div
 from ceras.runtime.buffers import DeviceBuffer
-from ceras.runtime.device import NO_NAMES, Executable
+from ceras.runtime.device import NO_NAMES, Download, Executable
 from ceras.runtime.launching import Action, Launcher, Setter, launcher
 from ceras.runtime.queued import QueuedDevice
 
@@ -59,7 +60,7 @@ class _Binding(NamedTuple):
 def _words(arguments: Sequence[Argument], values: Values, known: KnownWords) -> list[int]:
     """The numbers as kernels hold them in registers."""
     for number, dtype in arguments:
-        if (key := (number.text, dtype)) in known:
+        if not isinstance(number, Number) or (key := (number.text, dtype)) in known:
             continue
         if dtype in ("int32", "uint32") and type(number) is Size and 0 <= number.at(values) < 2**31:
             known[key] = [number.at(values)]
@@ -68,7 +69,8 @@ def _words(arguments: Sequence[Argument], values: Values, known: KnownWords) -> 
             if dtypes.itemsize(dtype) < 4:
                 value = value.astype("float32" if dtypes.is_float(dtype) else "int32")
             known[key] = value.view("int32").tolist()
-    return [x for number, dtype in arguments for x in known[number.text, dtype]]
+    words = (known[x.text, dtype] if isinstance(x, Number) else [x] for x, dtype in arguments)
+    return [*itertools.chain(*words)]
 
 
 class Replay(Executable):
@@ -182,7 +184,7 @@ class Replay(Executable):
             blocks = [self._prepare(x, values, []) for x in (step.if_true, step.if_false)]
             return self._branch, (step.condition, *blocks)
         blocks = [self._prepare(x, values, []) for x in (step.test, step.body)]
-        return self._while, (step.condition, *blocks)
+        return self._while_ahead if step.runs_ahead else self._while, (step.condition, *blocks)
 
     def _buffer(self, slot: Slot) -> DeviceBuffer:
         return self._buffers[slot.kind][self._place(slot)]
@@ -215,6 +217,20 @@ class Replay(Executable):
         while self._holds(condition):
             _run(body)
             _run(test)
+
+    def _while_ahead(self, condition: Slot, test: list[Action], body: list[Action]) -> None:
+        """The device has the next turn while the host asks whether this one was the last."""
+
+        def asked() -> Download:
+            _run(test)
+            return self.device.start_download(self._buffer(condition), (), "bool")
+
+        answer = asked()
+        while True:
+            _run(body)
+            holds, answer = answer, asked()
+            if not holds():
+                return
 
     def _bind(self, kind: str, buffers: Sequence[DeviceBuffer]) -> None:
         # Serial numbers, because a plan must not keep the data of its last run alive.

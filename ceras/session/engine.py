@@ -11,6 +11,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from ceras.common.cache import BoundedCache
+from ceras.common.collector import without_collections
 from ceras.common.settings import settings
 from ceras.common.weak import WeakValues
 from ceras.compiler.memory import byte_size
@@ -218,7 +219,8 @@ class Engine:
                 x: None for own in wanted for x in (own, own.companion) if x and x.stored is None
             }
             if assigned or handles:
-                self._compute(assigned, handles, on_device)
+                with without_collections():
+                    self._compute(assigned, handles, on_device)
 
     def _compute(self, assigned: list[Cell], handles: dict[Handle, None], on_device: bool) -> None:
         young = self._unread.take_young()

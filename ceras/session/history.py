@@ -33,5 +33,6 @@ def histories(outputs: Sequence[Node], matters: Callable[[int], bool]) -> list[f
         reached[node] = mask
     nothing: frozenset[int] = frozenset()
     stale = {identity for identity in nothing.union(*bits) if not matters(identity)}
-    digits = (map("1".__eq__, reversed(bin(masks[node]))) for node in outputs)
-    return [nothing.union(*compress(bits, flags)) - stale for flags in digits]
+    digits = {masks[node]: map("1".__eq__, reversed(bin(masks[node]))) for node in outputs}
+    found = {mask: nothing.union(*compress(bits, flags)) - stale for mask, flags in digits.items()}
+    return [found[masks[node]] for node in outputs]

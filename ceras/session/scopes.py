@@ -125,8 +125,10 @@ class Freezable:
 
 
 def flags_hold(flags: Flags) -> bool:
-    with changed_context(flags=None):
-        return all(flag in (None, owner.trainable) for owner, flag in flags.values())
+    if context.flags is not None:  # Looking at them here is no use of them by the trace.
+        with changed_context(flags=None):
+            return flags_hold(flags)
+    return all(flag in (None, owner.trainable) for owner, flag in flags.values())
 
 
 class Revision(Freezable):

@@ -4,7 +4,7 @@ from collections.abc import Hashable
 from types import FrameType
 
 from ceras.common import tree
-from ceras.common.callers import is_ours
+from ceras.common.callers import is_ours, users_frame
 from ceras.common.types import Nested
 from ceras.graph.node import serial_of
 from ceras.graph.origin import building
@@ -18,7 +18,7 @@ def is_top_level() -> bool:
     return context.scope is None and not building.origin.layer and not context.open_tapes
 
 
-def note_statement(results: Nested, site: Hashable) -> None:
+def _note_statement(results: Nested, site: Hashable) -> None:
     if type(results) is Tensor:
         engine.note_statement(handle_of(results).node, site)
         return
@@ -31,4 +31,13 @@ def note_call(results: Nested, caller: FrameType) -> None:
     """For an op, if the user has called it, directly or through a method such as `__add__`."""
     user = caller.f_back if is_ours(caller) else caller
     if user is not None and not is_ours(user):
-        note_statement(results, (user.f_code, user.f_lasti, caller.f_lasti))
+        _note_statement(results, _site(user, caller.f_lasti))
+
+
+def note_layer_call(results: Nested) -> None:
+    _note_statement(results, _site(users_frame()))
+
+
+def _site(user: FrameType, part: int = 0) -> int:
+    """A number, since each node of a long loop holds one, and the collector walks tuples."""
+    return hash((id(user.f_code), user.f_lasti, part))

@@ -1,5 +1,7 @@
 """The live tensors that have not been computed. No read looks at all of them."""
 
+import weakref
+from collections import deque
 from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
@@ -25,33 +27,33 @@ class _Sources(NamedTuple):
 class Unread:
     def __init__(self) -> None:
         self._all: WeakValues[int, Handle] = WeakValues()
-        self._young: WeakValues[int, Handle] = WeakValues()
+        self._young: deque[weakref.ref[Handle]] = deque()
+        """Most die at once, and to be told of that would cost more than making them."""
         self._unfiled: WeakValues[int, Handle] = WeakValues()
         self._filed: dict[frozenset[int], WeakValues[int, Handle]] = {}
         """By the variables whose assignment outdates them."""
         self._sources: WeakKeys[Node, _Sources] = WeakKeys()
 
     def add(self, handle: Handle) -> None:
-        self._young[id(handle)] = handle
+        self._young.append(weakref.ref(handle))
 
-    def _age(self) -> list[Handle]:
-        if not self._young:
-            return []
-        young = self._young.values()
-        for handle in young:
-            self._young.discard(id(handle))
-            self._all[id(handle)] = self._unfiled[id(handle)] = handle
-        return young
+    def _taken(self) -> list[Handle]:
+        """Other threads may add to them meanwhile."""
+        references = [self._young.popleft() for _ in range(len(self._young))]
+        return [handle for reference in references if (handle := reference())]
 
     def take_young(self) -> list[Handle]:
         """Those that were made since this was last asked."""
-        return [handle for handle in self._age() if handle.stored is None]
+        for handle in (young := self._taken()):
+            self._all[id(handle)] = self._unfiled[id(handle)] = handle
+        return [handle for handle in young if handle.stored is None]
 
     def all(self) -> list[Handle]:
         for handle in self._all.values():
             if handle.stored is not None:
                 self._all.discard(id(handle))
-        return [x for x in (*self._all.values(), *self._young.values()) if x.stored is None]
+        self._young.extend(map(weakref.ref, young := self._taken()))
+        return [x for x in (*self._all.values(), *young) if x.stored is None]
 
     def outdated(self, assigned: Collection[int]) -> list[Handle]:
         """Those that would keep old values, or an ever longer chain of nodes, alive.

@@ -109,7 +109,7 @@ def can_imitate(device):
 def imitation(device):
     """It runs NVIDIA's kernels, while `ptx.FUNCTIONS` has the entries of `FUNCTIONS`."""
     twin = OpenCLDevice(device._device, replace(GPU, has_tensor_cores=True))
-    twin.tensor_cores_work = twin.warp_groups_work = True
+    twin.tensor_cores_work = twin.warp_groups_work = twin.chains_work = True
     from_source = twin.programs._from_source
     in_warps = "__kernel __attribute__((intel_reqd_sub_group_size(32)))"
     twin.programs._from_source = lambda text: from_source(text.replace("__kernel", in_warps))

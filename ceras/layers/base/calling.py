@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ceras.common import dtypes, tree
-from ceras.common.callers import users_call, warn_at_users_line
+from ceras.common.callers import users_line, warn_at_users_line
 from ceras.common.naming import named_scope
 from ceras.common.types import Nested
 from ceras.graph.shapes import public_shape
@@ -263,7 +263,7 @@ def explain(error: Exception, layer: Layer, arguments: Arguments) -> None:
         return
     error._names_a_layer = True  # type: ignore[attr-defined]  # noqa: SLF001
     inputs = ", ".join(f"{name}={shape}" for name, shape in arguments.needed_shapes().items())
-    note = f"In layer {layer.name!r} ({type(layer).__name__}) with {inputs}, at {users_call()[0]}."
+    note = f"In layer {layer.name!r} ({type(layer).__name__}) with {inputs}, at {users_line()}."
     if len(error.args) == 1 and isinstance(error.args[0], str) and not isinstance(error, KeyError):
         error.args = (f"{error.args[0]}\n{note}",)
     else:

@@ -10,7 +10,7 @@ import numpy as np
 
 from ceras import ops, regularizers
 from ceras.common import configs, dtypes, tree
-from ceras.common.callers import users_call, warn_at_users_line
+from ceras.common.callers import users_line, warn_at_users_line
 from ceras.common.hooks import adaptable_method, declare_adaptable, hooks, supplied_members
 from ceras.common.naming import auto_name, current_path
 from ceras.common.policy import DTypePolicy, DTypePolicyLike, DTypePolicyMap, get_policy
@@ -34,7 +34,7 @@ from ceras.quantizers.modes import QuantizationConfig, chosen_config, config_for
 from ceras.regularizers import RegularizerLike
 from ceras.session import SymbolicTensor, Tensor, Variable, is_tracing, outside_traces
 from ceras.session.scopes import changed_context
-from ceras.session.statements import is_top_level, note_statement
+from ceras.session.statements import is_top_level, note_layer_call
 from ceras.session.symbolic import Call, name_tensor, symbolic_leaves, trace_shapes
 
 if TYPE_CHECKING:
@@ -291,8 +291,11 @@ class Layer(LayerState, configs.Configurable):
                 f"{type(self).__name__} was not set up. Begin its `__init__` with "
                 "`super().__init__()`."
             )
-        if len(args) == 1 and not kwargs and (outputs := self._repeated_call(args[0])) is not None:
-            return outputs
+        if len(args) == 1 and not kwargs:
+            if type(args[0]) is np.ndarray and self._convert_input_args:
+                args = (self._as_input(args[0]),)
+            if (outputs := self._repeated_call(args[0])) is not None:
+                return outputs
         args, kwargs = self._converted_arguments(args, kwargs)
         arguments = Arguments(self.call, args, kwargs)
         try:
@@ -308,12 +311,12 @@ class Layer(LayerState, configs.Configurable):
 
     def _repeated_call(self, x: object) -> Any:
         calls = vars(self).get("_traced_calls")
-        outputs = calls.repeated(x) if calls and type(x) is Tensor else None
+        outputs = calls.repeated(self, x) if calls and type(x) is Tensor else None
         if outputs is not None:
             if call_context.depth == 0:
                 self._clear_losses()
             if is_top_level():
-                note_statement(outputs, users_call())
+                note_layer_call(outputs)
         return outputs
 
     def _converted_arguments(
@@ -326,8 +329,11 @@ class Layer(LayerState, configs.Configurable):
             leaves = tree.flatten(args[0])
             if all(isinstance(leaf, (int, float)) for leaf in leaves):
                 args = (calling.convert_to_tensor(args[0]), *args[1:])
+        return self._as_input((args, kwargs))
+
+    def _as_input(self, value: Nested) -> Nested:
         casts = self.autocast and dtypes.is_float(self.compute_dtype)
-        return calling.as_input((args, kwargs), self.compute_dtype if casts else None)
+        return calling.as_input(value, self.compute_dtype if casts else None)
 
     def _check_and_build(self, arguments: Arguments) -> None:
         if self.input_spec:
@@ -356,7 +362,7 @@ class Layer(LayerState, configs.Configurable):
         else:
             outputs = self._traced_call(arguments)
         if is_top_level():
-            note_statement(outputs, users_call())
+            note_layer_call(outputs)
         return outputs
 
     def _traced_call(self, arguments: Arguments) -> Any:
@@ -379,7 +385,7 @@ class Layer(LayerState, configs.Configurable):
         training = arguments.resolve_training()
         mask = arguments.fill_masks()
         cast_weights_to = self.compute_dtype if dtypes.is_float(self.compute_dtype) else None
-        scope, (line, _) = current_origin().scope, users_call()
+        scope, line = current_origin().scope, users_line()
         with (
             calling.watching_for_unkept_layers(self),
             inside(self, training=training, depth=call_context.depth + 1),

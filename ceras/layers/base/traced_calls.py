@@ -184,9 +184,11 @@ class TracedCalls:
                 return call.outputs(arguments)
         return run(arguments)
 
-    def repeated(self, x: Tensor) -> Nested:
+    def repeated(self, layer: Layer, x: Tensor) -> Nested:
         """What the layer gives for `x` alone, if it has checked and traced its like; or None."""
-        if _is_plain() and _is_bare(x) and self._present_state() == self._state:
+        # A shallow copy of the layer has this object too.
+        is_unchanged = layer in self._roots and self._present_state() == self._state
+        if is_unchanged and _is_plain() and _is_bare(x):
             call = self._known((_mode(_ONE_ARGUMENT), _type_of(x))) if self._is_safe else None
             if call is not None and call.is_usable:
                 return call.outputs([x])

@@ -86,8 +86,7 @@ def array_split(x: TensorLike, indices_or_sections: TensorLike, axis: int = 0) -
         cuts = [0, *accumulate((length + count - 1 - part) // count for part in range(count))]
     else:
         raise ValueError(f"Cannot split into {count} parts. Ask for at least one.")
-    before = [slice(None)] * axis
-    return [Tensor(indexing.index(node, [*before, slice(*ends)])) for ends in pairwise(cuts)]
+    return [Tensor(indexing.between(node, axis, *ends)) for ends in pairwise(cuts)]
 
 
 @operation
