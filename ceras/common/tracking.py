@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Iterable, Iterator
+from operator import itemgetter
 from typing import Any, Self, TypeVar
 
 from ceras.common import private_names
@@ -26,6 +27,7 @@ class Trackable:
 
 
 _HOLDERS = (Trackable, list, tuple, set, dict)
+_PLAIN = frozenset({type(None), bool, int, float, str})
 
 
 def _creation_of(item: Trackable) -> int:
@@ -49,14 +51,21 @@ def _trackables_in(value: object) -> Iterator[Trackable]:
         yield value
     elif isinstance(value, (list, tuple, set, dict)):
         for item in in_order(value):
-            if not isinstance(item, (int, float, str)):
+            if type(item) not in _PLAIN:
                 yield from _trackables_in(item)
+
+
+def _may_hold(value: Any) -> bool:
+    """A quick test, for the sizes and the empty lists that most attributes are."""
+    if type(value) in (list, tuple):
+        return not _PLAIN.issuperset(map(type, value))
+    return isinstance(value, _HOLDERS)
 
 
 class Tracker(Trackable, Extensible):
     """Owns what its attributes hold, directly or in lists, tuples, sets and dicts."""
 
-    _untracked: tuple[str, ...] = ("_constructor_call",)
+    _untracked: tuple[str, ...] = ("_constructor_call", "_assigned_at")
     """Attributes whose contents it does not own. A class lists its own, and inherits the rest."""
     _assigned_at: dict[str, int]
 
@@ -94,11 +103,11 @@ class Tracker(Trackable, Extensible):
         found = [
             (max(times.get(name, 0), _creation_of(item)), item)
             for name, value in vars(self).items()
-            if isinstance(value, _HOLDERS) and name not in untracked
+            if type(value) not in _PLAIN and name not in untracked and _may_hold(value)
             for item in _trackables_in(value)
             if isinstance(item, kind)
         ]
-        return unique(item for _, item in sorted(found, key=lambda pair: pair[0]))
+        return unique(item for _, item in sorted(found, key=itemgetter(0))) if found else []
 
 
 def tracked(owner: Tracker, kind: type[Found]) -> list[Found]:

@@ -15,7 +15,7 @@ from ceras.graph.leaves import parameter, parameter_like
 from ceras.graph.node import Kind, Node, Type, topological
 from ceras.graph.results import results_of
 from ceras.kernels.primitives import LoopStep, Write, WriteRow
-from ceras.kernels.target import Target
+from ceras.kernels.target import Target, ceil_div
 
 
 @dataclass(frozen=True)
@@ -53,6 +53,7 @@ def lower_scan(
     primitive: Scan,
     node: Node,
     used: set[int],
+    has_twin: bool,
     lower: Callable[[Target, ClosedGraph], ClosedGraph],
 ) -> dict[int, Node]:
     """The scan's results whose numbers are `used`, from a loop with a lowered body."""
@@ -71,8 +72,9 @@ def lower_scan(
         outputs = outputs_of_a_chunk(target, scan, chunks, given, step)
     else:
         outputs = ClosedGraph(list(given), scan.outputs).apply(list(given.values()))
+    units = ceil_div(target.compute_units, 2 if has_twin and not target.is_cpu else 1)
     body = lower(
-        target.one_group() if chosen else replace(target, is_in_loop=True),
+        target.one_group() if chosen else replace(target, is_in_loop=True, compute_units=units),
         ClosedGraph(parameters, outputs),
     )
     split = SplitCarries(body, len(scan.carries))

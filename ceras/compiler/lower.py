@@ -13,9 +13,10 @@ from ceras.compiler.reductions import lower_reduction
 from ceras.compiler.scatters import lower_scatter
 from ceras.compiler.simplify import simplify
 from ceras.compiler.stacked_carries import while_in_parts
-from ceras.compiler.twin_loops import with_twins_joined
+from ceras.compiler.twin_loops import scans_with_twins, with_twins_joined
 from ceras.compiler.winograd import StandardizedConv, with_standardized_convs
 from ceras.graph import views
+from ceras.graph.activations import Kept
 from ceras.graph.casts import cast
 from ceras.graph.composite import Composite, expanded
 from ceras.graph.control import Scan, While
@@ -75,13 +76,15 @@ def _with_lowered_bodies(target: Target, graph: ClosedGraph) -> ClosedGraph:
         if isinstance(node.primitive, Item):
             used[id(node.inputs[0].primitive)].add(node.primitive.index)
     results: dict[Node, dict[int, Node]] = {}
+    twins = set() if "batch" in target.skipped else scans_with_twins(graph)
 
     def lowered(primitive: WithBodies) -> WithBodies:
         return primitive.with_bodies([lower(target, body) for body in primitive.bodies])
 
     def rule(node: Node) -> Node:
         if isinstance(primitive := node.primitive, Scan):
-            results[node] = loops.lower_scan(target, primitive, node, used[id(primitive)], lower)
+            own = used[id(primitive)], id(primitive) in twins
+            results[node] = loops.lower_scan(target, primitive, node, *own, lower)
         elif isinstance(primitive, While):
             results[node] = dict(enumerate(while_in_parts(primitive, node.inputs, lowered)))
         elif primitive.bodies:
@@ -98,6 +101,8 @@ def _without_composites(target: Target, graph: ClosedGraph, optimizes: bool) -> 
     kept = []
 
     def body_unless_fused(composite: Composite, node: Node) -> list[Node] | None:
+        if isinstance(composite, Kept):
+            return [stored(node.inputs[0])]
         if has_kernel(target, composite, node):
             kept.append(node)
             return None

@@ -17,7 +17,13 @@ from ceras.graph.node import Kind, Node, Type
 from ceras.graph.products import Matmul
 from ceras.graph.reductions import reduce
 from ceras.graph.sizes import is_multiple, is_named, typical
-from ceras.kernels import local_product, register_product, thin_product, warp_group_product
+from ceras.kernels import (
+    local_product,
+    register_product,
+    tensor_product,
+    thin_product,
+    warp_group_product,
+)
 from ceras.kernels.group import Domain, Group
 from ceras.kernels.kernel import product_family
 from ceras.kernels.operands import Operand
@@ -126,6 +132,8 @@ def product(target: Target, a: Node, b: Node, row_run: int = 0, run: int = 1) ->
         # Whole panels can be read where they lie.
         if typical(rows) < _TILES_WORTH_PACKING and is_encoded(b):
             tilings.sort(key=lambda tiling: not is_multiple(columns, tiling.columns))
+    elif family is tensor_product:  # In a weight's gradient, the first operand is turned.
+        tilings = family.tilings(target, a.dtype, shape, updates=not _lies_along_depth(a, 0))
     else:
         tilings = family.tilings(target, a.dtype, shape)
 

@@ -9,8 +9,8 @@ from ceras.graph.node import Kind, Node, topological
 from ceras.graph.sizes import typical
 from ceras.graph.views import behind_views
 
-LEAST_ELEMENTS = 1 << 29
-"""Of the forward pass's products. As floats, they fill a quarter of a card with 8 GB."""
+LEAST_ELEMENTS = 1 << 28
+"""Of the forward pass's products. As floats, they fill an eighth of a card with 8 GB."""
 _SHARE = 3
 """One element is computed again for so many of those, which costs a step about 2%."""
 _MOST_NODES = 40
@@ -29,6 +29,12 @@ def _recipe(node: Node) -> list[Node]:
     return [*filter(is_step, topological([node], is_step))]
 
 
+def _normalises(steps: list[Node], large: set[Node]) -> bool:
+    """Otherwise the kernel that makes its source would take it in, and store it twice."""
+    nodes = topological(steps[-1:], lambda x: x not in large and x.kind in (Kind.MAP, Kind.VIEW))
+    return any(x.kind is Kind.REDUCTION and x not in large for x in nodes)
+
+
 def _chosen(graph: ClosedGraph) -> dict[Node, list[Node]]:
     products = [node for node in graph.nodes if node.kind is Kind.PRODUCT]
     total = sum(typical(node.size) for node in products if not node.origin.is_gradient)
@@ -44,7 +50,8 @@ def _chosen(graph: ClosedGraph) -> dict[Node, list[Node]]:
         steps, size = _recipe(node), typical(node.size)
         large = {x for step in steps for x in step.inputs if 8 * typical(x.size) > size} - {*steps}
         is_source_kept = any(x in kept for x in steps[:-1] if x.kind is Kind.MAP)
-        if len(large) == 1 and is_source_kept and len(steps) <= _MOST_NODES and size <= room:
+        is_cheap = len(large) == 1 and is_source_kept and len(steps) <= _MOST_NODES
+        if is_cheap and size <= room and _normalises(steps, large):
             chosen[node], room = steps, room - size
     return chosen
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from ceras.common.dtypes import itemsize
 from ceras.graph.casts import Cast
-from ceras.graph.elementwise import COSTLY
+from ceras.graph.elementwise import COSTLY, applies
 from ceras.graph.indexing import Scatter
 from ceras.graph.leaves import Literal
 from ceras.graph.node import SEVERAL, Kind, Node, topological
@@ -101,6 +101,7 @@ def choose_roots(nodes: list[Node], inlines: bool = True) -> dict[Node, Reads]:
     roots = _forced_roots(nodes)
     counts, repeated = _uses(nodes, roots)
     reads: dict[Node, Reads] = {}
+    tails: set[Node] = set()
 
     def gather_reads(node: Node) -> Reads:
         primitive, inputs = node.primitive, node.inputs
@@ -125,17 +126,24 @@ def choose_roots(nodes: list[Node], inlines: bool = True) -> dict[Node, Reads]:
             total.cost = 0  # Such as `1 / size`. It would be a literal if the size had no name.
         return total
 
-    def narrows_a_root(node: Node) -> bool:
-        """Then its kernel stores half as much, as for a product of halves."""
+    def ends_a_root(node: Node, own: Reads) -> bool:
+        """Then that one's kernel stores half as much, or adds a bias once for all its readers."""
         source = unshaped(node.inputs[0])
-        is_made = source in roots and source.kind in (Kind.PRODUCT, Kind.REDUCTION)
-        is_only_use = is_made and node.is_a(Cast) and counts[source] == 1
-        return is_only_use and itemsize(node.dtype) < itemsize(source.dtype)
+        is_made = source in tails or source.kind in (Kind.PRODUCT, Kind.REDUCTION)
+        if not (is_made and source in roots and counts[source] == counts[node.inputs[0]] == 1):
+            return False
+        if node.is_a(Cast):
+            return itemsize(node.dtype) < itemsize(source.dtype)
+        others = (x for x in own.roots if x is not source)
+        is_bias = applies(node, "add") and node.inputs[1].is_a(Broadcast)
+        return is_bias and all(x.kind is Kind.INPUT for x in others)
 
     def is_worth_storing(node: Node, own: Reads) -> bool:
         if node.kind is Kind.VIEW or not node.inputs:
             return node in repeated and _is_sample(node) and own.cost >= COSTLY
-        if not inlines or narrows_a_root(node):
+        if ends_a_root(node, own):
+            tails.add(node)
+        if not inlines or node in tails:
             return True
         if node in repeated:
             return own.cost >= COSTLY or any(root.kind is not Kind.INPUT for root in own.roots)

@@ -3,6 +3,7 @@
 import bisect
 
 from ceras.compiler.fuse import Cluster
+from ceras.graph.casts import Cast
 from ceras.graph.node import SEVERAL, Kind
 from ceras.graph.sizes import typical
 from ceras.kernels.kernel import group_size_for
@@ -24,7 +25,8 @@ def _is_small(target: Target, cluster: Cluster) -> bool:
         work = typical(first.inputs[0].size * first.shape[3])
         is_plain = first.dtype == "float32" and not tiled_product(first).tiling.warp_groups
         return is_plain and work <= 2048 * target.busy_threads
-    return size <= 9 * target.busy_threads
+    is_a_weights_cast = not cluster.needs and len(cluster.reads.roots) == 1 and first.is_a(Cast)
+    return size <= (36 if is_a_weights_cast else 9) * target.busy_threads
 
 
 def _in_program_order(clusters: list[Cluster]) -> list[Cluster]:

@@ -3,6 +3,7 @@
 from itertools import pairwise
 
 from ceras.compiler.loops import Loop
+from ceras.graph.control import Scan
 from ceras.graph.elementwise import sub
 from ceras.graph.graph import ClosedGraph
 from ceras.graph.node import SEVERAL, Node
@@ -54,8 +55,8 @@ def _as_one(first: Node, second: Node, copies: dict[Node, Node]) -> dict[Node, l
     return {x: [item for owner, item in results if owner is x] for x in (first, second)}
 
 
-def _joined(graph: ClosedGraph, first: Node, second: Node) -> ClosedGraph | None:
-    """None if the second needs the first."""
+def _waiting(graph: ClosedGraph, first: Node, second: Node) -> dict[Node, None] | None:
+    """What needs the first and precedes the second. None if the two cannot run together."""
     start, stop = graph.nodes.index(first), graph.nodes.index(second)
     if stop - start > _MOST_NODES_APART:
         return None
@@ -63,9 +64,27 @@ def _joined(graph: ClosedGraph, first: Node, second: Node) -> ClosedGraph | None
     for node in graph.nodes[start : stop + 1]:
         if not waiting.keys().isdisjoint(node.inputs):
             waiting[node] = None
-    if second in waiting:
+    return None if second in waiting else waiting
+
+
+def scans_with_twins(graph: ClosedGraph) -> set[int]:
+    """The ids of the primitives of those that will share the device, once they are loops."""
+    found: set[int] = set()
+    scans = [(node, x) for node in graph.nodes if isinstance(x := node.primitive, Scan)]
+    for (first, a), (second, b) in pairwise(scans):
+        if (
+            id(a) not in found
+            and surely_equal(a.length, b.length)
+            and _waiting(graph, first, second)
+        ):
+            found |= {id(a), id(b)}
+    return found
+
+
+def _joined(graph: ClosedGraph, first: Node, second: Node) -> ClosedGraph | None:
+    if (waiting := _waiting(graph, first, second)) is None:
         return None
-    copies = {x: x for x in graph.parameters}
+    stop, copies = graph.nodes.index(second), {x: x for x in graph.parameters}
     results: dict[Node, list[Node]] = {}
     earlier = (x for x in graph.nodes[: stop + 1] if x not in waiting)
     for node in (*earlier, *waiting, *graph.nodes[stop + 1 :]):

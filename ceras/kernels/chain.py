@@ -11,7 +11,9 @@ from collections.abc import Hashable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from ceras.graph.sizes import minimum, typical
+from ceras.common.dtypes import itemsize
+from ceras.graph.node import Kind, Node
+from ceras.graph.sizes import is_named, minimum, typical
 from ceras.kernels import ptx
 from ceras.kernels.group import Group
 from ceras.kernels.kernel import (
@@ -28,9 +30,12 @@ from ceras.kernels.source import Argument, Source, words_of
 from ceras.kernels.target import Target, ceil_div
 
 MOST_STAGES = 128
-_THREADS_ON_A_UNIT = 512
-_DRAWN, _DONE, _LEFT, _TABLE = 0, 32, 64, 96
+_THREADS_ON_A_UNIT = 256
+_LINE, _LEAST_ASKED_FOR = 128, 1 << 17
+"""In bytes."""
+_DRAWN, _DONE, _TABLE = 0, 32, 64
 """Where the counters and the table lie among the kernel's sizes. Each has a line of the cache."""
+_NEW_LINE = "\n"
 _BYTES = {"uchar": 1, "char": 1, "short": 2, "ushort": 2, "long": 8, "ulong": 8, "double": 8}
 
 
@@ -78,13 +83,15 @@ class _Stage(NamedTuple):
     source: Source
     function: str
     work_groups: int
+    weights: dict[int, int]
+    """The bytes of its large buffers that no stage writes, by their places among its own."""
 
 
 def _shares(launch: list[_Stage], tickets: int) -> list[int]:
     """The most for each stage. Maps are quick, and share what products and reductions leave."""
     is_map = [not stage.source.local_arrays for stage in launch]
     left = tickets - sum(typical(x.work_groups) for x, skips in zip(launch, is_map) if not skips)
-    each = ceil_div(max(left, tickets // 4, 1), max(sum(is_map), 1))
+    each = ceil_div(left if 2 * left > tickets else tickets, max(sum(is_map), 1))
     return [each if x else tickets for x in is_map]
 
 
@@ -105,7 +112,7 @@ def _table(
     stop = 0
     for launch in launches:
         needs = stop
-        for (source, function, work_groups), most in zip(launch, _shares(launch, most_tickets)):
+        for (source, function, work_groups, _), most in zip(launch, _shares(launch, most_tickets)):
             stop += (tickets := minimum(work_groups, most))
             at = first_buffer + len(packed), words + sum(words_of(dtype) for _, dtype in sizes)
             rows += _Row(stop, tickets, needs, functions.index(function), work_groups, *at)
@@ -129,14 +136,26 @@ def _call(number: int, source: Source) -> tuple[str, int]:
     return f"      case {number}: {OWN_NAME}_{number}({', '.join(arguments)}); break;", used
 
 
-def _text(
-    functions: dict[str, Source], pointers: int, words: int, threads: int, uses_step: bool
-) -> str:
-    cases, rooms = zip(*map(_call, range(len(functions)), functions.values()))
+def _asking(number: int, stage: _Stage, threads: int) -> str:
+    """While a work-group waits, its share of the weights comes from memory into the cache."""
+    start, step = (
+        f"(first * {threads} + thread) * {_LINE}",
+        f"{_row('tickets')} * {threads * _LINE}",
+    )
+    loops = (
+        f"for (int n = {start}; n < {size}; n += {step}) ask_for(pointers[buffers[{place}]] + n);"
+        for place, size in stage.weights.items()
+    )
+    return f"      case {number}: {' '.join(loops)} break;"
+
+
+def _text(stages: list[_Stage], pointers: int, words: int, threads: int, uses_step: bool) -> str:
+    cases, rooms = zip(*(_call(number, x.source) for number, x in enumerate(stages)))
+    asking = (_asking(number, x, threads) for number, x in enumerate(stages) if x.weights)
     parameters = [f"__global char* p{n}" for n in range(pointers)]
     parameters += ["int loop_step"] * uses_step + ["__global int* sizes", "int first_size"]
     heads, width = len(_Head._fields), len(_Row._fields)
-    definitions = [f"{INLINED}\nvoid {OWN_NAME}_{n}{text}" for n, text in enumerate(functions)]
+    definitions = [f"{INLINED}\nvoid {OWN_NAME}_{n}{x.function}" for n, x in enumerate(stages)]
     text = f"""__kernel __attribute__((reqd_work_group_size({threads}, 1, 1)))
 void {OWN_NAME}({", ".join(parameters)}) {{
   __local uint4 room[{max(*rooms, 1)}];
@@ -145,9 +164,8 @@ void {OWN_NAME}({", ".join(parameters)}) {{
   volatile __local int drawn;
 {THREAD_LINE}
   sizes += first_size;
-  volatile __global int* counters = sizes;
   if (thread == 0) {{
-    const int first = atomic_inc(counters + {_DRAWN});
+    const int first = atomic_inc(sizes + {_DRAWN});
     {" ".join(f"pointers[{n}] = p{n};" for n in range(pointers))}
     drawn = first;
   }}
@@ -166,37 +184,44 @@ void {OWN_NAME}({", ".join(parameters)}) {{
       }}
       row = table + {heads} + stage * {width};
     }}
-    if (thread == 0) {{
-      const int needs = before + {_row("needs")};
-      while (counters[{_DONE}] < needs);
-      device_fence();
-    }}
-    barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
     __local uchar* buffers = (__local uchar*)(table + {_row("buffers")});
     const int first = ticket - before - {_row("stop")} + {_row("tickets")};
+    switch ({_row("function")}) {{
+{_NEW_LINE.join(asking)}
+    }}
+    const int needs = before + {_row("needs")};
+    if (thread == 0) while (acquired(sizes + {_DONE}) < needs);
+    barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
     for (int group = first; group < {_row("work_groups")}; group += {_row("tickets")}) {{
       switch ({_row("function")}) {{
-CASES
+{_NEW_LINE.join(cases)}
       }}
       barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
     }}
     if (thread == 0) {{
-      const int next = atomic_inc(counters + {_DRAWN});
-      device_fence();
-      atomic_inc(counters + {_DONE});
+      const int next = atomic_inc(sizes + {_DRAWN});
+      release_one(sizes + {_DONE});
       drawn = next;
     }}
     barrier(CLK_LOCAL_MEM_FENCE);
     ticket = drawn;
   }}
   // The last to leave clears the counters for the next launch.
-  if (thread == 0) {{
-    device_fence();
-    if (atomic_inc(counters + {_LEFT}) == get_num_groups(0) - 1)
-      counters[{_DRAWN}] = counters[{_DONE}] = counters[{_LEFT}] = 0;
+  if (thread == 0 && ticket == tickets + get_num_groups(0) - 1) {{
+    while (acquired(sizes + {_DONE}) < tickets);
+    sizes[{_DRAWN}] = sizes[{_DONE}] = 0;
   }}
 }}"""
-    return "\n".join([*definitions, text.replace("CASES", "\n".join(cases))])
+    return "\n".join([*definitions, text])
+
+
+def _is_weight(node: Node, group: Group) -> bool:
+    """Whether it is large, and a product reads all of it."""
+    if is_named(node.size) or group.members[0].kind not in (Kind.PRODUCT, Kind.REDUCTION):
+        return False
+    is_looked_up = any(x.kind is Kind.LOOKUP for x in group.nodes)
+    is_whole = node.size <= typical(group.domain.size) and not is_looked_up
+    return is_whole and node.size * itemsize(node.dtype) >= _LEAST_ASKED_FOR
 
 
 def generate_chains(
@@ -211,13 +236,21 @@ def generate_chains(
     """
     target = replace(target, is_chained=True)
     known: Known = {}
+    groups = (group for chain in chains for launch in chain for group in launch)
+    changed = {buffer for group in groups for buffer in group.outputs.values()}
 
     def stage_of(group: Group) -> _Stage:
         source, _, work_groups = written_once(target, group, known)
-        return _Stage(source, as_function(source), work_groups)
+        places = {buffer: place for place, buffer in enumerate(source.buffers)}
+        weights = {
+            places[buffer]: x.size * itemsize(x.dtype)
+            for x, buffer in group.inputs.items()
+            if turns is None and buffer not in changed and _is_weight(x, group)
+        }
+        return _Stage(source, as_function(source), work_groups, weights)
 
     written = [[[*map(stage_of, launch)] for launch in chain] for chain in chains]
-    functions = {x.function: x.source for chain in written for launch in chain for x in launch}
+    functions = {x.function: x for chain in written for launch in chain for x in launch}
     work_groups = target.compute_units * _THREADS_ON_A_UNIT // target.group_size
     tables, buffers = [], []
     for chain in written:
@@ -228,10 +261,12 @@ def generate_chains(
             _table(chain, numbers, [*functions], work_groups, turns or Turns(1, 1, False))
         )
     pointers, words = max(map(len, buffers)), max(count for _, count in tables)
-    uses_step = turns is not None or any(x.uses_step for x in functions.values())
-    text = _text(functions, pointers, words, target.group_size, uses_step)
-    called = {name: x for y in functions.values() for name, x in y.formulas.functions.items()}
-    called["device_fence"] = ptx.FUNCTIONS["device_fence"]
+    uses_step = turns is not None or any(x.source.uses_step for x in functions.values())
+    text = _text([*functions.values()], pointers, words, target.group_size, uses_step)
+    called = {
+        name: x for y in functions.values() for name, x in y.source.formulas.functions.items()
+    }
+    called |= {name: ptx.FUNCTIONS[name] for name in ("acquired", "release_one", "ask_for")}
     launch = work_groups, target.group_size, uses_step
     return [
         (

@@ -58,16 +58,18 @@ def map_part(target: Target, group: Group) -> Part:
     return each_item(target, size // width, size, body)
 
 
-def _team_size(target: Target, outer: int, depth: int, inner: int) -> int:
+def _team_size(target: Target, outer: int, depth: int, inner: int, passes: int) -> int:
     """How many GPU threads share one reduction. Sizes are in vectors."""
     outer, depth, inner = map(typical, (outer, depth, inner))
-    if target.is_cpu or depth <= 16:
+    if target.is_cpu or depth <= (4 if inner == 1 and outer >= target.busy_threads // 2 else 16):
         return 1
     # Neighbouring threads should read neighbouring elements.
     least = max(16 // inner, 1)
     is_narrow = outer * inner < 4 * target.compute_units and depth >= 2 * target.group_size
     neighbours = min(floor_power_of_two(inner), 4 if is_narrow else 8, target.group_size)
     most = target.group_size // neighbours
+    if passes > 1 and inner == 1:  # Few rows at a time stay in the cache for the next pass.
+        least = max(least, depth // 16)
     wanted = max(2 * target.busy_threads // (outer * inner), least)
     return floor_power_of_two(min(wanted, depth // 2, most))
 
@@ -84,7 +86,6 @@ class _Reduction:
         outer, depth, inner = group.domain
         self.width = vector_width(target, group, inner if inner != 1 else depth)
         self.inner_width, self.depth_width = (self.width, 1) if inner != 1 else (1, self.width)
-        self.team = _team_size(target, outer, depth // self.depth_width, inner // self.inner_width)
         self.items = outer * inner // self.inner_width
         self.levels: dict[Node, int] = {}
         for node in group.nodes:
@@ -97,6 +98,8 @@ class _Reduction:
         self.nodes_in_a_step = len(in_steps) + 2 * sum(x.is_a(Reduce) for x in group.members)
         passes = [self.levels[node] - 1 for node in group.members if node.is_a(Reduce)]
         self.last_pass = max(passes + [self.levels[node] for node in self.full_outputs])
+        vectors = outer, depth // self.depth_width, inner // self.inner_width
+        self.team = _team_size(target, *vectors, self.last_pass + 1)
 
     def part(self) -> Part:
         if self.team == 1:
@@ -168,6 +171,9 @@ class _Reduction:
         # Many loads in flight hide a GPU's latency, but long bodies compile slowly.
         turns = ceil_div(count, self.team)
         most = 32 if self.nodes_in_a_step <= 12 else 4
+        # Unrolled, the passes over a long row share its loads, and so keep it in registers.
+        if self.last_pass and self.team == self.target.group_size and typical(turns) <= 32:
+            most = 32
         source.line(f"#pragma unroll {4 if is_named(turns) else min(turns, most)}")
         with source.loop(turns) as turn:
             step = turn * self.team + source.let_index(rank, self.team)

@@ -88,7 +88,6 @@ def _warp_group_functions(columns: int) -> dict[str, str]:
 ORDERINGS = {
     "commit_copies": "cp.async.commit_group",
     **{f"await_copies{n}": f"cp.async.wait_group {n}" for n in range(8)},
-    "device_fence": "fence.acq_rel.gpu",
     "show_stores": "fence.proxy.async.shared::cta",
     "begin_products": f"{LATER}wgmma.fence.sync.aligned",
     "commit_products": f"{LATER}wgmma.commit_group.sync.aligned",
@@ -107,6 +106,13 @@ FUNCTIONS = {
     "round_bf16": "float round_bf16(float x) { uint both;"
     ' asm("cvt.rn.bf16x2.f32 %0, %1, %2;" : "=r"(both) : "f"(x), "f"(0.0f));'
     " return as_float(both); }",
+    "acquired": "int acquired(__global int* at) { int x;"
+    ' asm volatile("ld.acquire.gpu.global.s32 %0, [%1];" : "=r"(x) : "l"(at) : "memory");'
+    " return x; }",
+    "release_one": "void release_one(__global int* at) {"
+    ' asm volatile("red.release.gpu.global.add.s32 [%0], 1;" :: "l"(at) : "memory"); }',
+    "ask_for": "void ask_for(__global char* at) {"
+    ' asm volatile("prefetch.global.L2 [%0];" :: "l"(at)); }',
     "from_lane": "float from_lane(float x, int flipped) { float y;"
     ' asm volatile("shfl.sync.bfly.b32 %0, %1, %2, 31, -1;" : "=f"(y) : "f"(x), "r"(flipped));'
     " return y; }",

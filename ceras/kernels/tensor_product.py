@@ -54,11 +54,17 @@ def is_usable(target: Target, dtype: str, shape: tuple[int, ...]) -> bool:
     return fits and dtype in _SIDES and math.prod(shape) >= LEAST_WORK
 
 
-def tilings(target: Target, dtype: str, shape: tuple[int, int, int, int]) -> list[Tiling]:
+def tilings(
+    target: Target, dtype: str, shape: tuple[int, int, int, int], updates: bool = False
+) -> list[Tiling]:
+    """`updates` says that an optimizer's step is likely to follow in the same kernel."""
     tiles = {size: tile._replace(depth=_SIDES[dtype].stage_depth) for size, tile in TILES.items()}
     is_large = target.has_warp_groups and typical(math.prod(shape)) >= warp_group_product.LEAST_WORK
     larger = warp_group_product.tiles(dtype, shape) if is_large else {}
-    return cheapest_tilings(target, shape, {**tiles, **larger})
+    tails = {
+        size: warp_group_product.update_cycles(size[2], x.resident) for size, x in larger.items()
+    }
+    return cheapest_tilings(target, shape, {**tiles, **larger}, tails if updates else {})
 
 
 def product_part(target: Target, group: Group) -> Part:

@@ -15,20 +15,25 @@ _WAVE = 5000
 _BYTES_A_CYCLE = 24
 _SPLITS = sorted({round(1.1**power) for power in range(67)})
 _MOST_TILES = 3
-MOST_FREE_SPLITS = 8
+MOST_FREE_SPLITS = 16
 """In a loop, so many parts are summed by whatever reads them, and need no launch."""
 
 
 def cheapest_tilings(
-    target: Target, shape: tuple[int, int, int, int], tiles: Mapping[Any, Any]
+    target: Target,
+    shape: tuple[int, int, int, int],
+    tiles: Mapping[Any, Any],
+    tails: Mapping[Any, float] = {},
 ) -> list[Tiling]:
     """The best few for `(batch, rows, depth, columns)`, cheapest first.
 
     Each tile gives its stage's `depth`, the `cycles` of a stage on a busy unit, its `latency` on
-    an idle one, and how many are `resident` at once.
+    an idle one, and how many are `resident` at once. `tails` has the cycles that each element takes
+    more in an unsplit product's own kernel than in one after it.
     """
     free, sizes = MOST_FREE_SPLITS if target.is_in_loop else 1, tuple(map(typical, shape))
-    return [*_cheapest(target.compute_units, free, sizes, tuple(tiles.items()))]
+    listed = tuple(tiles.items()), tuple(tails.items())
+    return [*_cheapest(target.compute_units, free, sizes, *listed)]
 
 
 @lru_cache(1024)
@@ -37,6 +42,7 @@ def _cheapest(
     free_splits: int,
     shape: tuple[int, ...],
     listed: tuple[tuple[tuple[int, ...], Any], ...],
+    tails: tuple[tuple[tuple[int, ...], float], ...],
 ) -> tuple[Tiling, ...]:
     (batch, rows, depth, columns), tiles = shape, dict(listed)
 
@@ -46,9 +52,11 @@ def _cheapest(
         groups = splits * batch * ceil_div(rows, height) * ceil_div(columns, breadth)
         full_waves, rest = divmod(ceil_div(groups, units), tile.resident)
 
+        each = 4 / _BYTES_A_CYCLE + (dict(tails).get(choice[0], 0) if splits == 1 else 0)
+
         def wave(count: int) -> float:
             stage = math.hypot(tile.cycles * count, tile.latency)
-            storing = 4 * count * min(height, rows) * min(breadth, columns) / _BYTES_A_CYCLE
+            storing = count * min(height, rows) * min(breadth, columns) * each
             return ceil_div(depth, splits * tile.depth) * stage + storing + _WAVE
 
         partial_sums = 4 * splits * batch * rows * columns / (units * _BYTES_A_CYCLE)

@@ -79,6 +79,11 @@ def tiles(dtype: str, shape: tuple[int, ...]) -> dict[tuple[int, int, int], _Til
     return found
 
 
+def update_cycles(warp_groups: int, resident: int) -> float:
+    """What an optimizer's step on an element loses there, with few threads to hide its waits."""
+    return 1.4 if resident == 1 else 0.2 / warp_groups
+
+
 def _depth(dtype: str) -> int:
     return 4 * LINE_FLOATS // itemsize(dtype)
 

@@ -37,7 +37,9 @@ class BuildWorker:
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
-            env=os.environ | {"POCL_CACHE_DIR": self._folder.name},
+            # NVIDIA's driver makes a context in less than half the time if it has one connection.
+            env=os.environ
+            | {"POCL_CACHE_DIR": self._folder.name, "CUDA_DEVICE_MAX_CONNECTIONS": "1"},
         )
 
     def build(self, source: str) -> bytes | None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import itertools
 from collections import defaultdict
 from collections.abc import Sequence
+from functools import partial
 from struct import Struct
 from typing import Any, NamedTuple
 
@@ -32,7 +33,7 @@ from ceras.kernels.kernel import WORDS_BY_VALUE
 from ceras.kernels.source import Argument, words_of
 from ceras.kernels.target import ceil_div
 from ceras.runtime.buffers import DeviceBuffer
-from ceras.runtime.device import NO_NAMES, Download, Executable
+from ceras.runtime.device import NO_NAMES, Executable
 from ceras.runtime.launching import Action, Launcher, Setter, launcher
 from ceras.runtime.queued import QueuedDevice
 
@@ -40,6 +41,7 @@ Counters = list[Setter]
 """The kernel arguments that take the step of a loop."""
 KnownWords = dict[tuple[str, str], list[int]]
 _MOST_BINDINGS = 256
+_MOST_UNASKED_TURNS = 3
 _WORD, _VECTOR = Struct("i"), Struct(f"{WORDS_BY_VALUE}i")
 
 
@@ -219,16 +221,15 @@ class Replay(Executable):
             _run(test)
 
     def _while_ahead(self, condition: Slot, test: list[Action], body: list[Action]) -> None:
-        """The device has the next turn while the host asks whether this one was the last."""
-
-        def asked() -> Download:
-            _run(test)
-            return self.device.start_download(self._buffer(condition), (), "bool")
-
-        answer = asked()
+        """The device has further turns while the host asks whether the last have been taken."""
+        ask = partial(self.device.start_download, self._buffer(condition), (), "bool")
+        _run(test)
+        answer, turns = ask(), 0
         while True:
-            _run(body)
-            holds, answer = answer, asked()
+            for _ in range(count := min(1 + turns // 16, _MOST_UNASKED_TURNS)):
+                _run(body)
+                _run(test)
+            holds, answer, turns = answer, ask(), turns + count
             if not holds():
                 return
 

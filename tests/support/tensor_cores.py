@@ -96,6 +96,9 @@ FUNCTIONS = {
     "transposes": _MATRICES.format(*_PAIR, *_ROW, name="transposes"),
     "round_bf16": "float round_bf16(float x) { uint u = as_uint(x);"
     " return x != x ? x : as_float((u + 0x7FFF + (u >> 16 & 1)) & 0xFFFF0000); }",
+    "acquired": "int acquired(__global int* at) { return atomic_or(at, 0); }",
+    "release_one": "void release_one(__global int* at) { atomic_inc(at); }",
+    "ask_for": "void ask_for(__global char* at) { *(volatile __global char*)at; }",
     "from_lane": "float from_lane(float x, int y) { return intel_sub_group_shuffle_xor(x, y); }",
     "quick_exp": "float quick_exp(float x) { return exp(x); }",
 }

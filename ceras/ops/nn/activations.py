@@ -1,9 +1,8 @@
 """Activation functions."""
 
-import math
-
 from ceras.common.types import Axes
 from ceras.graph import composites, indexing, views
+from ceras.graph.activations import Gelu
 from ceras.graph.casts import cast
 from ceras.graph.elementwise import Operand, add, apply, div, mul, neg, sub, where
 from ceras.graph.node import Node
@@ -90,13 +89,7 @@ def selu(x: TensorLike) -> Tensor:
 @operation
 def gelu(x: TensorLike, approximate: bool = True) -> Tensor:
     """`x` times the normal distribution function of `x`, or of its approximation by `tanh`."""
-    node = float_node(x)
-    if not approximate:
-        return Tensor(mul(mul(node, 0.5), add(apply("erf", mul(node, math.sqrt(0.5))), 1)))
-    slope = math.sqrt(8 / math.pi)  # (1 + tanh(y)) / 2 is sigmoid(2 y), which is cheaper.
-    return Tensor(
-        mul(node, apply("sigmoid", mul(node, add(slope, mul(mul(node, node), 0.044715 * slope)))))
-    )
+    return Tensor(Gelu(bool(approximate))(float_node(x)))
 
 
 @operation
