@@ -132,8 +132,9 @@ def product(target: Target, a: Node, b: Node, row_run: int = 0, run: int = 1) ->
         # Whole panels can be read where they lie.
         if typical(rows) < _TILES_WORTH_PACKING and is_encoded(b):
             tilings.sort(key=lambda tiling: not is_multiple(columns, tiling.columns))
-    elif family is tensor_product:  # In a weight's gradient, the first operand is turned.
-        tilings = family.tilings(target, a.dtype, shape, updates=not _lies_along_depth(a, 0))
+    elif family is tensor_product:
+        is_a_weights_gradient = not _lies_along_depth(a, 0)
+        tilings = family.tilings(target, a.dtype, shape, is_a_weights_gradient)
     else:
         tilings = family.tilings(target, a.dtype, shape)
 

@@ -4,10 +4,10 @@ from collections.abc import Callable, Generator, Iterable
 from typing import Any, ClassVar, NamedTuple
 
 from ceras.graph.casts import Bitcast, Cast
-from ceras.graph.elementwise import Map
+from ceras.graph.elementwise import Map, applies
 from ceras.graph.indexing import Gather
 from ceras.graph.leaves import Iota, Literal
-from ceras.graph.node import Kind, Node
+from ceras.graph.node import Kind, Node, topological
 from ceras.graph.sizes import is_multiple, is_named, surely_at_most
 from ceras.kernels import ptx, views
 from ceras.kernels.formulas import literal, register_type
@@ -90,9 +90,7 @@ class Emitter:
         """A new register with `code`, rounded to `dtype`."""
         if dtype == "bfloat16" and self.source.target.has_tensor_cores:  # One instruction, not six.
             name = self._let(code, dtype, width).code
-            lanes = (name + f".s{lane}" * (width > 1) for lane in range(width))
-            rounded = ", ".join(ptx.call(self.source, "round_bf16", x) for x in lanes)
-            return self._let(f"({register_type(dtype, width)})({rounded})", dtype, width)
+            return self._let(ptx.on_lanes(self.source, "round_bf16", width, name), dtype, width)
         return self._let(self.source.formulas.narrowed(code, dtype, width), dtype, width)
 
     def _let(self, code: str, dtype: str, width: int) -> Register:
@@ -180,6 +178,14 @@ class Emitter:
         width = max(register.width for register in registers)
         codes = [self.widened(r, x.dtype, width) for r, x in zip(registers, node.inputs)]
         operand_dtype = node.inputs[-1].dtype
+        if (
+            applies(node, "exp")
+            and self.source.target.has_tensor_cores
+            and self._is_of_halves(node)
+        ):
+            return self.result(
+                ptx.on_lanes(self.source, "quick_exp", width, *codes), node.dtype, width
+            )
         if isinstance(function := node.primitive, Map):
             code = self.source.formulas.apply(function.name, codes, operand_dtype, width)
             return (self._let if function.is_exact else self.result)(code, node.dtype, width)
@@ -189,6 +195,11 @@ class Emitter:
             )
         code = self.source.formulas.cast(codes[0], operand_dtype, node.dtype, width)
         return self.result(code, node.dtype, width)
+
+    def _is_of_halves(self, node: Node) -> bool:
+        """Whether it comes from numbers of 16 bits, beside whose error a quick way's is nothing."""
+        sources = topological([node], lambda x: x not in self.group.inputs and x.kind is Kind.MAP)
+        return node.dtype != "float64" and any(x.dtype in ("float16", "bfloat16") for x in sources)
 
     def _decay(self, node: Node, position: Position) -> Steps:
         code, width = yield node.inputs[0], position

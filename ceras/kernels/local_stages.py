@@ -4,6 +4,7 @@ import itertools
 import math
 from collections.abc import Callable, Sequence
 
+from ceras.graph.sizes import typical
 from ceras.kernels.formulas import register_type
 from ceras.kernels.index import ZERO, Index, variable
 from ceras.kernels.operands import Operand
@@ -11,6 +12,7 @@ from ceras.kernels.source import BARRIER, Source
 
 PADDING = 4
 """It keeps the threads that store a column out of each other's bank."""
+_MOST_PIECES, _FEWEST_UNASKED = 2, 16
 
 
 def owned(thread: Index, threads: int, own: Index, count: int) -> Index:
@@ -53,17 +55,17 @@ class LocalSide:
             else divmod(number, self.extent)[::-1]
         )
 
-    def fetch(self, stage: Index) -> None:
+    def fetch(self, stage: Index, piece: int = 0, pieces: int = 1) -> None:
         source, (batch, corner, first) = self.source, self.corner
-        for register, number in zip(self.registers, self.numbers):
+        for register, number in [*zip(self.registers, self.numbers)][piece::pieces]:
             across, along = self._split(number)
             at = batch, corner + across, first + stage * self.depth + along
             tests = source.within(number, self.extent * self.depth)
             self.operand.load(source, register, at, self.width, tests)
 
-    def put(self, half: Index) -> None:
+    def put(self, half: Index, piece: int = 0, pieces: int = 1) -> None:
         source = self.source
-        for register, number in zip(self.registers, self.numbers):
+        for register, number in [*zip(self.registers, self.numbers)][piece::pieces]:
             with source.only_if(*source.within(number, self.extent * self.depth)):
                 for lane in range(self.width):
                     across, along = self._split(number + lane)
@@ -87,19 +89,29 @@ def multiply(
     sums: str,
 ) -> None:
     """Adds to the array `sums` all products of the `factors` of each stage and step in it."""
+    # A compiler keeps a load only a little ahead of its use. In two pieces, that is far enough,
+    # and leaves registers for a second work-group.
+    pieces = math.gcd(_MOST_PIECES, *(len(side.numbers) for side in sides))
+    steps = sides[0].depth // pieces
     for side in sides:
         side.fetch(ZERO)
+    for side in sides:
+        side.put(ZERO)
     with source.loop(stages, unroll=False) as stage:
         # With two halves, filling one needs no barrier after reading the other.
-        for side in sides:
-            side.put(stage % 2)
         source.line(BARRIER)
-        if stages != 1:  # The next stage's loads overlap with this one's arithmetic.
-            with source.only_if(f"{source.text(stage)} < {source.number(stages - 1)}"):
-                later = source.let_index(source.text(stage), stages - 1) + 1
+        later = source.clamped(stage + 1, stages)
+        # A long loop had better fetch its last stage twice than ask each time.
+        is_wanted = source.within(stage + 1, stages) if typical(stages) < _FEWEST_UNASKED else []
+        for piece in range(pieces):
+            with source.only_if(*is_wanted):
                 for side in sides:
-                    side.fetch(later)
-        with source.loop(sides[0].depth, unroll=True) as along:
-            source.line("#pragma OPENCL FP_CONTRACT ON")
-            for number, (x, y) in enumerate(itertools.product(*factors(stage, along))):
-                source.line(f"{sums}[{number}] += {x} * {y};")
+                    side.fetch(later, piece, pieces)
+            with source.loop(steps, unroll=True) as along:
+                source.line("#pragma OPENCL FP_CONTRACT ON")
+                pairs = itertools.product(*factors(stage, along + piece * steps))
+                for number, (x, y) in enumerate(pairs):
+                    source.line(f"{sums}[{number}] += {x} * {y};")
+            with source.only_if(*is_wanted):
+                for side in sides:
+                    side.put((stage + 1) % 2, piece, pieces)

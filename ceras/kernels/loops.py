@@ -4,10 +4,13 @@ import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from ceras.graph.casts import Cast
 from ceras.graph.node import Kind, Node
 from ceras.graph.reductions import Reduce, neutral_element
 from ceras.graph.shapes import Shape
-from ceras.graph.sizes import is_multiple, is_named, known_multiple, typical
+from ceras.graph.sizes import is_multiple, is_named, known_multiple, surely_equal, typical
+from ceras.graph.views import unshaped
+from ceras.kernels import ptx
 from ceras.kernels.emitter import Emitter, Register
 from ceras.kernels.formulas import literal, register_type
 from ceras.kernels.group import Group
@@ -117,7 +120,8 @@ class _Reduction:
         # Spare teams cannot leave, because every thread must reach every barrier.
         items = source.number(self.items)
         item = source.let_index(f"min({number}, {items} - 1)", self.items)
-        self._write_item(source, item, source.text(rank), spacing, f"{number} < {items}")
+        active = "" if is_multiple(self.items, teams) else f"{number} < {items}"
+        self._write_item(source, item, source.text(rank), spacing, active)
 
     def _write_item(
         self, source: Source, item: Index, rank: str = "0", spacing: int = 0, active: str = ""
@@ -130,6 +134,9 @@ class _Reduction:
         row, column = divmod(item * self.inner_width + ends.lane, inner)
         end = Position((outer, inner), [row, column])
         reduced = [node for node in group.members if node.size != group.domain.size]
+        # A compiler would not move a guarded load, such as a label's, out of the loops.
+        for node in self._looked_up_for_a_line():
+            ends.value(node, end)
         for level in range(self.last_pass + 1):
             totals = {
                 node: self._start(source, node)
@@ -156,6 +163,13 @@ class _Reduction:
             source.line("barrier(CLK_GLOBAL_MEM_FENCE);")
         with source.only_if(active, f"{rank} == 0" if self.team > 1 else ""):
             ends.store([node for node in group.outputs if node in reduced], end)
+
+    def _looked_up_for_a_line(self) -> list[Node]:
+        nodes = (
+            x for x in self.group.nodes if x.kind is Kind.LOOKUP and x not in self.group.inputs
+        )
+        outer, _, inner = self.group.domain
+        return [x for x in nodes if surely_equal(x.size, outer * inner) and not self.levels[x]]
 
     @contextmanager
     def _steps(self, source: Source, rank: str) -> Iterator[Index]:
@@ -236,7 +250,16 @@ def _combiner(node: Node) -> str:
     return node.primitive.combiner
 
 
+def _has_halves(reduction: Node) -> bool:
+    values = unshaped(reduction.inputs[0])
+    given = values.inputs[0] if values.is_a(Cast) and values.dtype == "float32" else values
+    return given.dtype in ("float16", "bfloat16")
+
+
 def combined(source: Source, node: Node, first: str, second: str, width: int) -> str:
+    # Halves come so fast that it pays to take one instruction, not three.
+    if source.target.has_tensor_cores and _combiner(node) == "max" and _has_halves(node):
+        return ptx.on_lanes(source, "larger", width, first, second)
     return source.formulas.apply(_combiner(node), [first, second], node.dtype, width)
 
 

@@ -3,14 +3,42 @@
 import math
 from collections.abc import Callable
 
+from ceras.common.dtypes import itemsize
+from ceras.graph.sizes import surely_equal
+from ceras.kernels import ptx
 from ceras.kernels.emitter import Emitter
 from ceras.kernels.formulas import register_type
 from ceras.kernels.group import Group
-from ceras.kernels.index import Index, Position, variable
+from ceras.kernels.index import ZERO, Index, Position, variable
+from ceras.kernels.operands import operands_of
 from ceras.kernels.part import vector_width
 from ceras.kernels.source import Source
+from ceras.kernels.target import ceil_div
 
 _MOST_AT_ONCE = 4
+_LINE = 128
+"""Of the cache, in bytes."""
+
+
+def ask_for_inputs(
+    source: Source, group: Group, corner: list[Index], tile: tuple[int, int], threads: int
+) -> None:
+    """Has NVIDIA's cache fetch the tile of each large input, which `store_tile` will read."""
+    node, (split, batch, top, left), (height, breadth) = group.members[0], corner, tile
+    *_, rows, columns = node.shape
+    operands = {operand.address(ZERO, ZERO, ZERO)[0] for operand in operands_of(group)}
+    for x, buffer in group.inputs.items():
+        if x in operands or not surely_equal(x.size, node.size):
+            continue
+        length = _LINE // itemsize(x.dtype)
+        lines = ceil_div(breadth, length)
+        with source.loop(height * lines, "thread", step=threads, unroll=False) as number:
+            row, column = top + number // lines, left + number % lines * length
+            with source.only_if(*source.within(row, rows), *source.within(column, columns)):
+                place = source.text(
+                    ((split * node.shape[1] + batch) * rows + row) * columns + column
+                )
+                ptx.run(source, "ask_for", f"{source.pointer(buffer, x.dtype)} + ({place})")
 
 
 def store_tile(

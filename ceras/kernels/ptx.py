@@ -2,6 +2,7 @@
 
 from itertools import product
 
+from ceras.kernels.formulas import register_type
 from ceras.kernels.source import Source
 
 WARP = 32
@@ -111,11 +112,13 @@ FUNCTIONS = {
     " return x; }",
     "release_one": "void release_one(__global int* at) {"
     ' asm volatile("red.release.gpu.global.add.s32 [%0], 1;" :: "l"(at) : "memory"); }',
-    "ask_for": "void ask_for(__global char* at) {"
+    "ask_for": "void ask_for(__global const void* at) {"
     ' asm volatile("prefetch.global.L2 [%0];" :: "l"(at)); }',
     "from_lane": "float from_lane(float x, int flipped) { float y;"
     ' asm volatile("shfl.sync.bfly.b32 %0, %1, %2, 31, -1;" : "=f"(y) : "f"(x), "r"(flipped));'
     " return y; }",
+    "larger": "float larger(float a, float b) { float y;"
+    ' asm("max.NaN.f32 %0, %1, %2;" : "=f"(y) : "f"(a), "f"(b)); return y; }',
     "quick_exp": "float quick_exp(float x) { float y;"
     ' asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(y) : "f"(x * 1.442695f)); return y; }',
 }
@@ -124,6 +127,13 @@ FUNCTIONS = {
 def call(source: Source, name: str, *arguments: object) -> str:
     source.formulas.functions[name] = FUNCTIONS[name]
     return f"{name}({', '.join(map(str, arguments))})"
+
+
+def on_lanes(source: Source, name: str, width: int, *vectors: str) -> str:
+    """A function of floats, for vectors of them."""
+    lanes = ([f"({x}).s{lane}" if width > 1 else x for x in vectors] for lane in range(width))
+    calls = ", ".join(call(source, name, *arguments) for arguments in lanes)
+    return f"({register_type('float32', width)})({calls})"
 
 
 def run(source: Source, name: str, *arguments: object) -> None:

@@ -5,14 +5,14 @@ from itertools import product
 from typing import NamedTuple
 
 from ceras.common.dtypes import itemsize
-from ceras.graph.sizes import is_multiple, known_multiple, typical
+from ceras.graph.sizes import is_multiple, known_multiple, maximum, typical
 from ceras.kernels import ptx
 from ceras.kernels.group import Group
 from ceras.kernels.index import ZERO, Index, unflatten, variable
 from ceras.kernels.operands import operands_of
 from ceras.kernels.part import Part
 from ceras.kernels.primitives import tiled_product
-from ceras.kernels.product_tail import store_tile
+from ceras.kernels.product_tail import ask_for_inputs, store_tile
 from ceras.kernels.source import BARRIER, Source
 from ceras.kernels.target import Target, ceil_div
 from ceras.kernels.warp_group_stages import LINE_FLOATS, CopiedSide, FragmentSide, RoundedSide
@@ -26,6 +26,7 @@ _ALIGNMENT = 1024
 _MOST_SLOTS = 5
 _MOST_IN_A_BAND = 16
 _LATENCY = 500
+_STAGES_TO_FETCH_A_TAIL = 12
 LEAST_REUSE = 2048
 """So many rows or columns of the other operand pay for a copy that is rounded and turned."""
 
@@ -101,6 +102,7 @@ def product_part(target: Target, group: Group) -> Part:
     resident, depth = TILES[height, breadth, warp_groups].resident, _depth(dtype)
     order = -1 if is_swapped else 1
     stages = ceil_div(node.inputs[0].shape[2], depth * splits)
+    asked_at = maximum(stages - _STAGES_TO_FETCH_A_TAIL, 0)
     stage_size = (height + breadth) * LINE_FLOATS
     # Alone on its unit, a work-group must keep the tensor cores busy while it waits at a barrier.
     in_flight = int(resident == 1)
@@ -115,6 +117,7 @@ def product_part(target: Target, group: Group) -> Part:
     def write(source: Source, work_group: Index) -> None:
         split, batch, outer, column_tile, inner = unflatten(work_group, grid)
         top, left = (outer * band + inner) * height, column_tile * breadth
+        corner = [split, batch, *(top, left)[::order]]
         size = max(slots * stage_size, layout[0] * pitch) + _ALIGNMENT // 4
         array = source.local_array("stages", "float", size)
         skipped = f"(-(uint)(ulong){array} & {_ALIGNMENT - 1}) / 4"
@@ -179,6 +182,8 @@ def product_part(target: Target, group: Group) -> Part:
             ptx.run(source, "show_stores")
             source.line(BARRIER)
             fetch(stage + ahead)
+            with source.only_if(f"{source.text(stage)} == {source.number(asked_at)}"):
+                ask_for_inputs(source, group, corner, layout[:2], threads)
             if isinstance(a, FragmentSide):  # One half's registers fill while the other's are used.
                 multiply(ring_a, ring_b, range(2))
                 ptx.run(source, "await_products1")
@@ -197,7 +202,6 @@ def product_part(target: Target, group: Group) -> Part:
                 place = source.text(line * pitch + across)
                 source.line(f"{memory}[{place}] = {name}[{source.text(own)}];")
         source.line(BARRIER)
-        corner = [split, batch, *(top, left)[::order]]
         store_tile(source, group, memory, corner, layout, threads)
 
     return Part(math.prod(grid), write)

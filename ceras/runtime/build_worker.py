@@ -12,6 +12,9 @@ import tempfile
 from contextlib import suppress
 from typing import Any
 
+_LEAN = {"OPENBLAS_NUM_THREADS": "1", "CUDA_DEVICE_MAX_CONNECTIONS": "1"}
+"""With one connection, NVIDIA's driver makes a context in less than half the time."""
+
 
 def built(context: Any, source: str, options: list[str]) -> Any:
     """A program for the context's device.
@@ -37,9 +40,7 @@ class BuildWorker:
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
-            # NVIDIA's driver makes a context in less than half the time if it has one connection.
-            env=os.environ
-            | {"POCL_CACHE_DIR": self._folder.name, "CUDA_DEVICE_MAX_CONNECTIONS": "1"},
+            env=os.environ | _LEAN | {"POCL_CACHE_DIR": self._folder.name},
         )
 
     def build(self, source: str) -> bytes | None:

@@ -1,8 +1,9 @@
 """Threads that build batches of kernels as those come, here or through a worker each."""
 
+import math
 from collections.abc import Callable, Generator
 from contextlib import suppress
-from queue import Empty, LifoQueue, SimpleQueue
+from queue import Empty, PriorityQueue, SimpleQueue
 from threading import Lock, Thread
 from typing import Any
 
@@ -19,7 +20,7 @@ _ENOUGH_WORKERS = 4
 
 
 class Builders:
-    """The batch that was added last is built first."""
+    """The longest batch is built first, so that short ones keep all busy at the end."""
 
     def __init__(
         self,
@@ -27,7 +28,7 @@ class Builders:
         new_worker: Callable[[], BuildWorker],
     ) -> None:
         self._build, self._new_worker = build, new_worker
-        self._waiting = LifoQueue[list[Kernel] | None]()
+        self._waiting = PriorityQueue[tuple[float, int, list[Kernel]]]()
         self._done = SimpleQueue[Loader | Exception]()
         self._workers: list[BuildWorker] = []
         self._threads: list[Thread] = []
@@ -38,7 +39,7 @@ class Builders:
 
     def add(self, batch: list[Kernel]) -> None:
         self.added.update(kernel.name for kernel in batch)
-        self._waiting.put(batch)
+        self._waiting.put((-sum(len(kernel.text) for kernel in batch), self.count, batch))
         self.count += 1
 
     def start_workers(self, count: int) -> None:
@@ -57,7 +58,7 @@ class Builders:
             with self._opening:  # A driver serves one at a time. In turn, the first are up sooner.
                 if worker.build("") is None:
                     return
-        while batch := self._waiting.get():
+        while batch := self._waiting.get()[-1]:
             try:
                 self._done.put(self._build(batch, worker))
             except Exception as error:
@@ -82,7 +83,7 @@ class Builders:
 
     def stop(self) -> None:
         for _ in range(len(self._workers) + 1):
-            self._waiting.put(None)
+            self._waiting.put((-math.inf, 0, []))
         for worker in self._workers:
             worker.kill()
             Thread(target=worker.close).start()

@@ -34,7 +34,7 @@ _log = logging.getLogger("ceras")
 
 
 class _Batcher:
-    """Gathers what goes into one program each, to be built from the last to the first.
+    """Gathers what goes into one program each.
 
     Each program takes time to load, so only those that keep all cores busy at the end are small.
     """

@@ -98,8 +98,9 @@ FUNCTIONS = {
     " return x != x ? x : as_float((u + 0x7FFF + (u >> 16 & 1)) & 0xFFFF0000); }",
     "acquired": "int acquired(__global int* at) { return atomic_or(at, 0); }",
     "release_one": "void release_one(__global int* at) { atomic_inc(at); }",
-    "ask_for": "void ask_for(__global char* at) { *(volatile __global char*)at; }",
+    "ask_for": "void ask_for(__global const void* at) { *(volatile __global char*)at; }",
     "from_lane": "float from_lane(float x, int y) { return intel_sub_group_shuffle_xor(x, y); }",
+    "larger": "float larger(float a, float b) { return a > b || a != a ? a : b; }",
     "quick_exp": "float quick_exp(float x) { return exp(x); }",
 }
 
