@@ -12,9 +12,9 @@ from pathlib import Path
 from typing import Any
 
 from models import WORKLOADS
+from taking_turns import Figures
 
 CACHES = ("CERAS_CACHE_DIR", "CUDA_CACHE_PATH")
-Figures = dict[str, float]
 
 
 def run(

@@ -1,9 +1,9 @@
-"""Times one case of `pretrained.py` with KerasHub, and prints the figure as JSON."""
+"""Times one case of `pretrained.py` with KerasHub, at each line of input."""
 
-import json
-import statistics
 import sys
 import timeit
+from collections.abc import Callable
+from functools import partial
 
 if sys.argv[1] == "ceras":
     import ceras
@@ -13,17 +13,18 @@ if sys.argv[1] == "ceras":
 import keras
 import numpy as np
 from keras_hub import models
+from taking_turns import Figures, answer
 
-name, options = sys.argv[2], json.loads(sys.argv[3])
+name, is_gpu = sys.argv[2], sys.argv[3] == "gpu"
 rng = np.random.default_rng(0)
-PROMPT, LENGTH = 8, options["length"]
+PROMPT, LENGTH = 8, int(sys.argv[4])
 
 
-def seconds(run) -> float:
-    return statistics.median(timeit.repeat(run, number=1, repeat=4)[1:])
+def seconds(run: Callable[[], object], count: int) -> float:
+    return timeit.timeit(run, "gc.enable()", number=count) / count
 
 
-def tokens_a_second(model) -> dict[str, float]:
+def tokens_a_second(model) -> Callable[[], Figures]:
     model.compile(sampler="greedy")
     if name.endswith("int8"):
         model.quantize("int8")
@@ -32,31 +33,33 @@ def tokens_a_second(model) -> dict[str, float]:
         "token_ids": (mask * rng.integers(1, 999, LENGTH)).astype("int32"),
         "padding_mask": mask,
     }
-    taken = seconds(lambda: model.generate(inputs, stop_token_ids=None))
-    return {"tokens/s": (LENGTH - PROMPT) / taken}
+    generate = partial(model.generate, inputs, stop_token_ids=None)
+    return lambda: {"tokens/s": (LENGTH - PROMPT) / seconds(generate, 3 if is_gpu else 1)}
 
 
-def step(model, x, size: int) -> dict[str, float]:
+def step(model, x, size: int) -> Callable[[], Figures]:
     if name.endswith("lora"):
         model.backbone.enable_lora(4)
     model.compile(keras.optimizers.Adam(2e-5))
     y = rng.integers(2, size=size, dtype="int32")
-    for _ in range(20 if options["gpu"] else 0):
-        model.train_on_batch(x, y)
-    return {"step, ms": 1000 * seconds(lambda: model.train_on_batch(x, y))}
+    steps = 16 if is_gpu else 1
+    data = keras.tree.map_structure(lambda part: np.concatenate([part] * steps), (x, y))
+    # KerasHub's own `fit` would time a pipeline too.
+    train = partial(keras.Model.fit, model, *data, size, verbose=0)
+    return lambda: {"step, ms": 1000 * seconds(train, 1) / steps}
 
 
 if name.startswith("gpt2"):
-    figures = tokens_a_second(models.GPT2CausalLM(models.GPT2Backbone(50257, 12, 12, 768, 3072)))
+    turn = tokens_a_second(models.GPT2CausalLM(models.GPT2Backbone(50257, 12, 12, 768, 3072)))
 elif name.startswith("smollm2"):
     backbone = models.LlamaBackbone(49152, 30, 9, 576, 1536, 3, tie_word_embeddings=True)
-    figures = tokens_a_second(models.LlamaCausalLM(backbone))
+    turn = tokens_a_second(models.LlamaCausalLM(backbone))
 elif name.startswith("distilbert"):
-    ids = rng.integers(30522, size=(64 if options["gpu"] else 8, 128), dtype="int32")
+    ids = rng.integers(30522, size=(64 if is_gpu else 8, 128), dtype="int32")
     model = models.DistilBertTextClassifier(models.DistilBertBackbone(30522, 6, 12, 768, 3072), 2)
-    figures = step(model, {"token_ids": ids, "padding_mask": np.ones_like(ids)}, len(ids))
+    turn = step(model, {"token_ids": ids, "padding_mask": np.ones_like(ids)}, len(ids))
 else:
-    images = rng.random((32 if options["gpu"] else 2, 224, 224, 3), "float32")
+    images = rng.random((32 if is_gpu else 2, 224, 224, 3), "float32")
     backbone = models.ViTBackbone((224, 224, 3), 16, 12, 12, 768, 3072)
-    figures = step(models.ViTImageClassifier(backbone, 2), images, len(images))
-print(json.dumps(figures))
+    turn = step(models.ViTImageClassifier(backbone, 2), images, len(images))
+answer(turn)

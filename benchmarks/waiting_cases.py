@@ -10,8 +10,8 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from taking_turns import Figures
 
-Figures = dict[str, float]
 RNG = np.random.default_rng(0)
 
 

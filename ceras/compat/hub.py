@@ -14,6 +14,7 @@ from ceras import data
 from ceras.common import tree
 from ceras.common.hooks import hooks
 from ceras.common.types import Nested
+from ceras.compat import hub_files
 from ceras.compat.extensions import add_members
 from ceras.layers import Layer
 from ceras.models import Model
@@ -44,6 +45,8 @@ def _import_for_hub(
         return _ONLY_DATA
     if not level and name.partition(".")[0] in _ABSENT:
         raise ModuleNotFoundError(f"On ceras, KerasHub does not get `{name}`.", name=name)
+    if name in hub_files.OWN_MEMBERS and not (level or fromlist):
+        return hub_files.stand_in(name)
     return builtins.__import__(name, globals, locals, fromlist, level)
 
 

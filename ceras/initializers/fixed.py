@@ -18,8 +18,10 @@ class Initializer(Configurable):
 
     @adaptable_method
     def __call__(self, shape: ShapeLike, dtype: DTypeLike | None = None) -> Tensor:
-        dtype = dtypes.standardize_dtype(dtype)
-        return convert_to_tensor(self._values(as_shape(shape)), dtype)
+        return self._tensor(as_shape(shape), dtypes.standardize_dtype(dtype))
+
+    def _tensor(self, shape: Shape, dtype: str) -> Tensor:
+        return convert_to_tensor(self._values(shape), dtype)
 
     def _values(self, shape: Shape) -> np.ndarray:
         raise NotImplementedError(f"{type(self).__name__} must define `__call__(shape, dtype)`.")

@@ -1,15 +1,20 @@
 """Initializers that draw random numbers. They run on the host."""
 
+import copy
 import math
 from collections.abc import Sequence
 from typing import Any, ClassVar
 
 import numpy as np
 
+from ceras.common import dtypes
 from ceras.common.configs import config_value
+from ceras.common.hooks import hooks
 from ceras.graph.shapes import Shape
 from ceras.initializers.fixed import Initializer
 from ceras.random.seed_generator import SeedGenerator, draw_seed, fresh_seed
+from ceras.session.storage import FEWEST_POSTPONED
+from ceras.session.tensor import Tensor, postponed
 
 _Seed = int | np.integer | SeedGenerator
 
@@ -19,6 +24,8 @@ _TRUNCATED_STDDEV = math.sqrt(1 - 4 * math.exp(-2) / math.sqrt(2 * math.pi) / ma
 
 class RandomInitializer(Initializer):
     """Gives the same numbers at every call, unless `seed` is a `SeedGenerator`."""
+
+    _drawn: np.ndarray | None = None
 
     def __init__(self, seed: _Seed | None = None) -> None:
         if not isinstance(seed, (int, np.integer, SeedGenerator, type(None))):
@@ -30,8 +37,17 @@ class RandomInitializer(Initializer):
         config = super().get_config()
         return config | {"seed": config_value(self._given_seed)} if "seed" in config else config
 
+    def _tensor(self, shape: Shape, dtype: str) -> Tensor:
+        """Pretrained weights are about to replace most, so then they wait to be read."""
+        if not hooks.expects_pretrained or math.prod(shape) < FEWEST_POSTPONED:
+            return super()._tensor(shape, dtype)
+        twin = copy.copy(self)
+        twin._drawn, values = draw_seed(self.seed).numpy(), twin._values  # noqa: SLF001
+        return postponed(shape, dtype, lambda: dtypes.cast_array(values(shape), dtype))
+
     def _generator(self) -> "np.random.Generator":
-        return np.random.default_rng(draw_seed(self.seed).numpy())
+        seed = draw_seed(self.seed).numpy() if self._drawn is None else self._drawn
+        return np.random.default_rng(seed)
 
     def _uniform(self, shape: Shape, low: float, high: float) -> np.ndarray:
         return self._generator().random(shape, "float32") * (high - low) + low

@@ -10,6 +10,7 @@ import numpy as np
 
 from ceras.common.callers import warn_at_users_line
 from ceras.common.extras import import_extra
+from ceras.common.interrupts import interrupts
 from ceras.layers import Layer
 from ceras.layers.base.internals import cleared_by_loading, saved_values, saved_weights
 from ceras.models import Model
@@ -82,6 +83,11 @@ def _opened(path: Path) -> Iterator[Any]:
         ) from None
 
 
+def stored_in(path: Path) -> dict[str, Stored]:
+    with _opened(path) as file:
+        return {name: Stored(path, name, file.get_slice(name)) for name in file.keys()}  # noqa: SIM118
+
+
 def _places_in(metadata: Mapping[str, str]) -> dict[str, object] | None:
     if _PLACES not in metadata:
         return None
@@ -95,9 +101,9 @@ def _places_in(metadata: Mapping[str, str]) -> dict[str, object] | None:
 def read(
     model: Model, path: Path, by_name: bool, skip_mismatch: bool, skipped: Iterable[object]
 ) -> None:
-    """Every shape is checked first. Then each weight is replaced in turn."""
+    """Nothing changes unless all can be read."""
+    stored = stored_in(path)
     with _opened(path) as file:
-        stored = {name: Stored(path, name, file.get_slice(name)) for name in file.keys()}  # noqa: SIM118
         places = None if by_name else _places_in(file.metadata() or {})
     layers, names = _layers(model, skipped), names_of(model)
     by_names = matched_arrays(stored, model) if places is None else {}
@@ -121,5 +127,17 @@ def read(
         raise assignment.Mismatch(" ".join(problems) + renaming)
     if problems:
         warn_at_users_line(f"Some layers were skipped. {' '.join(problems)}")
+    _assign_in_turn(pairs)
+
+
+def _assign_in_turn(pairs: list[tuple[Variable, Any]]) -> None:
+    """All are read twice, so that a failure changes nothing, and yet only one is held at a time."""
     for weight, value in pairs:
-        assignment.assign(assignment.read_values([(weight, np.asarray(value))]))
+        assignment.read_values([(weight, np.asarray(value))])
+    with interrupts.between_steps():
+        interrupts.hold()
+        try:
+            for weight, value in pairs:
+                assignment.assign(assignment.read_values([(weight, np.asarray(value))]))
+        finally:
+            interrupts.release()

@@ -17,6 +17,7 @@ from ceras.runtime.device import Device, Download
 
 _DATA, _READ = Data(), VariableRead()
 _LEAST_KEPT_ONCE = 1 << 18
+FEWEST_POSTPONED = 4096
 
 
 class Value:
@@ -79,11 +80,11 @@ class PostponedValue(Value):
 
     def __init__(self, shape: Shape, dtype: str, make: Callable[[], np.ndarray]) -> None:
         super().__init__(shape, dtype)
-        self._make = make
+        self._make: Callable[[], np.ndarray] | None = make
 
     def on_host(self) -> np.ndarray:
-        if self.array is None and self.device is None:
-            self.array = self._make()
+        if self._make is not None:
+            self.array, self._make = self._make(), None
         return super().on_host()
 
 

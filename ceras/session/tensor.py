@@ -22,7 +22,7 @@ from ceras.session.expression import NO_VALUE
 from ceras.session.handles import Handle
 from ceras.session.scopes import context
 from ceras.session.size_tensors import sizes_in
-from ceras.session.storage import Value, data_node
+from ceras.session.storage import PostponedValue, Value, data_node
 from ceras.session.tensor_base import TensorBase, TensorLike
 from ceras.session.tensor_shape import TensorShape
 
@@ -121,7 +121,9 @@ def as_node(x: Any, dtype: DTypeLike | None = None) -> Node:
     else:
         is_beside_wide = dtype is None and context.wide_dtypes
         array, name = dtypes.to_host_array(_with_all_digits(x) if is_beside_wide else x, dtype)
-        return engine.note_data(data_node(Value(array.shape, name, np.array(array, order="C"))))
+        is_own = type(x) is np.ndarray and not np.may_share_memory(array, x)
+        array = np.array(array, order="C", copy=None if is_own else True)
+        return engine.note_data(data_node(Value(array.shape, name, array)))
     return node if dtype is None else cast(node, dtypes.standardize_dtype(dtype))
 
 
@@ -156,6 +158,11 @@ def borrow(array: np.ndarray, dtype: str) -> Tensor:
     with engine.exclusive():
         buffer = device.borrow(array, dtype)
     return Tensor(data_node(Value(array.shape, dtype, None, device, buffer)))
+
+
+def postponed(shape: Shape, dtype: str, make: Callable[[], np.ndarray]) -> Tensor:
+    """A tensor whose values are made on the host, if they are ever read."""
+    return Tensor(data_node(PostponedValue(shape, dtype, make)))
 
 
 def to_numpy(structure: Nested) -> Nested:

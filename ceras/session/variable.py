@@ -22,14 +22,13 @@ from ceras.graph.shapes import UNKNOWN, Shape, as_shape, shapes_differ
 from ceras.graph.sizes import pinned
 from ceras.session.engine import engine
 from ceras.session.scopes import Freezable, changed_context, context, outside_traces
-from ceras.session.storage import Cell, PostponedValue, Value, is_lazy
+from ceras.session.storage import FEWEST_POSTPONED, Cell, PostponedValue, Value, is_lazy
 from ceras.session.tensor import Tensor, as_node
 from ceras.session.tensor_base import TensorBase, TensorLike
 from ceras.session.tensor_shape import TensorShape
 
 _AGGREGATIONS = (None, "none", "mean", "sum", "only_first_replica")
 _SYNCHRONIZATIONS = (None, "none", "on_read", "on_write", "auto")
-_FEWEST_POSTPONED = 4096
 
 variables: WeakValues[int, Variable] = WeakValues()
 """Every variable, by the identity of its cell."""
@@ -40,7 +39,7 @@ cell_of: Callable[[Variable], Cell] = operator.attrgetter("_cell")
 
 def _can_wait(initializer: object, shape: Shape) -> bool:
     is_maker = callable(initializer) or isinstance(initializer, (str, Tensor))
-    return is_maker and UNKNOWN not in shape and math.prod(shape) >= _FEWEST_POSTPONED
+    return is_maker and UNKNOWN not in shape and math.prod(shape) >= FEWEST_POSTPONED
 
 
 def _computed(node: Node) -> np.ndarray:
@@ -112,7 +111,8 @@ class Variable(TensorBase[Tensor], Freezable, Trackable):
     ) -> Value:
         with outside_traces():
             node = self._first_node(initializer, shape, dtype)
-        if hooks.expects_pretrained and is_lazy(node) and node.size >= _FEWEST_POSTPONED:
+        is_unmade = is_lazy(node) or type(node.payload) is PostponedValue
+        if hooks.expects_pretrained and is_unmade and node.size >= FEWEST_POSTPONED:
             return PostponedValue(node.shape, node.dtype, functools.partial(_computed, node))
         return Value(node.shape, node.dtype, _computed(node))
 

@@ -84,6 +84,20 @@ def test_a_damaged_file_is_refused_briefly(tmp_path, damage):
     assert_close(model.get_weights(), before, 0)
 
 
+def test_a_value_that_is_refused_late_changes_nothing(tmp_path):
+    model = _model(names=("head", "norm"))
+    model.layers[1].count = ceras.Variable(0, name="count", dtype="int32", trainable=False)
+    model.save_weights(path := tmp_path / "w.safetensors")
+    arrays = {name: x + 1 for name, x in load_file(path).items()}
+    arrays[next(name for name in arrays if name.endswith("count"))] = np.array(2**40)
+    save_file({name: np.asarray(x) for name, x in arrays.items()}, path)
+    before = model.get_weights()
+    with pytest.raises(ValueError, match="does not fit in int32"):
+        model.load_weights(path)
+    for weight, old in zip(model.weights, before):
+        assert_close(weight, old, 0)
+
+
 def test_an_hdf5_file_of_that_name_still_opens(tmp_path):
     saved, fresh = _model(), _model()
     saved.save_weights(tmp_path / "w.weights.h5")

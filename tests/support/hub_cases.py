@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 import tensorflow as tf
 from keras_hub import models, samplers
+from safetensors.numpy import save
 
 import ceras
 from ceras.runtime.opencl import OpenCLDevice
@@ -198,6 +199,23 @@ def test_an_unknown_architecture_is_named(tmp_path):
     (tmp_path / "config.json").write_text(json.dumps({"model_type": "novel"}))
     with pytest.raises(ValueError, match="novel"):
         models.Backbone.from_preset(str(tmp_path))
+
+
+@pytest.mark.parametrize(
+    ("length", "message"), [(-1, "download it again"), (None, "lacks the tensor 'wte.weight'")]
+)
+def test_a_bad_file_of_weights_is_refused_with_the_cure(tmp_path, length, message):
+    sizes = {"vocab_size": 9, "n_layer": 1, "n_head": 1, "n_embd": 4, "n_positions": 4}
+    config = sizes | {"model_type": "gpt2", "resid_pdrop": 0, "layer_norm_epsilon": 1e-5}
+    (tmp_path / "config.json").write_text(json.dumps(config))
+    (tmp_path / "model.safetensors").write_bytes(save({"other": np.zeros(3)})[:length])
+    with pytest.raises(ValueError, match=message):
+        models.Backbone.from_preset(str(tmp_path))
+
+
+def test_no_network_is_named_as_the_cause():
+    with pytest.raises(ConnectionError, match="cannot be reached"):
+        models.Backbone.from_preset("hf://ceras-tests/never-downloaded")
 
 
 def test_weights_that_are_replaced_are_never_drawn():
