@@ -31,6 +31,12 @@ x = (
 y = rng.integers(model.output_shape[-1], size=(len(x), *model.output_shape[1:-1]), dtype="int32")
 
 
+# All frameworks begin alike, so that their losses differ only as their shuffling makes them.
+for weight in (each for each in model.weights if len(each.shape) > 1):
+    limit = (6 / (np.prod(weight.shape[:-1]) + weight.shape[-1])) ** 0.5
+    weight.assign((2 * rng.random(tuple(weight.shape), "f") - 1) * np.float32(limit))
+
+
 def peak_bytes() -> float:
     """On the device."""
     if package == "ceras":
@@ -42,9 +48,9 @@ def peak_bytes() -> float:
 
 def epoch() -> Figures:
     start = time.perf_counter()
-    (value,) = model.fit(x, y, size, verbose=0).history["loss"]
+    (loss,) = model.fit(x, y, size, verbose=0).history["loss"]
     step = (time.perf_counter() - start) / steps
-    return {"step, ms": step * 1000, "device, GB": peak_bytes() / 1e9, "loss": value}
+    return {"step, ms": step * 1000, "device, GB": peak_bytes() / 1e9, "loss": loss}
 
 
 answer(epoch)

@@ -182,8 +182,9 @@ def _reduces(target: Target, a: Node, b: Node) -> bool:
     """On a GPU a reduction needs no second launch for splits. It reads `b` once for each row."""
     rows = typical(a.shape[1])
     is_cached = rows <= thin_product.MOST_ROWS and rows * typical(b.size) <= _MOST_READ_AGAIN
-    is_on_a_gpu = not (target.is_cpu or target.is_one_group)
-    return is_on_a_gpu and dtypes.is_float(a.dtype) and (rows == 1 or is_cached)
+    # In a scan, what follows sums the splits at no cost.
+    is_possible = not (target.is_cpu or target.is_one_group or target.is_in_loop)
+    return is_possible and dtypes.is_float(a.dtype) and (rows == 1 or is_cached)
 
 
 def _before(stop: Node, b: Node, axis: int) -> Node:
@@ -217,7 +218,7 @@ def matmul(target: Target, a: Node, b: Node) -> Node:
     loaded = decoded(b, _as_it_is, _as_it_is) if is_encoded(b, or_packed=True) else b
     if target.is_cpu:
         return _streamed(target, a, loaded) or product(target, a, b)
-    if _reduces(target, a, b):
+    if _reduces(target, a, b) and (loaded is b or typical(a.shape[1]) == 1):
         return as_reduction(a, b, _lies_along_depth(loaded, 1))
     is_packed = loaded is not b and not is_encoded(b)
     shape = *a.shape, b.shape[2]

@@ -156,13 +156,22 @@ class Standardize(OverAxes, WithSeveralResults):
         return [mul(sub(inputs[0], centre), scale), centre, variance, scale]
 
     def run(self, node: Node, arrays: Arrays, interpret: Interpret) -> list[np.ndarray]:
-        """In half the calls that the body takes, which is what counts for a short row."""
+        """The body's arithmetic, without the steps between, which outweigh it for a short row."""
         (x,), count = arrays, math.prod(arrays[0].shape[axis] for axis in self.axes)
-        centre = np.add.reduce(x, self.axes, np.float64, keepdims=True) / count
-        centred = x - centre
-        variance = np.add.reduce(centred * centred, self.axes, keepdims=True) / count
-        scale = (variance + present_value(self.epsilon)) ** -0.5
-        return [np.asarray(y, x.dtype) for y in (centred * scale, centre, variance, scale)]
+
+        def average(values: np.ndarray) -> np.ndarray:
+            return (
+                np.add.reduce(values, self.axes, np.float64, keepdims=True).astype(x.dtype) / count
+            )
+
+        middles = (
+            slice(n // 2, n // 2 + 1) if axis in self.axes else slice(n)
+            for axis, n in enumerate(x.shape)
+        )
+        offset = average(shifted := x - (pivot := x[tuple(middles)]))
+        variance = np.maximum(average(shifted * shifted) - offset * offset, 0)
+        centre, scale = offset + pivot, 1 / np.sqrt(variance + present_value(self.epsilon))
+        return [*map(np.asarray, ((x - centre) * scale, centre, variance, scale))]
 
     def gradient_of_several(
         self, node: Node, upstream: Mapping[int, Node], needed: Sequence[bool]

@@ -168,14 +168,14 @@ def test_few_queries_on_a_partly_filled_cache(family, targets, filled, zeroes_ma
     check(family[0], build, *_shapes(targets, 200, 32, heads=4), mask, tolerance=family[1])
 
 
-def test_a_cpu_does_not_read_the_rest_of_the_cache(opencl):
+def test_the_rest_of_the_cache_is_not_read(device):
     def decoded(query, cache, mask):
         return attention(Operands(query, cache, cache, views.constant(1, "float32"), mask=mask))
 
     query, cache = (random_input((1, length, 2, 16))[0] for length in (1, 512))
     arrays = [query, cache, np.arange(512) < 40]
     inputs = [parameter(x.shape, x.dtype.name) for x in arrays]
-    graph, device = ClosedGraph(inputs, [decoded(*inputs)]), as_family(opencl, "cpu")
+    graph = ClosedGraph(inputs, [decoded(*inputs)])
     (expected,) = interpret(graph, arrays)
     cache[:, 40:] = np.nan
     (result,) = device.compile(graph)([device.upload(x, x.dtype.name) for x in arrays])

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from ceras.graph import composites, control, indexing, joining, marks, products, views
+from ceras.graph.activations import Gelu, Kept
 from ceras.graph.casts import cast
 from ceras.graph.contraction import Contraction
 from ceras.graph.elementwise import MAPS, add, apply, copy, mul, where
@@ -102,6 +103,9 @@ CASES = {
     },
     "windows": (lambda x: windows(x, WINDOW, 0.5), IMAGE),
     "fold": (lambda x: fold(x, WINDOW, (5, 4)), PATCHES),
+    "gelu": (Gelu(False), values(2, 3)),
+    "approximate gelu": (Gelu(True), values(2, 3)),
+    "kept": (Kept(), values(2, 3)),
     "contraction": (Contraction((("i", "j"), ("k", "j")), ("k", "i")), values(2, 3), values(4, 3)),
     "matmul": (products.matmul, BLOCK, values(4, 2)),
     "batched matmul": (products.matmul, values(2, 1, 2, 3), values(3, 3, 2)),

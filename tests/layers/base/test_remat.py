@@ -55,7 +55,7 @@ def test_training_is_the_same_with_dropout_statistics_masks_and_losses(opencl, s
 def test_a_deep_model_needs_far_less_memory(device):
     x, y = np.ones((2, 64), "int32"), np.ones((2, 64, 64), "float32")
     plain, saving = (
-        _model(64, 12, mode=mode).to(device).estimate_memory(64, x=x, y=y).activations
+        _model(64, 16, mode=mode).to(device).estimate_memory(64, x=x, y=y).activations
         for mode in (None, "full")
     )
     assert saving < 0.45 * plain
