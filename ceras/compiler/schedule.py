@@ -1,11 +1,13 @@
 """The order of launches. Small clusters wait until they are needed, and then go together."""
 
 import bisect
+from collections import defaultdict
 
 from ceras.compiler.fuse import Cluster
 from ceras.graph.casts import Cast
 from ceras.graph.node import SEVERAL, Kind
 from ceras.graph.sizes import typical
+from ceras.kernels.group import Domain
 from ceras.kernels.kernel import group_size_for
 from ceras.kernels.primitives import tiled_product
 from ceras.kernels.target import Target
@@ -27,6 +29,13 @@ def _is_small(target: Target, cluster: Cluster) -> bool:
         return is_plain and work <= 2048 * target.busy_threads
     is_a_weights_cast = not cluster.needs and len(cluster.reads.roots) == 1 and first.is_a(Cast)
     return size <= (36 if is_a_weights_cast else 9) * target.busy_threads
+
+
+def _is_a_short_reduction(target: Target, cluster: Cluster) -> bool:
+    """It is not kept waiting, which would hold its input, but takes along its like if they can."""
+    is_batched = not target.is_cpu and "batch" not in target.skipped
+    is_short = typical(cluster.domain.size) <= 64 * target.busy_threads
+    return is_batched and is_short and cluster.first.kind is Kind.REDUCTION
 
 
 def _in_program_order(clusters: list[Cluster]) -> list[Cluster]:
@@ -89,11 +98,19 @@ def schedule(target: Target, clusters: list[Cluster]) -> list[list[Cluster]]:
             ready.remove(cluster)
         launch(batch)
 
+    alike: defaultdict[Domain, dict[Cluster, None]] = defaultdict(dict)
+    for cluster in (x for x in order if x not in small and _is_a_short_reduction(target, x)):
+        alike[cluster.domain][cluster] = None
+    taken_along: set[Cluster] = set()
     for cluster in order:
-        if cluster not in small:
+        if cluster not in small and cluster not in taken_along:
             while missing[cluster]:
                 launch_small_ones(cluster.ancestors)
-            launch([cluster])
+            others = alike[cluster.domain] if cluster in alike[cluster.domain] else {}
+            launch(batch := _companions(target, cluster, [x for x in others if not missing[x]]))
+            taken_along.update(batch)
+            for launched in batch:
+                others.pop(launched, None)
     while ready:
         launch_small_ones(needed=-1)
     return launches

@@ -144,6 +144,7 @@ def _finish(
         for name, (c_type, size) in source.local_arrays.items()
     ]
     declared = f" __attribute__((reqd_work_group_size({group_size}, 1, 1)))"
+    is_capped = source.wants_cap and source.target.caps_registers
     parameters, words = source.parameters(), sum(words_of(dtype) for _, dtype in source.sizes)
     # By value, they cost a launch no further buffer, and a GPU no wait for memory.
     has_room = len(source.buffers) + WORDS_BY_VALUE // 2 <= source.target.most_buffers
@@ -157,7 +158,7 @@ def _finish(
         unpacking = ["  sizes += first_size;"]
     lines = [
         *parts,
-        "__kernel" + declared * source.target.declares_group_size,
+        "__kernel" + declared * (source.target.declares_group_size and not is_capped),
         f"void {OWN_NAME}({', '.join(parameters)}) {{",
         *arrays,
         # A long launch is cut into pieces, each with an offset.
@@ -230,6 +231,7 @@ def generate(target: Target, groups: Sequence[Group], known: Known) -> Generated
     for source, kind, work_groups in parts:
         name = names.setdefault(as_function(source), f"{OWN_NAME}_{kind}{len(names)}")
         whole.formulas.functions |= source.formulas.functions
+        whole.wants_cap |= source.wants_cap
         alike[name, work_groups].append(source)
     start = 0
     for (name, work_groups), sources in alike.items():

@@ -62,6 +62,7 @@ def product_part(target: Target, group: Group) -> Part:
     y, x = divmod(variable("thread", THREADS), breadth // own_columns)
 
     def write(source: Source, work_group: Index) -> None:
+        source.wants_cap = own_rows * own_columns == 64
         split, batch, row_tile, column_tile = unflatten(work_group, grid)
         top, left = row_tile * height, column_tile * breadth
         first, (of_a, of_b) = split * stages * depth, operands_of(group)

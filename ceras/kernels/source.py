@@ -38,6 +38,8 @@ class Source:
         self.written: set[Hashable] = set()
         self.local_arrays: dict[str, tuple[str, int]] = {}
         self.uses_step = False
+        self.wants_cap = False
+        """Whether it needs about 128 registers, and more would leave room for one work-group."""
         self.sizes: list[Argument] = []
         self._size_names: dict[tuple[str, str], str] = {}
         self.prologue: list[str] = []

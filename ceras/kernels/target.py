@@ -33,6 +33,8 @@ class Target:
     """By Clang's builtin, as the compilers of CPUs can."""
     declares_group_size: bool = True
     """Whether kernels state it. Adreno GPUs are slower if they do."""
+    caps_registers: bool = False
+    """Whether a kernel that does not state it gets 128 registers at most. NVIDIA's can."""
     is_one_group: bool = False
     is_in_loop: bool = False
     """Whether its kernels are launched for each step of a loop, so that each launch counts."""

@@ -61,6 +61,8 @@ def tilings(
     tiles = {size: tile._replace(depth=_SIDES[dtype].stage_depth) for size, tile in TILES.items()}
     is_large = target.has_warp_groups and typical(math.prod(shape)) >= warp_group_product.LEAST_WORK
     larger = warp_group_product.tiles(dtype, shape) if is_large else {}
+    if updates and dtype != "float32":  # One's partial sums are stored while another multiplies.
+        larger = {size: tile for size, tile in larger.items() if tile.resident > 1}
     tails = {
         size: warp_group_product.update_cycles(size[2], x.resident) for size, x in larger.items()
     }

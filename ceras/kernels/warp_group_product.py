@@ -81,8 +81,11 @@ def tiles(dtype: str, shape: tuple[int, ...]) -> dict[tuple[int, int, int], _Til
 
 
 def update_cycles(warp_groups: int, resident: int) -> float:
-    """What an optimizer's step on an element loses there, with few threads to hide its waits."""
-    return 1.4 if resident == 1 else 0.2 / warp_groups
+    """How much longer an optimizer's step on an element takes there than in a kernel of its own.
+
+    Another work-group's products can hide it, if its own has enough threads.
+    """
+    return 1.4 if resident == 1 else -0.4 if warp_groups == 2 else 0.4
 
 
 def _depth(dtype: str) -> int:

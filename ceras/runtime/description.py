@@ -18,6 +18,10 @@ def is_a_cpu(device: cl.Device) -> bool:
     return bool(device.type & cl.device_type.CPU) and not device.type & cl.device_type.GPU
 
 
+def is_nvidias(device: cl.Device) -> bool:
+    return "cl_nv_device_attribute_query" in device.extensions
+
+
 def describe(device: cl.Device) -> Target:
     # Mesa's CPU driver imitates a GPU: its vectors run across work-items, and loops must be short.
     is_cpu = is_a_cpu(device) and "llvmpipe" not in device.name
@@ -25,8 +29,7 @@ def describe(device: cl.Device) -> Target:
     # A reduction takes up to 64 bytes of local memory for each work-item.
     largest_group = min(largest_group, device.local_mem_size // 64)
     has_real_local = device.local_mem_type == cl.device_local_mem_type.LOCAL
-    is_nvidia = "cl_nv_device_attribute_query" in device.extensions
-    generation = device.compute_capability_major_nv if is_nvidia else 0
+    generation = device.compute_capability_major_nv if is_nvidias(device) else 0
     return Target(
         is_cpu=is_cpu,
         compute_units=device.max_compute_units,
@@ -41,5 +44,6 @@ def describe(device: cl.Device) -> Target:
         has_warp_groups=generation == 9,
         most_buffers=min(device.max_parameter_size // 8 - 4, 120),
         declares_group_size="adreno" not in device.name.lower(),
+        caps_registers=is_nvidias(device),
         skipped=_skipped_passes(),
     )

@@ -21,7 +21,7 @@ from ceras.kernels.kernel import Kernel, Listener, program_source
 from ceras.runtime import disk_cache
 from ceras.runtime.build_worker import BuildWorker, built
 from ceras.runtime.builders import Batches, Builders, Loader
-from ceras.runtime.description import is_a_cpu
+from ceras.runtime.description import is_a_cpu, is_nvidias
 from ceras.runtime.launching import launcher
 
 _MOST_KERNELS = 2048
@@ -70,7 +70,9 @@ def _build_options(device: cl.Device) -> list[str]:
     can_round = device.single_fp_config & cl.device_fp_config.CORRECTLY_ROUNDED_DIVIDE_SQRT
     rounding = ["-cl-fp32-correctly-rounded-divide-sqrt"] * bool(can_round)
     # An optimizer's moments decay into subnormal numbers, on which many CPUs are very slow.
-    return ["-cl-std=CL1.2", "-w", *rounding, *["-cl-denorms-are-zero"] * is_a_cpu(device)]
+    flushing = ["-cl-denorms-are-zero"] * is_a_cpu(device)
+    capping = ["-cl-nv-maxrregcount=128"] * is_nvidias(device)
+    return ["-cl-std=CL1.2", "-w", *rounding, *flushing, *capping]
 
 
 @contextmanager

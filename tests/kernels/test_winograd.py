@@ -25,6 +25,8 @@ CASES = [
 
 @pytest.fixture(params=[4, 8, 16])
 def cpu(request, opencl, monkeypatch):
+    if opencl.kind != "cpu":
+        pytest.skip("a GPU would set aside these kernels' private arrays for all of its threads")
     monkeypatch.setattr(winograd, "_LEAST_WORK", 0)
     monkeypatch.setattr(winograd, "_MOST_SHARE", 9)
     return OpenCLDevice(opencl._device, replace(CPU, vector_width=request.param))
