@@ -83,13 +83,14 @@ class _Stage(NamedTuple):
     source: Source
     function: str
     work_groups: int
+    kind: str
     weights: dict[int, int]
     """The bytes of its large buffers that no stage writes, by their places among its own."""
 
 
 def _shares(launch: list[_Stage], tickets: int) -> list[int]:
     """The most for each stage. Maps are quick, and share what products and reductions leave."""
-    is_map = [not stage.source.local_arrays for stage in launch]
+    is_map = [stage.kind == "map" for stage in launch]
     left = tickets - sum(typical(x.work_groups) for x, skips in zip(launch, is_map) if not skips)
     each = ceil_div(left if 2 * left > tickets else tickets, max(sum(is_map), 1))
     return [each if x else tickets for x in is_map]
@@ -112,7 +113,7 @@ def _table(
     stop = 0
     for launch in launches:
         needs = stop
-        for (source, function, work_groups, _), most in zip(launch, _shares(launch, most_tickets)):
+        for (source, function, work_groups, *_), most in zip(launch, _shares(launch, most_tickets)):
             stop += (tickets := minimum(work_groups, most))
             at = first_buffer + len(packed), words + sum(words_of(dtype) for _, dtype in sizes)
             rows += _Row(stop, tickets, needs, functions.index(function), work_groups, *at)
@@ -240,14 +241,14 @@ def generate_chains(
     changed = {buffer for group in groups for buffer in group.outputs.values()}
 
     def stage_of(group: Group) -> _Stage:
-        source, _, work_groups = written_once(target, group, known)
+        source, kind, work_groups = written_once(target, group, known)
         places = {buffer: place for place, buffer in enumerate(source.buffers)}
         weights = {
             places[buffer]: x.size * itemsize(x.dtype)
             for x, buffer in group.inputs.items()
             if turns is None and buffer not in changed and _is_weight(x, group)
         }
-        return _Stage(source, as_function(source), work_groups, weights)
+        return _Stage(source, as_function(source), work_groups, kind, weights)
 
     written = [[[*map(stage_of, launch)] for launch in chain] for chain in chains]
     functions = {x.function: x for chain in written for launch in chain for x in launch}

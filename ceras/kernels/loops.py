@@ -4,13 +4,10 @@ import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from ceras.graph.casts import Cast
 from ceras.graph.node import Kind, Node
 from ceras.graph.reductions import Reduce, neutral_element
 from ceras.graph.shapes import Shape
 from ceras.graph.sizes import is_multiple, is_named, known_multiple, surely_equal, typical
-from ceras.graph.views import unshaped
-from ceras.kernels import ptx
 from ceras.kernels.emitter import Emitter, Register
 from ceras.kernels.formulas import literal, register_type
 from ceras.kernels.group import Group
@@ -19,9 +16,8 @@ from ceras.kernels.part import Part, each_item, vector_width
 from ceras.kernels.primitives import Panels
 from ceras.kernels.source import Source
 from ceras.kernels.target import Target, ceil_div, floor_power_of_two
+from ceras.kernels.teams import Team, combined, combiner
 
-_MOST_SHARED = 8
-"""How many floats a team combines at once. With a product's tiles, a kernel stays in 32 KB."""
 _MOST_STREAMS = 8
 
 
@@ -153,7 +149,7 @@ class _Reduction:
                     lines.store(self.full_outputs, position)
             totals = {node: self._fold_lanes(source, node, total) for node, total in totals.items()}
             if self.team > 1 and totals:
-                self._share(source, totals, rank, spacing)
+                Team(source, self.team, rank, spacing).share(totals, self.inner_width)
             for node, total in totals.items():
                 ends.bound[node] = ends.result(total, node.dtype, self.inner_width)
             for node in reduced:
@@ -196,7 +192,7 @@ class _Reduction:
                 yield step if is_whole else source.let_index(source.text(step), count)
 
     def _start(self, source: Source, node: Node) -> str:
-        neutral = literal(neutral_element(_combiner(node), node.dtype), node.dtype)
+        neutral = literal(neutral_element(combiner(node), node.dtype), node.dtype)
         return source.let(register_type(node.dtype, self.width), neutral)
 
     def _fold_lanes(self, source: Source, node: Node, total: str) -> str:
@@ -205,62 +201,6 @@ class _Reduction:
             code = combined(source, node, f"{register.code}.lo", f"{register.code}.hi", half)
             register = Register(source.let(register_type(node.dtype, half), code), half)
         return register.code
-
-    def _share(self, source: Source, totals: dict[Node, str], rank: str, spacing: int) -> None:
-        """Gives every thread of a team the team's totals."""
-        width = self.inner_width
-        # Scalar arrays of each type are shared by all the parts of a kernel.
-        lanes = [
-            (node, total + f".s{i}" * (width > 1))
-            for node, total in totals.items()
-            for i in range(width)
-        ]
-        count = _MOST_SHARED if all(node.dtype == "float32" for node in totals) else 1
-        for start in range(0, len(lanes), count):
-            self._share_scalars(source, lanes[start : start + count], rank, spacing)
-
-    def _share_scalars(
-        self, source: Source, totals: list[tuple[Node, str]], rank: str, spacing: int
-    ) -> None:
-        size = self.target.group_size
-        cells: list[tuple[Node, str]] = []
-        for node, total in totals:
-            c_type = register_type(node.dtype)
-            offset = size * sum(register_type(other.dtype) == c_type for other, _ in cells)
-            array = source.local_array(f"shared_{c_type}", c_type, offset + size)
-            cells.append((node, f"{array}[{offset} + thread{{}}]"))
-            source.line(f"{cells[-1][1].format('')} = {total};")
-        barrier = "barrier(CLK_LOCAL_MEM_FENCE);"
-        source.line(barrier)
-        with source.block(f"for (int gap = {self.team // 2}; gap > 0; gap >>= 1)"):
-            with source.only_if(f"{rank} < gap"):
-                for node, cell in cells:
-                    own, other = cell.format(""), cell.format(f" + gap * {spacing}")
-                    source.line(f"{own} = {combined(source, node, own, other, 1)};")
-            source.line(barrier)
-        for (_, total), (node, cell) in zip(totals, cells):
-            # Intel's CPU compiler would move a plain load of one place past the next barriers.
-            pointer = f"(volatile __local {register_type(node.dtype)}*)"
-            source.line(f"{total} = *{pointer}&{cell.format(f' - ({rank}) * {spacing}')};")
-        source.line(barrier)
-
-
-def _combiner(node: Node) -> str:
-    assert isinstance(node.primitive, Reduce)
-    return node.primitive.combiner
-
-
-def _has_halves(reduction: Node) -> bool:
-    values = unshaped(reduction.inputs[0])
-    given = values.inputs[0] if values.is_a(Cast) and values.dtype == "float32" else values
-    return given.dtype in ("float16", "bfloat16")
-
-
-def combined(source: Source, node: Node, first: str, second: str, width: int) -> str:
-    # Halves come so fast that it pays to take one instruction, not three.
-    if source.target.has_tensor_cores and _combiner(node) == "max" and _has_halves(node):
-        return ptx.on_lanes(source, "larger", width, first, second)
-    return source.formulas.apply(_combiner(node), [first, second], node.dtype, width)
 
 
 def reduction_part(target: Target, group: Group) -> Part:

@@ -11,11 +11,11 @@ from ceras.kernels.emitter import Emitter
 from ceras.kernels.formulas import register_type
 from ceras.kernels.group import Group
 from ceras.kernels.index import ZERO, Index, Position
-from ceras.kernels.loops import combined
 from ceras.kernels.part import Part, each_item, vector_width
 from ceras.kernels.primitives import Overlaps
 from ceras.kernels.source import Source
 from ceras.kernels.target import Target
+from ceras.kernels.teams import combined
 
 _STRIPS = (4, 7, 3, 2)
 _MOST_TERMS = 64

@@ -90,6 +90,18 @@ def test_a_long_body_is_several_launches_of_one_kernel(chaining, monkeypatch):
     assert len(chains) > 1 == len(set(chains))
 
 
+@pytest.mark.parametrize("shape", [(1, 700, 1), (3, 33, 1), (9, 300, 1), (1, 600, 8), (2, 40, 130)])
+def test_teams_of_every_size_in_a_chain(chaining, shape):
+    def build(x):
+        at, state = parameter_like(count := constant(0, "int32")), parameter_like(x)
+        start, going = next_serial(), apply("lt", at, 2)
+        new = composites.standardize(composites.softmax(state, 1), 1, 1e-3)[0]
+        return control.while_loop(start, {at: count, state: x}, {}, going, [add(at, 1), new])
+
+    plan = check(chaining, build, shape)
+    assert any(launch.kernel.kind == "chain" for launch in plan.launches)
+
+
 def test_a_long_launch_stays_apart(chaining, monkeypatch):
     monkeypatch.setattr(loop_launches, "_MOST_BYTES", 1)
     plan = check(chaining, _recurrence(False), (37, 65), (3, 37, 65), (65, 65))
