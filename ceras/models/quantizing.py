@@ -6,7 +6,7 @@ from inspect import signature
 
 from ceras.common.callers import warn_at_users_line
 from ceras.layers import InputLayer, Layer
-from ceras.layers.base.internals import flatten_layers, is_quantized, own_policy
+from ceras.layers.base.internals import flatten_layers, is_quantized, own_policy, require_built
 from ceras.quantizers.modes import QuantizationConfig, policy_for
 from ceras.quantizers.report import QuantizationReport
 from ceras.training.trainer import Trainer
@@ -42,8 +42,7 @@ def _quantize(layer: Layer, config: QuantizationConfig, type_check: bool) -> boo
 def quantize_layers(
     model: Layer, config: QuantizationConfig, filters: Filters, type_check: bool
 ) -> QuantizationReport:
-    if not model.built:
-        raise ValueError(f"Model {model.name!r} has no weights yet. Build it, or call it once.")
+    require_built(model, "Model")
     report, is_chosen, chosen = QuantizationReport(config.mode), _test_for(filters), []
     for layer in flatten_layers(model):
         if isinstance(layer, (Trainer, InputLayer)):

@@ -14,6 +14,7 @@ from ceras.layers import Layer
 from ceras.layers.base.internals import (
     inner_layers,
     own_weights,
+    require_built,
 )
 from ceras.models.model import Model
 from ceras.session import Variable
@@ -79,10 +80,7 @@ def _check_built(role: str, model: Layer) -> None:
             f"The {role} must be a model, but got a {type(model).__name__}. For a file, load it "
             "first."
         )
-    if not model.built:
-        raise ValueError(
-            f"The {role} {model.name!r} has no weights yet. Build it, or call it once."
-        )
+    require_built(model, f"The {role}")
 
 
 def _by_key(role: str, model: Layer) -> dict[tuple[object, ...], list[_Entry]]:

@@ -25,7 +25,7 @@ _ROUNDED_ALIKE = (*_JUMPS, "add", "sub", "mul", "neg", "abs", "relu", "max", "mi
 
 
 class TimedReplay(Replay):
-    _REPEATS = 4
+    _REPEATS, _may_run_ahead = 4, False
     _events: defaultdict[Launch, list[Any]]
 
     def _pieces(self, step: Launch, values: Values, counters: Counters) -> list[Action]:
@@ -99,7 +99,7 @@ def _difference(
 class CheckedReplay(Replay):
     """What `CERAS_CHECK=1` runs."""
 
-    _step = 0
+    _step, _may_run_ahead = 0, False
 
     def _launching(self, step: Launch, values: Values, counters: Counters) -> Action:
         counters.append(self._set_step)

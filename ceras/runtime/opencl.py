@@ -16,7 +16,7 @@ from ceras.compiler.plan import Plan
 from ceras.compiler.planner import make_plan
 from ceras.graph.assumptions import Values
 from ceras.graph.graph import ClosedGraph
-from ceras.kernels.kernel import program_source
+from ceras.kernels.kernel import Kernel, program_source
 from ceras.kernels.target import Target
 from ceras.runtime import known_answers, tuning
 from ceras.runtime.buffers import DeviceBuffer
@@ -83,14 +83,18 @@ class OpenCLDevice(QueuedDevice):
         target = self._present_target()
         with self.programs.building_ahead() as expect:
             plan = plan_for(target, graph, updated, expect)
-            kernels = [launch.kernel for launch in plan.launches]
-            if any(x.uses_ptx for x in kernels) and not self.tensor_cores_work:
-                return self.compile_for(replace(target, has_tensor_cores=False), graph, updated)
-            if any(x.uses_warp_groups for x in kernels) and not self.warp_groups_work:
-                return self.compile_for(replace(target, has_warp_groups=False), graph, updated)
-            if any(x.kind == "chain" for x in kernels) and not self.chains_work:
-                return self.compile_for(_without_chains(target), graph, updated)
-            return self.compile_for(target, graph, updated, plan)
+            proven = self._proven(target, [launch.kernel for launch in plan.launches])
+            return self.compile_for(proven, graph, updated, plan if proven is target else None)
+
+    def _proven(self, target: Target, kernels: list[Kernel]) -> Target:
+        """Without what these kernels use, if it fails its test."""
+        if any(x.uses_ptx for x in kernels) and not self.tensor_cores_work:
+            return replace(target, has_tensor_cores=False)
+        if any(x.uses_warp_groups for x in kernels) and not self.warp_groups_work:
+            target = replace(target, has_warp_groups=False)
+        if any(x.kind == "chain" for x in kernels) and not self.chains_work:
+            target = _without_chains(target)
+        return target
 
     def compile_for(
         self,

@@ -76,6 +76,8 @@ def _words(arguments: Sequence[Argument], values: Values, known: KnownWords) -> 
 
 
 class Replay(Executable):
+    _may_run_ahead = True
+
     def __init__(self, device: QueuedDevice, plan: Plan, programs: dict[str, Any]) -> None:
         self.device, self.plan, self.programs = device, plan, programs
         self._queue = device.queue
@@ -186,7 +188,10 @@ class Replay(Executable):
             blocks = [self._prepare(x, values, []) for x in (step.if_true, step.if_false)]
             return self._branch, (step.condition, *blocks)
         blocks = [self._prepare(x, values, []) for x in (step.test, step.body)]
-        return self._while_ahead if step.runs_ahead else self._while, (step.condition, *blocks)
+        return self._while_ahead if step.runs_ahead and self._may_run_ahead else self._while, (
+            step.condition,
+            *blocks,
+        )
 
     def _buffer(self, slot: Slot) -> DeviceBuffer:
         return self._buffers[slot.kind][self._place(slot)]

@@ -7,6 +7,7 @@ from typing import Any
 from ceras.common import configs, sharing
 from ceras.common.hooks import adaptable
 from ceras.common.types import FileLike
+from ceras.layers.base.internals import require_built
 from ceras.models import Model
 from ceras.optimizers import Optimizer
 from ceras.saving import assignment, legacy, limits, resume, safetensors, weights
@@ -103,8 +104,7 @@ def load_weights(
         by_name: Whether layers are matched by name. Those that the file lacks stay as they are.
         objects_to_skip: Layers and optimizers to leave as they are.
     """
-    if not model.built:
-        raise ValueError(f"Model {model.name!r} has no weights yet. Build it, or call it once.")
+    require_built(model, "Model")
     skipped, by_name = list(objects_to_skip or ()), bool(by_name)
     problem, advice = "The weights cannot be read", "The file may be damaged: get a new copy."
     with opened(filepath) as contents, explaining(problem, advice):

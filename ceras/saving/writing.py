@@ -9,6 +9,7 @@ from typing import Any
 from ceras.common.atomic import local_path, replacing
 from ceras.common.hooks import adaptable
 from ceras.common.types import FileLike
+from ceras.layers.base.internals import require_built
 from ceras.models import Model
 from ceras.saving import archive, endings, hdf5, legacy, resume, safetensors, versions, weights
 from ceras.saving.layout import paths_of
@@ -118,8 +119,7 @@ def save_weights(
         raise ValueError(f"{_ONE_FILE} Remove `max_shard_size`.")
     if not _may_write(model, filepath, overwrite):
         return
-    if not model.built:
-        raise ValueError(f"Model {model.name!r} has no weights yet. Build it, or call it once.")
+    require_built(model, "Model")
     name, skipped = _name_of(filepath), list(objects_to_skip or ())
     if name.endswith(safetensors.ENDING):
         with replacing(filepath) as draft:

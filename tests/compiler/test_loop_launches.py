@@ -7,6 +7,7 @@ import pytest
 
 import ceras
 from ceras import layers, ops
+from ceras.common.settings import settings
 from ceras.compiler import loop_launches
 from ceras.compiler.plan import Repeat, While
 from ceras.graph import composites, control
@@ -136,6 +137,18 @@ def test_nor_do_chained_ones(chaining, turns):
     loop = _loop_of(check(chaining, _decoding(turns, 2), (1, 70), (70, 70)), While)
     assert loop.runs_ahead
     assert [launch.kernel.kind for launch in loop.body] == ["chain"]
+
+
+def test_each_launch_of_such_a_loop_can_be_checked(chaining, monkeypatch):
+    monkeypatch.setattr(settings, "checks_kernels", True)
+    plan = check(chaining, _decoding(3, 1), (1, 70), (70, 70))
+    assert all(launch.kernel.kind != "chain" for launch in plan.launches)
+
+
+def test_a_driver_whose_chains_fail_goes_without(chaining, monkeypatch):
+    monkeypatch.setitem(vars(chaining), "chains_work", False)
+    plan = check(chaining, _recurrence(False), (37, 65), (3, 37, 65), (65, 65))
+    assert all(launch.kernel.kind != "chain" for launch in plan.launches)
 
 
 def test_a_loop_with_a_loop_in_it_waits(opencl):

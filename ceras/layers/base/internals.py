@@ -17,6 +17,7 @@ from ceras.graph.sizes import present_value
 
 if TYPE_CHECKING:
     from ceras.layers.base.layer import Layer
+    from ceras.layers.base.state import LayerState
     from ceras.models.network import Network
     from ceras.session import Tensor, Variable
     from ceras.session.symbolic import Call
@@ -157,3 +158,9 @@ def keeping_output_shapes(layer: Layer) -> Iterator[None]:
     finally:
         for inner, shape in shapes:
             inner._last_output_shape = shape
+
+
+def require_built(layer: LayerState, role: str = "Layer") -> None:
+    """Raises unless it has its weights. The message begins with `role`."""
+    if not layer.built:
+        raise ValueError(f"{role} {layer.name!r} has no weights yet. Build it, or call it once.")

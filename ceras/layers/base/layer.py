@@ -13,7 +13,7 @@ from ceras.common import configs, dtypes, tree
 from ceras.common.callers import users_line, warn_at_users_line
 from ceras.common.hooks import adaptable_method, declare_adaptable, hooks, supplied_members
 from ceras.common.naming import auto_name, current_path
-from ceras.common.policy import DTypePolicy, DTypePolicyLike, DTypePolicyMap, get_policy
+from ceras.common.policy import DTypePolicyLike, get_policy
 from ceras.common.tracking import last_creation
 from ceras.common.types import Config, Nested
 from ceras.graph.leaves import parameter
@@ -24,13 +24,11 @@ from ceras.layers.base import calling
 from ceras.layers.base.absent import Absent
 from ceras.layers.base.call_types import GivesAnything, GivesTensor
 from ceras.layers.base.calling import Arguments, call_context, inside
-from ceras.layers.base.derived import Derived
 from ceras.layers.base.input_spec import check_inputs
 from ceras.layers.base.internals import first_symbolic_call
+from ceras.layers.base.precision import LayerPrecision
 from ceras.layers.base.remat import RematScope, is_recomputed, open_scope, recomputed_since
-from ceras.layers.base.state import LayerState
 from ceras.layers.base.traced_calls import TracedCalls
-from ceras.quantizers.modes import QuantizationConfig, chosen_config, config_for
 from ceras.regularizers import RegularizerLike
 from ceras.session import SymbolicTensor, Tensor, Variable, is_tracing, outside_traces
 from ceras.session.scopes import changed_context
@@ -69,7 +67,7 @@ def _as_build_method(build: Callable[..., Any]) -> Callable[..., Any]:
 
 
 @supplied_members("add_update get_input_at get_input_shape_at get_output_at get_output_shape_at")
-class Layer(LayerState, configs.Configurable):
+class Layer(LayerPrecision, configs.Configurable):
     """A function of tensors with weights of its own.
 
     A subclass creates its weights in `build` and computes in `call`. Its output shape, its
@@ -94,7 +92,6 @@ class Layer(LayerState, configs.Configurable):
     """
 
     input_spec: Any = None
-    path: str | None = None
     _last_output_shape: Any = None
     """What `summary` shows for a layer that was never called on a symbolic tensor."""
     _call_network: Network | None = None
@@ -163,82 +160,6 @@ class Layer(LayerState, configs.Configurable):
 
     def _overrides(self, method: str) -> bool:
         return method in vars(self) or getattr(type(self), method) is not getattr(Layer, method)
-
-    @property
-    def dtype_policy(self) -> DTypePolicy:
-        return self._dtype_policy
-
-    @dtype_policy.setter
-    def dtype_policy(self, value: DTypePolicyLike | None) -> None:
-        policy = get_policy(value)
-        own = policy[self.path or ""] if isinstance(policy, DTypePolicyMap) else policy
-        if own.quantization_mode and self._can_quantize(True) and not self._holds_integers():
-            self._quantize(config_for(own))
-        self._set_own_policy(policy)
-
-    def _own_policy(self) -> DTypePolicy:
-        policy = self._dtype_policy
-        if type(policy) is DTypePolicyMap and self.path:
-            return policy[self.path]
-        return policy
-
-    def _set_own_policy(self, policy: DTypePolicy) -> None:
-        shared = self._dtype_policy
-        if isinstance(shared, DTypePolicyMap) and self.path and type(policy) is not DTypePolicyMap:
-            if self.path in shared:
-                del shared[self.path]
-            shared[self.path], policy = policy, shared
-        self._dtype_policy = policy
-
-    @property
-    def compute_dtype(self) -> str:
-        return self._own_policy().compute_dtype
-
-    @property
-    def variable_dtype(self) -> str:
-        return self._own_policy().variable_dtype
-
-    @Derived
-    def quantization_mode(self) -> str | None:
-        """`"int8"`, `"int4"` or None."""
-        return self._own_policy().quantization_mode
-
-    def quantize(
-        self,
-        mode: str | None = None,
-        type_check: bool = True,
-        config: QuantizationConfig | None = None,
-    ) -> Any:
-        """Replaces the main weights of a dense or embedding layer by integers and their scales.
-
-        Args:
-            mode: `"int8"` or `"int4"`.
-            type_check: Whether a subclass of those layers is refused.
-            config: Finer settings, in place of `mode`.
-        """
-        config = chosen_config(mode, config)
-        if not self.built:
-            raise ValueError(f"Layer {self.name!r} has no weights yet. Build it, or call it once.")
-        if self._holds_integers():
-            raise ValueError(f"Layer {self.name!r} is already quantised. Quantise it once.")
-        if not self._can_quantize(type_check):
-            raise NotImplementedError(
-                f"A {type(self).__name__} cannot be quantised. Dense, EinsumDense and Embedding "
-                "can, and their subclasses with `type_check=False`."
-            )
-        self._quantize(config)
-
-    def _can_quantize(self, type_check: bool) -> bool:
-        return False
-
-    def _holds_integers(self) -> bool:
-        return False
-
-    def _quantize(self, config: QuantizationConfig) -> None:
-        raise NotImplementedError
-
-    dtype = variable_dtype
-    input_dtype = compute_dtype
 
     def build(self, input_shape: Nested) -> None:
         """Creates the weights. It runs once, before the first call.

@@ -23,6 +23,7 @@ from ceras.layers.base.internals import (
     inner_layers,
     is_learnable,
     own_weights,
+    require_built,
     set_first_trainable,
 )
 from ceras.metrics.metric import Metric
@@ -287,8 +288,7 @@ class LayerState(Tracker, Freezable):
 
     def count_params(self) -> int:
         """How many numbers the weights hold."""
-        if not self.built:
-            raise ValueError(f"Layer {self.name!r} has no weights yet. Build it, or call it once.")
+        require_built(self)
         return sum(variable.size for variable in self.weights)
 
     @adaptable_method

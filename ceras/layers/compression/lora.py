@@ -6,6 +6,7 @@ from typing import Any
 from ceras import ops
 from ceras.graph.shapes import Shape
 from ceras.initializers import InitializerLike
+from ceras.layers.base.internals import require_built
 from ceras.layers.base.layer import Layer
 from ceras.layers.core.arguments import as_integer
 from ceras.session import Tensor, Variable
@@ -100,8 +101,7 @@ class WithLora(Layer):
         role, rank = self._role, as_integer("rank", rank)
         if getattr(self, f"{role}_constraint", None):
             raise ValueError(f"LoRA cannot keep a constraint. Remove `{role}_constraint`.")
-        if not self.built:
-            raise ValueError(f"Layer {self.name!r} has no weights yet. Build it, or call it once.")
+        require_built(self)
         if self._factors:
             raise ValueError(f"LoRA is already enabled on layer {self.name!r}. Enable it once.")
         *lead, last = self._weight_shape()

@@ -51,8 +51,9 @@ def dot_product_attention(
         key: `(batch, sources, key heads, depth)`. Neighbouring heads share a key head.
         value: `(batch, sources, key heads, value depth)`.
         bias: Broadcasts to `(batch, heads, targets, sources)`.
-        mask: Broadcasts like `bias`, and is true where attention is allowed. One of shape
-            `(batch, sources)`, which does not broadcast, hides padding.
+        mask: Broadcasts like `bias`, and is true where attention is allowed. To hide
+            padding, give it the shape `(batch, 1, 1, sources)`. `(batch, sources)` means the same
+            only where it cannot broadcast.
         scale: By default `1 / sqrt(depth)`.
         is_causal: Whether each target sees only the sources up to its own position.
         flash_attention: False forms all scores in memory. Otherwise a fused kernel takes them a
