@@ -4,9 +4,9 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from ceras.common import dtypes
 from ceras.graph.casts import cast
 from ceras.graph.composite import Composite
+from ceras.graph.composites import in_full_precision
 from ceras.graph.elementwise import add, apply, mul, sub
 from ceras.graph.node import Gradients, Node
 
@@ -27,10 +27,6 @@ class Kept(Composite):
         return self(*inputs)
 
 
-def _widened(x: Node) -> Node:
-    return cast(x, dtypes.promote(x.dtype, "float32"))
-
-
 @dataclass(frozen=True)
 class Gelu(Composite):
     """`x` times the normal distribution function, or its approximation by `tanh`."""
@@ -44,11 +40,11 @@ class Gelu(Composite):
         return apply("sigmoid", mul(x, add(_STEEPNESS, mul(mul(x, x), _CUBIC * _STEEPNESS))))
 
     def body(self, inputs: Sequence[Node]) -> list[Node]:
-        x = _widened(inputs[0])
+        x, _ = in_full_precision(inputs[0])
         return [cast(mul(x, self._share(x)), inputs[0].dtype)]
 
     def gradient(self, node: Node, upstream: Node) -> Gradients:
-        x = _widened(node.inputs[0])
+        x, _ = in_full_precision(node.inputs[0])
         share, square = self._share(x), mul(x, x)
         if self.is_approximate:
             inner = add(_STEEPNESS, mul(square, 3 * _CUBIC * _STEEPNESS))

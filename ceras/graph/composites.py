@@ -23,7 +23,7 @@ from ceras.graph.views import iota
 from ceras.graph.windows import Window, flat_windows, fold
 
 
-def _in_full_precision(x: Node) -> tuple[Node, str]:
+def in_full_precision(x: Node) -> tuple[Node, str]:
     """`x` in at least 32 bits, and the dtype that its result goes back to."""
     dtype = x.dtype if dtypes.is_float(x.dtype) else settings.floatx
     return cast(x, dtypes.promote(dtype, "float32")), dtype
@@ -88,12 +88,12 @@ def _checked_axes(x: Node, axes: Axes | None) -> tuple[int, ...]:
 
 
 def softmax(x: Node, axes: Axes | None) -> Node:
-    x, dtype = _in_full_precision(x)
+    x, dtype = in_full_precision(x)
     return cast(Softmax(_checked_axes(x, axes))(x), dtype)
 
 
 def log_softmax(x: Node, axes: Axes | None) -> Node:
-    x, dtype = _in_full_precision(x)
+    x, dtype = in_full_precision(x)
     return cast(LogSoftmax(_checked_axes(x, axes))(x), dtype)
 
 
@@ -121,7 +121,7 @@ def logits_of(probabilities: Node, activation: str, axis: int = -1) -> Node | No
 def moments(x: Node, axes: Axes | None) -> tuple[Node, Node]:
     """The mean and variance over `axes`, which are kept, from one pass over `x`."""
     axes = normalize_axes(axes, x.rank)
-    x, _ = _in_full_precision(x)
+    x, _ = in_full_precision(x)
     # Measuring from one of the samples avoids cancellation when the mean dwarfs the spread.
     pivot = x
     for axis in axes:
@@ -187,7 +187,7 @@ class Standardize(OverAxes, WithSeveralResults):
 
 def standardize(x: Node, axes: Axes | None, epsilon: float) -> tuple[Node, Node, Node]:
     """`(x - mean) / sqrt(variance + epsilon)`, the mean and the variance, in full precision."""
-    x, _ = _in_full_precision(x)
+    x, _ = in_full_precision(x)
     y, centre, variance, _ = results_of(Standardize(normalize_axes(axes, x.rank), epsilon)(x))
     return y, centre, variance
 

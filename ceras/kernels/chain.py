@@ -17,7 +17,6 @@ from ceras.graph.sizes import is_named, minimum, typical
 from ceras.kernels import ptx
 from ceras.kernels.group import Group
 from ceras.kernels.kernel import (
-    INLINED,
     OWN_NAME,
     THREAD_LINE,
     Generated,
@@ -26,12 +25,12 @@ from ceras.kernels.kernel import (
     as_function,
     written_once,
 )
-from ceras.kernels.source import Argument, Source, words_of
+from ceras.kernels.source import INLINED, Argument, Source, words_of
 from ceras.kernels.target import Target, ceil_div
 
 MOST_STAGES = 128
 _THREADS_ON_A_UNIT = 256
-_LINE, _LEAST_ASKED_FOR = 128, 1 << 17
+_LEAST_ASKED_FOR = 1 << 17
 """In bytes."""
 _DRAWN, _DONE, _TABLE = 0, 32, 64
 """Where the counters and the table lie among the kernel's sizes. Each has a line of the cache."""
@@ -140,8 +139,8 @@ def _call(number: int, source: Source) -> tuple[str, int]:
 def _asking(number: int, stage: _Stage, threads: int) -> str:
     """While a work-group waits, its share of the weights comes from memory into the cache."""
     start, step = (
-        f"(first * {threads} + thread) * {_LINE}",
-        f"{_row('tickets')} * {threads * _LINE}",
+        f"(first * {threads} + thread) * {ptx.CACHE_LINE}",
+        f"{_row('tickets')} * {threads * ptx.CACHE_LINE}",
     )
     loops = (
         f"for (int n = {start}; n < {size}; n += {step}) ask_for(pointers[buffers[{place}]] + n);"

@@ -26,7 +26,7 @@ from ceras.kernels.group import Group
 from ceras.kernels.index import variable
 from ceras.kernels.part import Part
 from ceras.kernels.primitives import MergeRuns, TiledProduct, tiled_product
-from ceras.kernels.source import Argument, Source, words_of
+from ceras.kernels.source import INLINED, Argument, Source, words_of
 from ceras.kernels.stencils import stencil_part
 from ceras.kernels.sweeps.primitives import Sweep
 from ceras.kernels.sweeps.sweep import sweep_part, threads_of
@@ -42,7 +42,6 @@ SEQUENTIAL_PARTS: dict[type, Callable[[Target, Group], Part]] = {
 OWN_NAME = "KERNEL"
 WORDS_BY_VALUE = 8
 THREAD_LINE = "  const int thread = get_local_id(0);"
-INLINED = "__attribute__((always_inline))"
 
 
 @dataclass(frozen=True)

@@ -16,8 +16,6 @@ from ceras.kernels.source import Source
 from ceras.kernels.target import ceil_div
 
 _MOST_AT_ONCE = 4
-_LINE = 128
-"""Of the cache, in bytes."""
 
 
 def ask_for_inputs(
@@ -30,7 +28,7 @@ def ask_for_inputs(
     for x, buffer in group.inputs.items():
         if x in operands or not surely_equal(x.size, node.size):
             continue
-        length = _LINE // itemsize(x.dtype)
+        length = ptx.CACHE_LINE // itemsize(x.dtype)
         lines = ceil_div(breadth, length)
         with source.loop(height * lines, "thread", step=threads, unroll=False) as number:
             row, column = top + number // lines, left + number % lines * length

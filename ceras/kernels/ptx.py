@@ -3,16 +3,17 @@
 from itertools import product
 
 from ceras.kernels.formulas import register_type
-from ceras.kernels.source import Source
+from ceras.kernels.source import INLINED, Source
 
 WARP = 32
+CACHE_LINE = 128
+"""In bytes."""
 FORMS = {"float32": "tf32", "float16": "f16", "bfloat16": "bf16"}
 """What tensor cores multiply each dtype as."""
 TF32_FACTOR = 1.00035
 """The tensor cores cut off 13 bits. This factor undoes the mean loss, leaves numbers that fit
 unchanged, keeps NaN, and takes one instruction where `cvt.rna` takes several."""
 
-_INLINE = "__attribute__((always_inline))"
 _SHARED = '"r"((uint)(ulong){})'
 _MMA = (
     "float4 mma_{1}(float4 c, uint a0, uint a1, uint a2, uint a3, uint b0, uint b1) {{"
@@ -61,7 +62,7 @@ def _warp_group_functions(columns: int) -> dict[str, str]:
 
     def define(name: str, parameters: str, instruction: str, inputs: str) -> None:
         body = f'asm volatile("{LATER}wgmma.{instruction};" : {sums} : {inputs});'
-        functions[name] = f"{_INLINE} void {name}(float* c{parameters}) {{ {body} }}"
+        functions[name] = f"{INLINED} void {name}(float* c{parameters}) {{ {body} }}"
 
     def registers(first: int, stop: int) -> str:
         return "{" + ",".join(f"%{n}" for n in range(first, stop)) + "}"

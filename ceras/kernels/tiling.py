@@ -44,7 +44,7 @@ def _cheapest(
     listed: tuple[tuple[tuple[int, ...], Any], ...],
     tails: tuple[tuple[tuple[int, ...], float], ...],
 ) -> tuple[Tiling, ...]:
-    (batch, rows, depth, columns), tiles = shape, dict(listed)
+    (batch, rows, depth, columns), tiles, tail_of = shape, dict(listed), dict(tails)
 
     def cost(choice: tuple[tuple[int, ...], int]) -> float:
         (height, breadth, *_), splits = choice
@@ -52,7 +52,7 @@ def _cheapest(
         groups = splits * batch * ceil_div(rows, height) * ceil_div(columns, breadth)
         full_waves, rest = divmod(ceil_div(groups, units), tile.resident)
 
-        each = 4 / _BYTES_A_CYCLE + (dict(tails).get(choice[0], 0) if splits == 1 else 0)
+        each = 4 / _BYTES_A_CYCLE + (tail_of.get(choice[0], 0) if splits == 1 else 0)
 
         def wave(count: int) -> float:
             stage = math.hypot(tile.cycles * count, tile.latency)

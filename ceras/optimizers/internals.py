@@ -8,6 +8,8 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
+from ceras.common.configs import is_built_in
+
 if TYPE_CHECKING:
     from ceras.optimizers.adam import Nadam
     from ceras.optimizers.gradients import Pairs
@@ -35,6 +37,14 @@ def moving_averages(
 ) -> list[tuple[Variable, Variable]]:
     """Each of the variables that has a moving average, with that average."""
     return optimizer._averaged(variables)
+
+
+def has_final_values(optimizer: Optimizer) -> bool:
+    """Whether `finalize_variable_values` may change a variable. A user's subclass always may."""
+    if not optimizer.built:
+        return False
+    is_users = not is_built_in(type(optimizer))
+    return is_users or bool(moving_averages(optimizer, trained_variables(optimizer)))
 
 
 def step_counter(optimizer: Optimizer) -> Variable:

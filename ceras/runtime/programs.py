@@ -71,6 +71,7 @@ def _build_options(device: cl.Device) -> list[str]:
     rounding = ["-cl-fp32-correctly-rounded-divide-sqrt"] * bool(can_round)
     # An optimizer's moments decay into subnormal numbers, on which many CPUs are very slow.
     flushing = ["-cl-denorms-are-zero"] * is_a_cpu(device)
+    # With more registers, too few work-groups of a product fit on a compute unit.
     capping = ["-cl-nv-maxrregcount=128"] * is_nvidias(device)
     return ["-cl-std=CL1.2", "-w", *rounding, *flushing, *capping]
 

@@ -188,10 +188,8 @@ class Replay(Executable):
             blocks = [self._prepare(x, values, []) for x in (step.if_true, step.if_false)]
             return self._branch, (step.condition, *blocks)
         blocks = [self._prepare(x, values, []) for x in (step.test, step.body)]
-        return self._while_ahead if step.runs_ahead and self._may_run_ahead else self._while, (
-            step.condition,
-            *blocks,
-        )
+        loop = self._while_ahead if step.runs_ahead and self._may_run_ahead else self._while
+        return loop, (step.condition, *blocks)
 
     def _buffer(self, slot: Slot) -> DeviceBuffer:
         return self._buffers[slot.kind][self._place(slot)]

@@ -17,7 +17,6 @@ from ceras import ops, optimizers
 from ceras.callbacks import History
 from ceras.callbacks.logs import read_logs
 from ceras.common import configs, dtypes
-from ceras.common.configs import is_built_in
 from ceras.common.hooks import adaptable, adaptable_method
 from ceras.common.ranks import job
 from ceras.common.settings import settings
@@ -28,7 +27,7 @@ from ceras.data.arrays import split_off_validation
 from ceras.data.opening import is_stream, require_count
 from ceras.losses.lookup import LossLike
 from ceras.metrics import Mean
-from ceras.optimizers.internals import moving_averages, trained_variables
+from ceras.optimizers.internals import has_final_values
 from ceras.optimizers.optimizer import OptimizerLike
 from ceras.session import GradientTape, Tensor
 from ceras.training.class_weights import class_weight_table
@@ -391,19 +390,12 @@ class Trainer:
                 callbacks.on_epoch_end(epoch, logs)
                 if agreed_flag(self, "stop_training"):
                     break
-        if self.optimizer is not None and self.optimizer.built and logs is not None:
-            self._finalize_weights()
+        # Finding a deep model's weights takes as long as a step, and few optimizers need them.
+        if self.optimizer is not None and logs is not None and has_final_values(self.optimizer):
+            self.optimizer.finalize_variable_values(self.trainable_weights)
         callbacks.on_train_end(logs)
         job.ranks.gather(None, "end `fit`")  # Any rank may now read what rank 0 has written.
         return self.history
-
-    def _finalize_weights(self: Model) -> None:
-        """Finding a deep model's weights takes as long as a step, and few optimizers need them."""
-        optimizer = self.optimizer
-        if not is_built_in(type(optimizer)) or moving_averages(
-            optimizer, trained_variables(optimizer)
-        ):
-            optimizer.finalize_variable_values(self.trainable_weights)
 
     def _start_as_first_rank(self: Model, initial_epoch: int) -> None:
         """It alone restores backups."""
