@@ -143,8 +143,17 @@ class CallbackList(Callback):
     on_predict_batch_end = _batch_hook("on_predict_batch_end")
 
 
+def _batch_listeners(callbacks: CallbackList, mode: str) -> list[tuple[Callable[..., None], bool]]:
+    listeners = callbacks._listeners  # noqa: SLF001
+    return [*listeners[f"on_{mode}_batch_begin"], *listeners[f"on_{mode}_batch_end"]]
+
+
 def has_own_batch_hooks(callbacks: CallbackList, mode: str) -> bool:
     """Whether there is any besides those that only report or save."""
-    names = f"on_{mode}_batch_begin", f"on_{mode}_batch_end"
-    listeners = callbacks._listeners  # noqa: SLF001
-    return any(not is_lazy for name in names for _, is_lazy in listeners[name])
+    return any(not is_lazy for _, is_lazy in _batch_listeners(callbacks, mode))
+
+
+def hears_each_batch(callbacks: CallbackList, mode: str) -> bool:
+    """Whether there is any batch hook besides the progress bar's, which may miss some."""
+    owners = (getattr(hook, "__self__", None) for hook, _ in _batch_listeners(callbacks, mode))
+    return type(callbacks) is not CallbackList or any(type(x) is not ProgbarLogger for x in owners)

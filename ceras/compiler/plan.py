@@ -166,6 +166,8 @@ class Plan:
     """Largest first."""
     assumptions: Assumptions
     """For which values of its named sizes it holds."""
+    apart: Plan | None = None
+    """If its steps are chained, the same without that, for a profile that tells layers apart."""
 
     @property
     def launches(self) -> list[Launch]:

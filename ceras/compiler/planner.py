@@ -2,10 +2,12 @@
 
 import itertools
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 from ceras.common.collector import without_collections
 from ceras.common.dtypes import NARROWED
+from ceras.compiler.chains import Chains, chains_a_step
 from ceras.compiler.fuse import SMALL, Cluster, Clusters
 from ceras.compiler.fused import Fused
 from ceras.compiler.loop_launches import LoopLaunches
@@ -87,10 +89,15 @@ def _planned(
     results = [Slot("result", n, byte_size(x)) for n, x in enumerate(graph.outputs[len(updated) :])]
     scratch = Scratch()
     destinations = [*(arguments[number] for number in updated), *results]
-    steps = _Block(target, scratch, graph, arguments, destinations, tell=tell).steps
+    block = _Block(target, scratch, graph, arguments, destinations)
+    is_chained = bool(updated) and chains_a_step(target, len(block.launches))
+    steps = block.steps(None if is_chained else tell)
     buffers = scratch.buffers(reuses="reuse_memory" not in target.skipped)
     steps = LoopLaunches(target, buffers).improved(steps)
-    return Plan(steps, tuple(updated), results, buffers, assumptions)
+    plan = Plan(steps, tuple(updated), results, buffers, assumptions)
+    if not is_chained:
+        return plan
+    return replace(plan, steps=Chains(target, buffers, in_loops=False).joined(steps), apart=plan)
 
 
 def _launch(generated: tuple[Kernel, Any], work: Work) -> Launch:
@@ -117,9 +124,9 @@ class _Block:
         arguments: Sequence[Slot],
         destinations: Sequence[Slot],
         loop: Loop | None = None,
-        tell: Listener | None = None,
     ) -> None:
-        self.target, self.scratch, self._tell = target, scratch, tell
+        self.target, self.scratch = target, scratch
+        self._tell: Listener | None = None
         self._known: Known = {}
         self.slots: dict[Node, Any] = dict(zip(graph.parameters, arguments))
         held_in = {slot: node for node, slot in self.slots.items()}
@@ -162,11 +169,18 @@ class _Block:
             and self.clusters.try_over_its_base(node)
         }
         """The scatters that take over the scratch buffers of their bases."""
-        self.steps = self._steps(schedule(target, self.clusters.all))
-        copies = [self._copy(node, slot) for node, slot in detoured.items()]
-        self.steps += [self._step(copies[n : n + 8]) for n in range(0, len(copies), 8)]
-        for node in detoured:
-            scratch.release(self.slots[node])
+        self._detoured = detoured
+        self.launches = schedule(target, self.clusters.all)
+
+    def steps(self, tell: Listener | None = None) -> list[Step]:
+        """Call it once: it takes the scratch buffers, and gives them back."""
+        self._tell = tell
+        steps = self._steps(self.launches)
+        copies = [self._copy(node, slot) for node, slot in self._detoured.items()]
+        steps += [self._step(copies[n : n + 8]) for n in range(0, len(copies), 8)]
+        for node in self._detoured:
+            self.scratch.release(self.slots[node])
+        return steps
 
     def _copy(self, node: Node, destination: Slot) -> Group:
         copy = Write()(node)
@@ -217,7 +231,7 @@ class _Block:
         self, loop: Loop, chunks: int, arguments: list[Slot], results: list[Slot]
     ) -> Launch:
         target, scratch = self.target.one_group(), ChunkedScratch(self.scratch, chunks)
-        stages: Any = _Block(target, scratch, loop.body, arguments, results, loop).steps
+        stages: Any = _Block(target, scratch, loop.body, arguments, results, loop).steps()
         sizes: Any = {slot: x.size for slot, x in zip(results[: loop.carries], loop.body.outputs)}
         sizes |= scratch.chunk_sizes
         for slot in scratch.chunk_sizes:
@@ -253,7 +267,7 @@ class _Block:
         def block(
             graph: ClosedGraph, destinations: list[Slot], loop: Loop | None = None
         ) -> list[Step]:
-            return _Block(self.target, self.scratch, graph, arguments, destinations, loop).steps
+            return _Block(self.target, self.scratch, graph, arguments, destinations, loop).steps()
 
         def carried(count: int) -> list[Step]:
             """The loop works on copies of its first arguments."""

@@ -31,8 +31,12 @@ class Rows(NamedTuple):
     order: Tensor | None
     start: int
     size: int
-    calls: dict[int, Callable[[], Any]]
+    calls: dict[int, Callable[[int], Any]]
     """The step, bound to these tensors for each size. One pass over the data shares it."""
+    followers: int = 0
+    """How many more of this size the pass has."""
+    times: int = 1
+    """How many batches it stands for, one after another."""
 
 
 def _stays_in_its_file(array: object) -> bool:
@@ -143,7 +147,9 @@ class ArraySource(Source):
                 yield self._cut(slice(start, min(start + size, self._count)), order)
         else:
             on_device = None if order is None else convert_to_tensor(order)
-            calls: dict[int, Callable[[], Any]] = {}
+            calls: dict[int, Callable[[int], Any]] = {}
             for start in self._starts:
-                rows = Rows(self._tensors, on_device, start, min(size, self._count - start), calls)
+                left = self._count - start
+                followers = max(left // size - 1, 0)
+                rows = Rows(self._tensors, on_device, start, min(size, left), calls, followers)
                 yield rows if job.ranks.size == 1 else Shard(rows, Share.of(rows.size))

@@ -29,7 +29,6 @@ from ceras.kernels.source import INLINED, Argument, Source, words_of
 from ceras.kernels.target import Target, ceil_div
 
 MOST_STAGES = 128
-_THREADS_ON_A_UNIT = 256
 _LEAST_ASKED_FOR = 1 << 17
 """In bytes."""
 _DRAWN, _DONE, _TABLE = 0, 32, 64
@@ -229,10 +228,12 @@ def generate_chains(
     chains: Sequence[Sequence[Sequence[Group]]],
     turns: Turns | None,
     stand_in: dict[Hashable, Hashable],
+    crowding: int,
 ) -> list[Generated]:
     """For each chain of launches its kernel and its buffers. All have one text.
 
-    `stand_in` gives one buffer for all that share their memory.
+    `stand_in` gives one buffer for all that share their memory. A chain gets `crowding` times
+    the threads that its stages are written for.
     """
     target = replace(target, is_chained=True)
     known: Known = {}
@@ -251,7 +252,7 @@ def generate_chains(
 
     written = [[[*map(stage_of, launch)] for launch in chain] for chain in chains]
     functions = {x.function: x for chain in written for launch in chain for x in launch}
-    work_groups = target.compute_units * _THREADS_ON_A_UNIT // target.group_size
+    work_groups = crowding * target.busy_threads // target.group_size
     tables, buffers = [], []
     for chain in written:
         own = [buffer for launch in chain for stage in launch for buffer in stage.source.buffers]

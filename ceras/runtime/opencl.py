@@ -16,7 +16,7 @@ from ceras.compiler.plan import Plan
 from ceras.compiler.planner import make_plan
 from ceras.graph.assumptions import Values
 from ceras.graph.graph import ClosedGraph
-from ceras.kernels.kernel import Kernel, program_source
+from ceras.kernels.kernel import program_source
 from ceras.kernels.target import Target
 from ceras.runtime import known_answers, tuning
 from ceras.runtime.buffers import DeviceBuffer
@@ -50,6 +50,8 @@ class OpenCLDevice(QueuedDevice):
         values: Values,
     ) -> list[DeviceBuffer]:
         """Only this run takes the timing queue: a replay keeps the queue that it was made on."""
+        if plan.apart and (built := self.programs.build(x.kernel for x in plan.apart.launches)):
+            plan, programs = plan.apart, built
         self.finish()
         usual, timed = self.queue, cl.command_queue_properties.PROFILING_ENABLE
         self.queue = cl.CommandQueue(self._context, properties=timed)
@@ -83,11 +85,13 @@ class OpenCLDevice(QueuedDevice):
         target = self._present_target()
         with self.programs.building_ahead() as expect:
             plan = plan_for(target, graph, updated, expect)
-            proven = self._proven(target, [launch.kernel for launch in plan.launches])
-            return self.compile_for(proven, graph, updated, plan if proven is target else None)
+            while (proven := self._proven(target, plan)) is not target:
+                target, plan = proven, plan_for(proven, graph, updated)
+            return self.compile_for(target, graph, updated, plan)
 
-    def _proven(self, target: Target, kernels: list[Kernel]) -> Target:
-        """Without what these kernels use, if it fails its test."""
+    def _proven(self, target: Target, plan: Plan) -> Target:
+        """Without what the plan's kernels use, if it fails its test."""
+        kernels = [launch.kernel for launch in plan.launches]
         if any(x.uses_ptx for x in kernels) and not self.tensor_cores_work:
             return replace(target, has_tensor_cores=False)
         if any(x.uses_warp_groups for x in kernels) and not self.warp_groups_work:

@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 import pyopencl as cl
 
-PIECE = 1 << 21
-LEAST_BYTES = 16 * PIECE
+PIECE = 1 << 22
+LEAST_BYTES = 8 * PIECE
 _THREADS = min(os.cpu_count() or 1, 8)
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import inspect
+import itertools
 import types
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Sequence
@@ -79,20 +80,23 @@ class Function:
         return self if instance is None else types.MethodType(self, instance)
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
-        return self.bind(*args, **kwargs)()
+        return self.bind(*args, **kwargs)(1)
 
     @property
     def has_traced(self) -> bool:
         return len(self._variants) > 0
 
-    def bind(self, *args: Any, **kwargs: Any) -> Callable[[], Any]:
-        """The call with these arguments, for a loop that need not look at them each time."""
+    def bind(self, *args: Any, **kwargs: Any) -> Callable[[int], Any]:
+        """The call with these arguments, for a loop that need not look at them each time.
+
+        It takes how many times to run, and gives the last results.
+        """
         structure = args, kwargs
         leaves = [*map(_as_argument, tree.flatten(structure))]
         is_symbolic = any(isinstance(leaf, SymbolicTensor) for leaf in leaves)
         if context.scope is not None or context.open_tapes or is_symbolic:
             args, kwargs = tree.pack_sequence_as(structure, leaves)
-            return lambda: self.python_function(*args, **kwargs)
+            return lambda times: [self.python_function(*args, **kwargs) for _ in range(times)][-1]
         key = tree.outline(structure), context.compute_dtype, *map(_key, leaves)
         variants, _ = self._variants.get(key, lambda: self._new_variants(structure, leaves))
         tensors = [leaf for leaf in leaves if isinstance(leaf, Tensor)]
@@ -101,7 +105,14 @@ class Function:
         def trace(pattern: Sizes) -> Trace:
             return trace_call(self.python_function, structure, _with_sizes(leaves, pattern))
 
-        return lambda: variants.program_for(sizes, trace).run(tensors)
+        def call(times: int) -> Any:
+            # Each run counts, so tailored kernels come at the same one however runs are joined.
+            chosen = [variants.program_for(sizes, trace) for _ in range(times)]
+            for program, runs in itertools.groupby(chosen):
+                results = program.run(tensors, len([*runs]))
+            return results
+
+        return call
 
     def _new_variants(self, structure: Nested, leaves: list[Any]) -> tuple[Variants, list[Any]]:
         self._watch_integers(structure, leaves)

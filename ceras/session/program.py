@@ -100,7 +100,8 @@ class SizedProgram:
         ]
         self._prepared: tuple[Any, Run] | None = None
 
-    def run(self, arguments: Sequence[Tensor]) -> Any:
+    def run(self, arguments: Sequence[Tensor], times: int = 1) -> Any:
+        """The results of the last of so many runs."""
         program, handles = self.program, [*map(handle_of, arguments)]
         with engine.exclusive():
             engine.compute(handles)
@@ -113,7 +114,8 @@ class SizedProgram:
             buffers += [cell.value.on(device) for cell in program.read]
             buffers += [value.on(device) for value in program.constants]
             engine.faults.unread |= program.may_fault
-            results = self._prepared[1](buffers)
+            for _ in range(times):
+                results = self._prepared[1](buffers)
         tensors = []
         for (shape, dtype, history, places), buffer in zip(self._results, results):
             node = engine.note_data(data_node(Value(shape, dtype, None, device, buffer)))

@@ -4,19 +4,21 @@ from __future__ import annotations
 
 import functools
 import itertools
-from collections.abc import Callable, Sequence
+import time
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
 from ceras.callbacks import Callback, CallbackList
-from ceras.callbacks.callback_list import has_own_batch_hooks
+from ceras.callbacks.callback_list import has_own_batch_hooks, hears_each_batch
 from ceras.callbacks.logs import read_logs
 from ceras.common import dtypes, tree
 from ceras.common.interrupts import interrupts
 from ceras.common.ranks import WHOLE, Share, job
 from ceras.common.types import Nested
+from ceras.data.arrays import Rows
 from ceras.data.sharding import Shard
 from ceras.data.source import Source
 from ceras.session import Tensor
@@ -33,6 +35,8 @@ Callbacks: TypeAlias = Callback | Sequence[Callback] | None
 _MOST_UNREAD_BYTES = 1 << 27
 _PAGE = 4096
 """What a buffer costs however small it is."""
+_LONGEST_BURST, _MOST_JOINED = 0.005, 64
+"""In seconds, and in steps."""
 _STOP_FLAGS = {"train": "stop_training", "test": "stop_evaluating", "predict": "stop_predicting"}
 
 
@@ -40,6 +44,30 @@ def agreed_flag(model: Model, name: str) -> bool:
     """Sets a flag such as `stop_training` on all ranks if it is set on any."""
     setattr(model, name, any(job.ranks.gather(getattr(model, name), "decide whether to stop")))
     return getattr(model, name)
+
+
+class _Bursts:
+    """Joins equal batches that no hook comes between, so that Python prepares their launches once.
+
+    Results do not depend on how many are joined, so the clock may decide.
+    """
+
+    def __init__(self, model: Model, mode: str, is_heard: bool) -> None:
+        self._model, self._mode, self._is_heard = model, mode, is_heard
+        self._calls, self._began = 1, -_LONGEST_BURST
+
+    def joined(self, batch: Nested, later: Iterator[Nested], done: int) -> Nested:
+        if type(batch) is not Rows or self._mode == "predict":
+            return batch
+        if not self._is_heard:
+            last, self._began = self._began, time.perf_counter()
+            wanted = self._calls * 2 if self._began - last < _LONGEST_BURST else self._calls // 2
+            self._calls = min(max(wanted, 1), _MOST_JOINED)
+        spacing = self._model.steps_per_execution
+        more = min(spacing * self._calls - done % spacing - 1, batch.followers)
+        if not more or compiled_step(self._model, f"{self._mode}_step").is_eager:
+            return batch
+        return batch._replace(times=1 + len([*itertools.islice(later, more)]))
 
 
 def run_epoch(
@@ -53,12 +81,13 @@ def run_epoch(
     # Asking the other ranks costs time in every step, so it takes a hook that could set the flag.
     may_stop = has_own_batch_hooks(callbacks, mode) or getattr(model, stop_flag)
     asks = any(job.ranks.gather(may_stop, "begin an epoch"))
+    bursts = _Bursts(model, mode, hears_each_batch(callbacks, mode))
     with closing(source.epoch()) as batches, interrupts.between_steps():
         for batch in batches:
             if done % spacing == 0:
                 begin(done)
-            logs = step(batch)
-            done += 1
+            logs = step(batch := bursts.joined(batch, batches, done))
+            done += batch.times if type(batch) is Rows else 1
             if done % spacing == 0:
                 end(done - 1, logs)
                 if agreed_flag(model, stop_flag) if asks else getattr(model, stop_flag):

@@ -97,6 +97,10 @@ class Step:
         self._row_form: tuple[object, bool] | None = None
         """What the batches that it has gathered were like, and whether they had an order."""
 
+    @property
+    def is_eager(self) -> bool:
+        return self._is_eager or self.model.run_eagerly
+
     def preparation(self, class_weights: Tensor | None = None) -> Prepare:
         """What must be done to arrays for layers that run on the host, or compute in 64 bits."""
         model = self.model
@@ -208,14 +212,15 @@ class Step:
         raise OutOfMemoryError(cause, self._advice(batch, share))
 
     def _take(self, batch: Nested, class_weights: Tensor | None, share: Share) -> Any:
-        is_eager = self._is_eager or self.model.run_eagerly
+        is_eager = self.is_eager
         is_lone = type(batch) is not Rows and share.is_whole and not is_eager
         if is_lone and self._row_form and not self._on_batch.has_traced:
             batch = self._as_rows(batch, *self._row_form)
         if type(batch) is Rows:
-            tensors, order, start, size, calls = batch
+            tensors, order, start, size, calls, _, times = batch
             if start != self._position or start == 0:
                 self._cursor.assign(np.int32(start))
+            self._position = -1  # Unknown, should the step be interrupted.
             if is_eager:
                 results = self._gather_and_run(tensors, order, size, class_weights, share)
             else:
@@ -225,8 +230,8 @@ class Step:
                     count = Count(size) if share.is_whole else size
                     calls[key] = self._on_rows.bind(tensors, order, count, class_weights, share)
                     self._row_form = _form_of(tensors), order is not None
-                results = calls[key]()
-            self._position = start + size
+                results = calls[key](times)
+            self._position = start + size * times
         else:
             results = (self._run if is_eager else self._on_batch)(batch, class_weights, share)
         if is_eager:

@@ -8,7 +8,7 @@ import pytest
 import ceras
 from ceras import layers, ops
 from ceras.common.settings import settings
-from ceras.compiler import loop_launches
+from ceras.compiler import chains, loop_launches
 from ceras.compiler.plan import Repeat, While
 from ceras.graph import composites, control
 from ceras.graph.elementwise import add, apply, mul
@@ -85,10 +85,10 @@ def test_tensor_cores_in_a_chain(chaining, monkeypatch):
 
 
 def test_a_long_body_is_several_launches_of_one_kernel(chaining, monkeypatch):
-    monkeypatch.setattr(loop_launches, "MOST_STAGES", 5)
+    monkeypatch.setattr(chains, "MOST_STAGES", 5)
     plan = check(chaining, _decoding(3, 3), (1, 70), (70, 70), (70, 70))
-    chains = [x.kernel.name for x in _loop_of(plan, While).body if x.kernel.kind == "chain"]
-    assert len(chains) > 1 == len(set(chains))
+    names = [x.kernel.name for x in _loop_of(plan, While).body if x.kernel.kind == "chain"]
+    assert len(names) > 1 == len(set(names))
 
 
 @pytest.mark.parametrize("shape", [(1, 700, 1), (3, 33, 1), (9, 300, 1), (1, 600, 8), (2, 40, 130)])
@@ -104,7 +104,7 @@ def test_teams_of_every_size_in_a_chain(chaining, shape):
 
 
 def test_a_long_launch_stays_apart(chaining, monkeypatch):
-    monkeypatch.setattr(loop_launches, "_MOST_BYTES", 1)
+    monkeypatch.setattr(chains, "_MOST_BYTES", 1)
     plan = check(chaining, _recurrence(False), (37, 65), (3, 37, 65), (65, 65))
     assert len(_loop_of(plan, Repeat).body) > 1
 
