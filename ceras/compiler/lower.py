@@ -120,18 +120,18 @@ def _without_composites(target: Target, graph: ClosedGraph, optimizes: bool) -> 
 
 
 def lower(target: Target, graph: ClosedGraph) -> ClosedGraph:
-    def staged(node: Node) -> Node:
+    def staged(node: Node, is_a_product: bool = False) -> Node:
         if isinstance(primitive := node.primitive, Reduce):
-            return lower_reduction(target, primitive, node)
+            return lower_reduction(target, primitive, node, is_a_product)
         return node
 
     def lowered(node: Node) -> Node:
         if (lowering := LOWERINGS.get(type(node.primitive))) is None:
             return staged(node)
         start = next_serial()
-        return rewritten_since(
-            start, [cast(lowering(target, node.primitive, node), node.dtype)], staged
-        )[0]
+        result = cast(lowering(target, node.primitive, node), node.dtype)
+        is_a_product = isinstance(node.primitive, Matmul)
+        return rewritten_since(start, [result], lambda x: staged(x, is_a_product))[0]
 
     optimizes = "simplify" not in target.skipped
     graph = _without_composites(target, with_standardized_convs(target, graph), optimizes)

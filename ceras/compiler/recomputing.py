@@ -24,7 +24,8 @@ def _recipe(node: Node) -> list[Node]:
 
     def is_step(x: Node) -> bool:
         narrows = x.kind is Kind.MAP and x.dtype != "float32" and len(x.inputs) == 1
-        return is_inlined(x) and not (narrows and behind_views(x.inputs[0]).kind is Kind.PRODUCT)
+        is_a_tail = narrows and behind_views(x.inputs[0]).kind in (Kind.PRODUCT, Kind.REDUCTION)
+        return is_inlined(x) and not is_a_tail
 
     return [*filter(is_step, topological([node], is_step))]
 

@@ -13,7 +13,7 @@ from ceras.kernels.target import Target, ceil_div
 _LEAST_NAMED_DEPTH = 8192
 
 
-def _chunk_length(target: Target, outer: int, depth: int, inner: int) -> int:
+def _chunk_length(target: Target, outer: int, depth: int, inner: int, is_a_product: bool) -> int:
     """How much of the depth a first stage should take. All of it means no second stage."""
     if target.is_cpu:
         # A chunk stays in the cache while its columns are summed in turn, and short sums are exact.
@@ -22,19 +22,19 @@ def _chunk_length(target: Target, outer: int, depth: int, inner: int) -> int:
     threads_per_line = max(target.group_size // min(inner, 8), 1)
     vectors = inner // math.gcd(inner, target.vector_width)
     threads, each = outer * vectors * threads_per_line, depth // threads_per_line
-    if each <= (128 if vectors >= target.compute_units else 64) or (
-        threads >= target.busy_threads and each <= 1024
-    ):
+    # A decoder's product would wait longer for a second stage than the first would save.
+    is_wide = is_a_product and vectors >= target.compute_units
+    if each <= (128 if is_wide else 64) or (threads >= target.busy_threads and each <= 1024):
         return depth
     # Enough chunks to fill the device, and few enough for one more stage to finish.
     chunks = ceil_div(4 * target.compute_units, outer)
     return min(max(depth // chunks, 4 * threads_per_line), 64 * threads_per_line)
 
 
-def _in_stages(target: Target, kind: str, x: Node) -> Node:
+def _in_stages(target: Target, kind: str, x: Node, is_a_product: bool) -> Node:
     outer, depth, inner = x.shape
     usual = typical(depth)
-    wanted = _chunk_length(target, typical(outer), usual, typical(inner))
+    wanted = _chunk_length(target, typical(outer), usual, typical(inner), is_a_product)
     if wanted >= usual:
         if is_named(depth):  # One stage would be slow and inexact for much more.
             assume(max(16 * usual, _LEAST_NAMED_DEPTH) - depth, ">=")
@@ -52,14 +52,16 @@ def _in_stages(target: Target, kind: str, x: Node) -> Node:
     if x.dtype in ("float16", "bfloat16"):
         x = cast(x, "float32")
     partial = reduce(kind, views.reshape(x, (outer * chunks, length, inner)), 1)
-    return _in_stages(target, kind, views.reshape(partial, (outer, chunks, inner)))
+    return _in_stages(target, kind, views.reshape(partial, (outer, chunks, inner)), is_a_product)
 
 
-def lower_reduction(target: Target, reduction: Reduce, node: Node) -> Node:
+def lower_reduction(target: Target, reduction: Reduce, node: Node, is_a_product: bool) -> Node:
     (x,), kind = node.inputs, reduction.combiner
     axes = [axis for axis in reduction.axes if x.shape[axis] != 1]
     before = [axis for axis in range(axes[-1]) if axis not in axes]
     after = range(axes[-1] + 1, x.rank)
     shape = tuple(math.prod(x.shape[axis] for axis in part) for part in (before, axes, after))
     lines = views.reshape(views.permute(x, [*before, *axes, *after]), shape)
-    return views.reshape(cast(_in_stages(target, kind, lines), node.dtype), node.shape)
+    return views.reshape(
+        cast(_in_stages(target, kind, lines, is_a_product), node.dtype), node.shape
+    )

@@ -137,10 +137,9 @@ class _Item:
         with source.loop(
             steps, start, f"min({stop}, {source.number(steps)})", unroll=False
         ) as step:
-            places, scalars = (
-                [step * streams + n for n in range(streams)],
-                Emitter(source, self.group),
-            )
+            # A processor's prefetcher follows long runs best. A bound needs the rows in order.
+            places = [step * streams + n if bound else step + n * steps for n in range(streams)]
+            scalars = Emitter(source, self.group)
             scales = [[self._read(scalars, 0, row, k) for k in places] for row in self.rows]
             with source.loop(count, unroll=count * self.height <= _SUMS) as j:
                 source.line("#pragma OPENCL FP_CONTRACT ON")
