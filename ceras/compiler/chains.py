@@ -6,11 +6,12 @@ from dataclasses import dataclass, field, replace
 
 from ceras.compiler.plan import Launch, SharedBuffer, Slot, Step
 from ceras.graph.sizes import typical
-from ceras.kernels.chain import MOST_STAGES, Turns, generate_chains
+from ceras.kernels.chains.chain import MOST_STAGES, generate_chains
+from ceras.kernels.chains.table import Turns
 from ceras.kernels.kernel import group_size_for
 from ceras.kernels.target import Target
 
-_MOST_OPERATIONS, _MOST_BYTES = 1 << 23, 1 << 18
+_MOST_OPERATIONS, _MOST_BYTES, _MOST_BYTES_ON_A_CPU = 1 << 23, 1 << 18, 1 << 23
 """For each compute unit. A longer launch gains more from having the device's threads to itself."""
 _LAUNCHES_IN_A_STEP = range(6, 257)
 """Fewer gain little. More, as a deep network has, would make the first step wait too long."""
@@ -30,19 +31,20 @@ class Chain:
 
 
 def _has_chains(target: Target) -> bool:
-    return target.has_tensor_cores and "chain" not in target.skipped
+    return (target.has_tensor_cores or target.has_builtins) and "chain" not in target.skipped
 
 
 def chains_a_step(target: Target, launches: int) -> bool:
     """Whether a plan that updates variables, and so is likely to run often, is chained whole."""
-    return _has_chains(target) and launches in _LAUNCHES_IN_A_STEP
+    return _has_chains(target) and not target.is_cpu and launches in _LAUNCHES_IN_A_STEP
 
 
 def _is_short(target: Target, launch: Launch) -> bool:
     if launch.kernel.kind in ("attention", "loop") or launch.kernel.uses_warp_groups:
         return False
     operations, moved = typical(launch.operations), typical(launch.bytes_moved)
-    return max(operations / _MOST_OPERATIONS, moved / _MOST_BYTES) <= target.compute_units
+    most_bytes = _MOST_BYTES_ON_A_CPU if target.is_cpu else _MOST_BYTES
+    return max(operations / _MOST_OPERATIONS, moved / most_bytes) <= target.compute_units
 
 
 class Chains:

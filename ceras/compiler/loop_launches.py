@@ -1,4 +1,4 @@
-"""What spares a GPU's loops their launches, and the host its wait at each turn."""
+"""What spares loops their launches, and the host its wait at each turn."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -6,7 +6,7 @@ from dataclasses import replace
 from ceras.compiler.chains import Chain, Chains
 from ceras.compiler.plan import Branch, Launch, Repeat, SharedBuffer, Slot, Step, While
 from ceras.graph.sizes import is_named, typical
-from ceras.kernels.chain import Turns
+from ceras.kernels.chains.table import Turns
 from ceras.kernels.target import Target, ceil_div
 
 _MOST_TURNS = 128
@@ -23,12 +23,12 @@ class LoopLaunches:
         self._target, self._chains = target, Chains(target, scratch, in_loops=True)
 
     def improved(self, steps: Sequence[Step]) -> list[Step]:
-        return [*steps] if self._target.is_cpu else [*map(self._improved, steps)]
+        return [*map(self._improved, steps)]
 
     def _improved(self, step: Step) -> Step:
         if isinstance(step, Branch):
             return Branch(step.condition, *map(self.improved, (step.if_true, step.if_false)))
-        if isinstance(step, Repeat):
+        if isinstance(step, Repeat) and not self._target.is_cpu:
             return self._repeat(step)
         if not isinstance(step, While):
             return step

@@ -132,7 +132,7 @@ def product_part(target: Target, group: Group) -> Part:
                 emitter.full(b, Position(b.shape, [batch, depth, left + emitter.lane + j]))
                 for j in range(0, breadth, lanes)
             ]
-            if target.can_prefetch and not (first := Operand(group, a, 0)).is_deep:
+            if target.has_builtins and not (first := Operand(group, a, 0)).is_deep:
                 _prefetch(source, first, (batch, own_rows[-1], depth), rounded_up(_AHEAD, run))
             for own_row, row in zip(own_rows, sums):
                 scale = emitter.full(a, Position(a.shape, [batch, own_row, depth]))

@@ -29,8 +29,8 @@ class Target:
     """Whether those include Hopper's `wgmma`."""
     has_much_local_memory: bool = False
     """48 KB or more."""
-    can_prefetch: bool = False
-    """By Clang's builtin, as the compilers of CPUs can."""
+    has_builtins: bool = False
+    """Whether kernels may prefetch and order memory by Clang's, as on CPUs."""
     declares_group_size: bool = True
     """Whether kernels state it. Adreno GPUs are slower if they do."""
     caps_registers: bool = False

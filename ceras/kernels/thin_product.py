@@ -71,7 +71,7 @@ class _Item:
     def _prefetch(self, depth: Index, column: Index) -> None:
         """Decoding leaves a processor too few loads in flight to find the streams by itself."""
         operand = Operand(self.group, self.node.inputs[1], 1)
-        if self.source.target.can_prefetch and operand.is_decoded:
+        if self.source.target.has_builtins and operand.is_decoded:
             operand.prefetch(self.source, (self.batch, column, depth), _AHEAD)
 
     def _finish(self, width: int, total: Callable[[Index, Index], str]) -> None:

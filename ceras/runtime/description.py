@@ -37,7 +37,7 @@ def describe(device: cl.Device) -> Target:
         group_size=1 if is_cpu else floor_power_of_two(largest_group),
         has_local_memory=not is_cpu and has_real_local and device.local_mem_size >= 32768,
         has_much_local_memory=device.local_mem_size >= 48 << 10,
-        can_prefetch=is_cpu,
+        has_builtins=is_cpu,
         has_float64="cl_khr_fp64" in device.extensions,
         has_int64=device.profile == "FULL_PROFILE" or "cles_khr_int64" in device.extensions,
         has_tensor_cores=generation >= 8,

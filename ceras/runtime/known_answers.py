@@ -57,6 +57,13 @@ def _attention(x: Node) -> list[Node]:
     return [attention(Operands(rows, rows, rows, views.constant(0.5, x.dtype)), is_causal=True)]
 
 
+def _while(x: Node) -> list[Node]:
+    count, state, start = parameter((), "int32"), parameter(x.shape, x.dtype), next_serial()
+    new = composites.softmax(matmul(state, state), 0)
+    carried = {count: views.constant(0, "int32"), state: x}
+    return control.while_loop(start, carried, {}, apply("lt", count, 2), [add(count, 1), new])[1:]
+
+
 CASES: dict[str, Case] = {
     "map": lambda x: [add(apply("tanh", mul(x, 30)), apply("exp", x))],
     "reduction": lambda x: [composites.softmax(x, 1)],
@@ -73,7 +80,7 @@ CASES: dict[str, Case] = {
 }
 _QUICK = ("reduction", "product")
 _SIMPLER: list[tuple[str, Callable[[Target], Target]]] = [
-    ("prefetching", lambda x: replace(x, can_prefetch=False)),
+    ("Clang's builtins", lambda x: replace(x, has_builtins=False)),
     ("tiles in local memory", lambda x: replace(x, has_local_memory=False)),
     ("large work-groups", lambda x: replace(x, group_size=min(x.group_size, 64))),
     ("work-groups", lambda x: replace(x, group_size=1, has_tensor_cores=False)),
@@ -159,4 +166,4 @@ def warp_groups_work(device: QueuedDevice) -> bool:
 
 def chains_work(device: QueuedDevice) -> bool:
     target = replace(device.target, skipped=frozenset({"loop_kernels"}))
-    return _works(device, "chained launches", target, _scan)
+    return _works(device, "chained launches", target, lambda x: [*_scan(x), *_while(x)])

@@ -132,6 +132,18 @@ def test_turns_that_were_launched_unasked_change_nothing(opencl, turns):
     assert _loop_of(plan, While).runs_ahead
 
 
+@pytest.mark.parametrize("units", [1, 2, 7])
+@pytest.mark.parametrize(("turns", "depth"), [(0, 1), (1, 1), (9, 3), (2, 60)])
+def test_a_cpu_chains_a_turn_for_any_number_of_threads(opencl, monkeypatch, units, turns, depth):
+    if not opencl.target.is_cpu:
+        pytest.skip("needs a CPU's driver")
+    assert opencl.chains_work
+    monkeypatch.setattr(opencl, "target", replace(opencl.target, compute_units=units))
+    plan = check(opencl, _decoding(turns, depth), (2, 304), (304, 304), tolerance=2e-5 * depth)
+    assert (loop := _loop_of(plan, While)).runs_ahead
+    assert {launch.kernel.kind for launch in loop.body} == {"chain"}
+
+
 @pytest.mark.parametrize("turns", [0, 4])
 def test_nor_do_chained_ones(chaining, turns):
     loop = _loop_of(check(chaining, _decoding(turns, 2), (1, 70), (70, 70)), While)
