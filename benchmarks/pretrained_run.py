@@ -34,7 +34,15 @@ def tokens_a_second(model) -> Callable[[], Figures]:
         "padding_mask": mask,
     }
     generate = partial(model.generate, inputs, stop_token_ids=None)
-    return lambda: {"tokens/s": (LENGTH - PROMPT) / seconds(generate, 3 if is_gpu else 1)}
+    if is_gpu:
+        return lambda: {"tokens/s": (LENGTH - PROMPT) / seconds(generate, 3)}
+    # A token reads all weights. How often can NumPy read as many bytes just now?
+    size = sum(np.prod(x.shape) * np.dtype(x.dtype).itemsize for x in model.weights)
+    read = partial(np.dot, np.ones((size // 4096, 1024), "float32"), np.ones(1024, "float32"))
+    return lambda: {
+        "tokens/s": (LENGTH - PROMPT) / seconds(generate, 1),
+        "NumPy's reads/s": 1 / seconds(read, 30),
+    }
 
 
 def step(model, x, size: int) -> Callable[[], Figures]:

@@ -45,7 +45,7 @@ def _import_for_hub(
         return _ONLY_DATA
     if not level and name.partition(".")[0] in _ABSENT:
         raise ModuleNotFoundError(f"On ceras, KerasHub does not get `{name}`.", name=name)
-    if name in hub_files.OWN_MEMBERS and not (level or fromlist):
+    if name in hub_files.OWN_MEMBERS and not level:
         return hub_files.stand_in(name)
     return builtins.__import__(name, globals, locals, fromlist, level)
 

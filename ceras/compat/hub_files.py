@@ -3,7 +3,7 @@
 Their errors then name the cure, and a file does not count as memory while it is read.
 """
 
-import builtins
+import importlib
 from collections.abc import Iterator, KeysView
 from contextlib import contextmanager
 from pathlib import Path
@@ -51,14 +51,32 @@ def _hf_hub_download(repo_id: str, filename: str) -> str:
         ) from None
 
 
+def _converting(module: str, name: str) -> dict[str, object]:
+    """KerasHub's loader of that name, whose refusal of an architecture says what to do."""
+
+    def loader(preset: str, config: dict[str, object]) -> object:
+        try:
+            return getattr(importlib.import_module(module), name)(preset, config)
+        except ValueError as error:
+            raise ValueError(
+                f"{error} Choose a model of a family that KerasHub converts; or write the layers, "
+                "and fill them with `ceras.models.transfer_weights`."
+            ) from None
+
+    return {name: loader}
+
+
+_TRANSFORMERS, _TIMM = (f"keras_hub.src.utils.{x}.preset_loader" for x in ("transformers", "timm"))
 OWN_MEMBERS: dict[str, dict[str, object]] = {
     "safetensors": {"safe_open": _safe_open},
     "huggingface_hub": {"hf_hub_download": _hf_hub_download},
+    _TRANSFORMERS: _converting(_TRANSFORMERS, "TransformersPresetLoader"),
+    _TIMM: _converting(_TIMM, "TimmPresetLoader"),
 }
 
 
 def stand_in(name: str) -> ModuleType:
     """The library, but for its `OWN_MEMBERS`."""
-    library, module = builtins.__import__(name), ModuleType(name)
+    library, module = importlib.import_module(name), ModuleType(name)
     vars(module).update(OWN_MEMBERS[name], __getattr__=lambda member: getattr(library, member))
     return module

@@ -132,7 +132,8 @@ def product_part(target: Target, group: Group) -> Part:
     ) -> None:
         """The sums pass through local memory, so that neighbouring threads store neighbours."""
         pitch = breadth + 4
-        passes = ceil_div(height * pitch, slots * stage_size)
+        needed = ceil_div(height * pitch, slots * stage_size)
+        passes = min(n for n in range(needed, a.count + 1) if a.count % n == 0)
         own_rows = a.count // passes
         share = 8 * own_rows
         for number in range(passes):

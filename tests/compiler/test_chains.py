@@ -1,5 +1,6 @@
 """Training steps whose short launches are stages of a few kernels."""
 
+import random
 from dataclasses import replace
 
 import numpy as np
@@ -15,6 +16,7 @@ from ceras.kernels import tensor_product
 from ceras.runtime.interpreter import NumpyDevice
 from ceras.session.engine import engine
 from tests.support.kernels import check
+from tests.support.random_graphs import check_random, random_graphs
 
 SHAPES = (37, 65), (65, 65)
 
@@ -62,6 +64,14 @@ def test_equal_layers_share_a_text(chaining, monkeypatch):
 def test_a_driver_whose_chains_fail_goes_without(chaining, monkeypatch):
     monkeypatch.setitem(vars(chaining), "chains_work", False)
     assert "chain" not in _kinds(check(chaining, _layers(5), *SHAPES, updated=(0,)))
+
+
+@pytest.mark.parametrize("is_named", [False, True])
+def test_random_graphs(chaining, monkeypatch, is_long, is_named):
+    monkeypatch.setattr(chains, "_LAUNCHES_IN_A_STEP", range(999))
+    for seed in range(100 if is_long else 3):
+        graphs = random_graphs(random.Random(2 * seed + is_named), 5)
+        check_random(chaining, chaining.target, *graphs, is_named)
 
 
 def _text_model():

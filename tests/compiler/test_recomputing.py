@@ -1,3 +1,5 @@
+from functools import partial
+
 import numpy as np
 import pytest
 
@@ -7,26 +9,40 @@ from ceras.compiler import fuse, recomputing
 from tests.support.closeness import assert_close
 
 
-def _trained(policy):
+def _depthwise(dtype):
+    spatial = layers.DepthwiseConv2D(3, padding="same", use_bias=False, dtype=dtype)
+    return ceras.Sequential([layers.Conv2D(16, 1, dtype=dtype), spatial])
+
+
+def _trained(policy, convolution):
     ceras.utils.set_random_seed(0)
-    stack = [ceras.Input((32, 32, 3))]
+    stack = [ceras.Input((32, 32, 16))]
     for _ in range(9):
-        stack.append(layers.Conv2D(16, 1, dtype=policy))
+        stack.append(convolution(dtype=policy))
         stack += [layers.BatchNormalization(dtype=policy), layers.ReLU(dtype=policy)]
     model = ceras.Sequential([*stack, layers.GlobalAveragePooling2D(), layers.Dense(1)])
     model.compile("sgd", "mse")
-    model.train_on_batch(np.random.default_rng(0).random((4, 32, 32, 3)), np.ones(4))
+    model.train_on_batch(np.random.default_rng(0).random((4, 32, 32, 16)), np.ones(4))
     return model.estimate_memory(64).activations, model.get_weights()
 
 
-@pytest.mark.parametrize(("policy", "size"), [("float32", 4), ("mixed_bfloat16", 2)])
-def test_many_activations_take_less_memory_and_train_alike(opencl, monkeypatch, policy, size):
+@pytest.mark.parametrize(
+    ("policy", "size", "convolution"),
+    [
+        ("float32", 4, partial(layers.Conv2D, 16, 1)),
+        ("mixed_bfloat16", 2, partial(layers.Conv2D, 16, 1)),
+        ("mixed_bfloat16", 2, _depthwise),
+    ],
+)
+def test_many_activations_take_less_memory_and_train_alike(
+    opencl, monkeypatch, policy, size, convolution
+):
     monkeypatch.setattr(fuse, "SMALL", 1000)
-    whole, expected = _trained(policy)
+    whole, expected = _trained(policy, convolution)
     monkeypatch.setattr(recomputing, "LEAST_ELEMENTS", 1)
     # Equal graphs would share a plan.
     ceras.set_device(type(opencl)(opencl._device))
-    less, found = _trained(policy)
+    less, found = _trained(policy, convolution)
     assert whole - less >= 2 * 64 * 32 * 32 * 16 * size
     for actual, known in zip(found, expected):
         assert_close(actual, known)

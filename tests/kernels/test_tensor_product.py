@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 
 from ceras.common import dtypes
+from ceras.compiler import chains
 from ceras.graph.casts import cast
-from ceras.graph.elementwise import add, mul
+from ceras.graph.elementwise import add, apply, mul
 from ceras.graph.gradients import gradients
 from ceras.graph.graph import ClosedGraph
 from ceras.graph.leaves import parameter
@@ -61,6 +62,21 @@ def test_every_tile_in_every_layout(
     _use_tile(tensor_cores, monkeypatch, tile, splits)
     inputs = _whole_numbers((2, rows, depth), (2, depth, columns), (2, rows, columns), dtype=dtype)
     check(tensor_cores, _three_passes(matmul), *inputs, tolerance=0)
+
+
+@pytest.mark.parametrize("tile", tensor_product.TILES, ids=str)
+@pytest.mark.parametrize("dtype", ["float32", "bfloat16"])
+def test_every_tile_in_a_chain(tensor_cores, monkeypatch, tile, dtype):
+    """There it has less local memory."""
+    _use_tile(tensor_cores, monkeypatch, tile)
+    monkeypatch.setattr(chains, "_LAUNCHES_IN_A_STEP", range(9))
+    inputs = _whole_numbers((1, 136, 40), (1, 40, 144), (1, 144, 40), dtype=dtype)
+
+    def build(a, b, c):
+        return [matmul(apply("sign", matmul(a, b)), c)]
+
+    plan = check(tensor_cores, build, *inputs, updated=(0,), tolerance=0)
+    assert [x.kernel.kind for x in plan.launches if x.kernel.uses_tensor_cores] == ["chain"]
 
 
 @pytest.fixture(params=[(128, 64), (128, 128, 2)], ids=["mma", "wgmma"])

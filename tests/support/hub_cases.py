@@ -195,9 +195,10 @@ def test_a_config_cannot_name_a_file_to_read(tmp_path):
         keras.saving.deserialize_keras_object(config)
 
 
-def test_an_unknown_architecture_is_named(tmp_path):
-    (tmp_path / "config.json").write_text(json.dumps({"model_type": "novel"}))
-    with pytest.raises(ValueError, match="novel"):
+@pytest.mark.parametrize("key", ["model_type", "architecture"])
+def test_an_unknown_architecture_is_named_with_the_cure(tmp_path, key):
+    (tmp_path / "config.json").write_text(json.dumps({key: "novel"}))
+    with pytest.raises(ValueError, match=r"novel.*Choose a model"):
         models.Backbone.from_preset(str(tmp_path))
 
 
