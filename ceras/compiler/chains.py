@@ -58,7 +58,7 @@ class Chains:
         self._first_in: dict[int, Slot] = {}
 
     def _shared(self, slot: Slot) -> Hashable:
-        if slot.kind == "scratch":
+        if slot.kind == "scratch" and slot.number in self._places:
             self._stand_in[slot] = self._first_in.setdefault(self._places[slot.number], slot)
         return self._stand_in.get(slot, slot)
 

@@ -11,7 +11,7 @@ from ceras.graph.shapes import Shape
 from ceras.graph.sizes import value_at
 from ceras.kernels.group import Group
 from ceras.kernels.kernel import Kernel
-from ceras.kernels.target import Target, ceil_div
+from ceras.kernels.target import Target, ceil_div, rounded_up
 
 
 @dataclass(frozen=True)
@@ -23,17 +23,41 @@ class Slot:
     """In bytes."""
 
 
+ALIGNMENT = 4096
+"""In bytes. It suits any device's sub-buffers."""
+
+
+class Tenant(NamedTuple):
+    """A slot that takes only a region of its buffer, since others are there at the same time."""
+
+    slot: Slot
+    below: tuple[int, ...]
+    """The numbers of those slots that it lies after."""
+
+
 class SharedBuffer(NamedTuple):
-    """The memory of some scratch slots, which take turns."""
+    """The memory of some scratch slots, which take turns or lie side by side."""
 
     size: int
     """In bytes, for the slot that is typically the largest."""
     sizes: tuple[int, ...]
     """All that may be the largest."""
     slots: list[int]
+    """The numbers of those that have it whole."""
+    tenants: Sequence[Tenant] = ()
+    """The others, from its start upwards."""
+
+    def regions_at(self, values: Values) -> list[range]:
+        """The bytes of each tenant."""
+        regions: dict[int, range] = {}
+        for slot, below in self.tenants:
+            start = rounded_up(max((regions[n].stop for n in below), default=0), ALIGNMENT)
+            regions[slot.number] = range(start, start + max(value_at(slot.size, values), 1))
+        return [*regions.values()]
 
     def size_at(self, values: Values) -> int:
-        return max(value_at(size, values) for size in self.sizes)
+        sizes = [value_at(size, values) for size in self.sizes]
+        return max(sizes + [region.stop for region in self.regions_at(values)])
 
 
 class Steps(NamedTuple):

@@ -1,6 +1,7 @@
 """A device's memory: a pool of buffers, and the scratch that all plans share."""
 
 import itertools
+import weakref
 from collections.abc import Callable, Sequence
 
 import pyopencl as cl
@@ -18,12 +19,17 @@ class DeviceBuffer:
         self.memory, self.size, self.serial = memory, size, next(_serials)
 
 
+class Regions(list[DeviceBuffer]):
+    """Parts of the scratch buffers. It is emptied with those, which it would keep alive."""
+
+
 class Buffers:
     def __init__(self, device: Device, queue: cl.CommandQueue, finish: Callable[[], None]) -> None:
         self._device, self._finish = device, finish
         # Six leading bits waste at most 2%. This allocator finds a lack of memory at once.
         self._pool = cl.tools.MemoryPool(cl.tools.ImmediateAllocator(queue), 6)
         self._scratch: list[DeviceBuffer] = []
+        self._regions = weakref.WeakValueDictionary[int, Regions]()
         self._peak = 0
 
     def _refusal(self, needed: int) -> OutOfMemoryError:
@@ -70,11 +76,22 @@ class Buffers:
             self._scratch = [*map(self.allocate, wanted)]
         return self._scratch
 
+    def regions(self, wanted: Sequence[Sequence[range]]) -> Regions:
+        """For each scratch buffer in turn, the sub-buffers with these bytes."""
+        regions = self._regions[next(_serials)] = Regions()
+        for buffer, parts in zip(self._scratch, wanted):
+            for part in parts:
+                whole = cl.Buffer.from_int_ptr(buffer.memory.int_ptr)
+                regions.append(DeviceBuffer(whole.get_sub_region(part.start, len(part)), len(part)))
+        return regions
+
     def is_scratch(self, buffers: list[DeviceBuffer]) -> bool:
         return buffers is self._scratch
 
     def clear(self) -> None:
         """Gives the scratch and the idle buffers back to the driver."""
+        for regions in [*self._regions.values()]:
+            regions.clear()
         self._scratch.clear()
         self._scratch = []
         self._pool.free_held()

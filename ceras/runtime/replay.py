@@ -52,6 +52,8 @@ class _Binding(NamedTuple):
     results: list[int]
     scratch: tuple[list[int], list[int]]
     """The sizes of these buffers. For scratch, what is needed and what is wished for."""
+    regions: list[list[range]]
+    """For each scratch buffer, the bytes of its tenants."""
     words: np.ndarray
     """What the kernels read their sizes from."""
     vectors: list[bytes]
@@ -86,6 +88,9 @@ class Replay(Executable):
         self._buffers: dict[str, Sequence[DeviceBuffer]] = {}
         self._scratch: list[DeviceBuffer] = []
         self._scratch_places = {n: place for place, x in enumerate(plan.scratch) for n in x.slots}
+        tenants = (tenant.slot.number for x in plan.scratch for tenant in x.tenants)
+        self._region_places = {number: place for place, number in enumerate(tenants)}
+        self._regions: list[DeviceBuffer] = []
         self._by_value = [x for x in plan.launches if x.kernel.takes_sizes_by_value]
         buffered = (x.kernel for x in plan.launches if not x.kernel.takes_sizes_by_value)
         self._sizes = [size for kernel in buffered for size in kernel.sizes]
@@ -105,8 +110,12 @@ class Replay(Executable):
     def holds_for(self, values: Values) -> bool:
         return self.plan.assumptions.hold_for(values)
 
-    def _place(self, slot: Slot) -> int:
-        return self._scratch_places[slot.number] if slot.kind == "scratch" else slot.number
+    def _place(self, slot: Slot) -> tuple[str, int]:
+        if slot.kind != "scratch":
+            return slot.kind, slot.number
+        if slot.number in self._region_places:
+            return "region", self._region_places[slot.number]
+        return "scratch", self._scratch_places[slot.number]
 
     def _prepared_kernels(self) -> dict[Launch, Launcher]:
         kernels, first_word = {}, 0
@@ -114,7 +123,7 @@ class Replay(Executable):
             name, count = launch.kernel.name, len(launch.slots) + launch.kernel.uses_step
             kernel = kernels[launch] = launcher(self.programs[name], name)
             for place, slot in enumerate(launch.slots):
-                self._takers[slot.kind, self._place(slot)].append((kernel, place))
+                self._takers[self._place(slot)].append((kernel, place))
             if launch.kernel.sizes and not launch.kernel.takes_sizes_by_value:
                 assert self._sizes_buffer is not None
                 kernel.set_buffer(count, self._sizes_buffer.memory)
@@ -134,6 +143,7 @@ class Replay(Executable):
                 [x.size_at(values) for x in plan.scratch],
                 [room_for(x, values) for x in plan.scratch],
             ),
+            [x.regions_at(values) for x in plan.scratch] if self._region_places else [],
             np.array(_words(self._sizes, values, known), "int32"),
             vectors,
             value_at(self._operations, values) > self.device.target.longest_launch,
@@ -192,7 +202,8 @@ class Replay(Executable):
         return loop, (step.condition, *blocks)
 
     def _buffer(self, slot: Slot) -> DeviceBuffer:
-        return self._buffers[slot.kind][self._place(slot)]
+        kind, place = self._place(slot)
+        return self._regions[place] if kind == "region" else self._buffers[kind][place]
 
     def _call_host(self, step: CallHost, types: list[Type]) -> None:
         device, buffers = self.device, map(self._buffer, step.arguments)
@@ -258,6 +269,9 @@ class Replay(Executable):
         if not self.device.buffers.is_scratch(self._scratch):
             self._scratch = self.device.buffers.scratch(*self._binding.scratch)
             self._bind("scratch", self._scratch)
+            if self._region_places:
+                self._regions = self.device.buffers.regions(self._binding.regions)
+                self._bind("region", self._regions)
 
     def _launch(self, arguments: Sequence[DeviceBuffer], values: Values) -> list[DeviceBuffer]:
         self.device.check_process()
