@@ -25,7 +25,7 @@ def _trained(policy, convolution):
     model = ceras.Sequential([*stack, layers.GlobalAveragePooling2D(), layers.Dense(1)])
     model.compile("sgd", "mse")
     model.train_on_batch(np.random.default_rng(0).random((4, 32, 32, 16)), np.ones(4))
-    return model.estimate_memory(64).activations, model.get_weights()
+    return model.estimate_memory(512).activations, model.get_weights()
 
 
 def _saved_and_weights(device, monkeypatch, policy, convolution):
@@ -46,11 +46,11 @@ def test_many_activations_take_less_memory_and_train_alike(
     opencl, monkeypatch, policy, size, convolution
 ):
     saved, weights = _saved_and_weights(opencl, monkeypatch, policy, convolution)
-    assert saved >= 2 * 64 * 32 * 32 * 16 * size
+    assert saved >= 2 * 512 * 32 * 32 * 16 * size
     for actual, known in weights:
         assert_close(actual, known)
 
 
 def test_a_depthwise_result_is_kept_in_halves(opencl, monkeypatch):
     saved, _ = _saved_and_weights(opencl, monkeypatch, "mixed_bfloat16", _depthwise)
-    assert saved >= 2 * 64 * 32 * 32 * 16 * 2
+    assert saved >= 2 * 512 * 32 * 32 * 16 * 2
