@@ -96,6 +96,12 @@ def _uses(nodes: list[Node], forced: set[Node]) -> tuple[dict[Node, float], set[
     return counts, repeated
 
 
+def _widens_a_map(node: Node) -> bool:
+    if not node.is_a(Cast) or (source := node.inputs[0]).kind is not Kind.MAP:
+        return False
+    return source.dtype in ("float16", "bfloat16") and node.dtype == "float32"
+
+
 def choose_roots(nodes: list[Node], inlines: bool = True) -> dict[Node, Reads]:
     """The roots, in order, with what each reads."""
     roots = _forced_roots(nodes)
@@ -171,6 +177,11 @@ def choose_roots(nodes: list[Node], inlines: bool = True) -> dict[Node, Reads]:
             roots.add(max(inlined, key=lambda x: reads[x].cost + 25 * len(reads[x].roots)))
             own = gather_reads(node)
         reads[node] = own
-        if is_worth_storing(node, own):
+        if not is_worth_storing(node, own):
+            continue
+        if inlines and _widens_a_map(node) and node not in repeated and node not in roots:
+            roots.add(node.inputs[0])  # It has the same numbers in fewer bytes.
+            reads[node] = gather_reads(node)
+        else:
             roots.add(node)
     return {node: gather_reads(node) for node in nodes if node in roots}

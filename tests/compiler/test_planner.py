@@ -7,6 +7,7 @@ import pytest
 from ceras.compiler import loops
 from ceras.compiler.planner import make_plan
 from ceras.graph import composites, control, joining, products, views
+from ceras.graph.casts import cast
 from ceras.graph.elementwise import add, apply, mul
 from ceras.graph.gradients import gradients
 from ceras.graph.graph import ClosedGraph
@@ -19,7 +20,7 @@ from ceras.graph.windows import Window
 from ceras.kernels.kernel import program_source
 from ceras.kernels.target import Target
 from ceras.runtime.opencl import OpenCLDevice
-from tests.support.kernels import CPU, GPU, check
+from tests.support.kernels import CPU, GPU, check, random_input
 from tests.support.random_graphs import random_graphs
 
 
@@ -144,6 +145,16 @@ def test_an_embeddings_gradient_is_never_stored_whole(device, count):
     ids = np.random.default_rng(0).integers(-2, 3003, count, "int32") // 3 * 3
     plan = check(device, build, (3000, 16), ids, (count, 16), updated=(0,))
     assert max(slot.size for slot in plan.scratch) < 3000 * 16 * 4 / 2
+
+
+def test_halves_stay_halves_between_kernels(device):
+    def build(a, b):
+        wide = cast(mul(a, b), "float32")
+        return [add(wide, reduce("add", wide, (0, 1)))]
+
+    halves = (random_input((600, 700), "bfloat16", seed) for seed in range(2))
+    plan = check(device, build, *halves, tolerance=2**-8)
+    assert max(slot.size for slot in plan.scratch) == 2 * 600 * 700
 
 
 def test_a_long_launch_is_cut_into_pieces(opencl, monkeypatch):
