@@ -52,7 +52,6 @@ class Chains:
 
     def __init__(self, target: Target, scratch: Sequence[SharedBuffer], in_loops: bool) -> None:
         self._target, self._in_loops = target, in_loops
-        self._crowding = 1 if in_loops else 2
         self._stand_in: dict[Hashable, Hashable] = {}
         self._places = {number: place for place, x in enumerate(scratch) for number in x.slots}
         self._first_in: dict[int, Slot] = {}
@@ -106,7 +105,7 @@ class Chains:
                 groups,
                 turns,
                 self._stand_in,
-                self._crowding,
+                crowding=1 if self._in_loops else 2,
             )
             for chain, (kernel, slots) in zip(alike, generated):
                 made[chain] = Launch.of_several(

@@ -46,8 +46,12 @@ class _Buffer:
         self.capacity, self.busy = capacity, 0
         self.stays: list[_Stay] = []
 
-    def gap(self, size: int, life: int) -> int | None:
+    def gap(self, size: int, life: int, may_share: bool) -> int | None:
         """Where so many bytes are free for that long, if anywhere."""
+        if not self.busy & life:
+            return 0
+        if not may_share:
+            return None
         start = 0
         for stay in sorted((x for x in self.stays if x.life & life), key=lambda x: x.start):
             if start + size <= stay.start:
@@ -104,8 +108,7 @@ class Scratch:
             life = (1 << self._ends.get(slot.number, len(self._slots))) - (1 << slot.number)
             size = typical(slot.size)
             for buffer in reversed(buffers) if reuses else ():
-                start = buffer.gap(size, life) if buffer.busy & life and size >= least_region else 0
-                if start is not None and (size >= least_region or not buffer.busy & life):
+                if (start := buffer.gap(size, life, size >= least_region)) is not None:
                     break
             else:
                 buffers.append(buffer := _Buffer(size))
