@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from ceras.common import dtypes, registry
+from ceras.common import configs, dtypes, registry
 from ceras.common.hooks import hooks, supplied_members
 from ceras.common.naming import auto_name, path_to
 from ceras.common.tracking import Trackable
@@ -48,6 +48,15 @@ def _computed(node: Node) -> np.ndarray:
         return engine.evaluate([node], any_size=True)[0].on_host()
 
 
+def _function_of_a_weight(role: str, doc: str) -> property:
+    """A property that is checked as it is set, since its first call comes much later."""
+
+    def assign(variable: Variable, identifier: object) -> None:
+        vars(variable)[role] = configs.resolve_callable(identifier or None, f"{role}s", f"a {role}")
+
+    return property(lambda variable: vars(variable).get(role), assign, doc=doc)
+
+
 @supplied_members("read_value")
 class Variable(TensorBase[Tensor], Freezable, Trackable):
     """A tensor whose value can be replaced, such as a weight of a layer.
@@ -69,8 +78,12 @@ class Variable(TensorBase[Tensor], Freezable, Trackable):
         [11. 12.]
     """
 
-    regularizer: Any = None
-    constraint: Any = None
+    regularizer = _function_of_a_weight(
+        "regularizer", "What gives its penalty in a layer's `losses`. Set a callable or a name."
+    )
+    constraint = _function_of_a_weight(
+        "constraint", "What an optimizer applies to it after an update. Set a callable or a name."
+    )
     overwrite_with_gradient = False
 
     def __init__(

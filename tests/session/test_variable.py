@@ -60,6 +60,14 @@ def test_initializers_run_on_the_host(launches):
     assert (variable.tolist(), variable.dtype, launches) == ([1, 1], "float16", [])
 
 
+def test_a_constraint_can_be_set_by_name_and_taken_off():
+    variable, optimizer = Variable([1.0, 3.0]), ceras.optimizers.SGD(1.0)
+    for constraint, expected in ("non_neg", [0, 1]), (None, [-2, -1]):
+        variable.constraint = constraint
+        optimizer.apply([ceras.ops.full((2,), 2.0)], [variable])
+        assert variable.tolist() == expected
+
+
 @pytest.mark.parametrize(
     ("mistake", "message"),
     [
@@ -67,6 +75,8 @@ def test_initializers_run_on_the_host(launches):
         (lambda: Variable("zeros", (None, 2)), "every size known"),
         (lambda: Variable([1.0], (2,)), "Make them agree"),
         (lambda: Variable(1.0, name="a/b"), "without '/'"),
+        (lambda: setattr(Variable(1.0), "constraint", 3), "3 is not a constraint"),
+        (lambda: setattr(Variable(1.0), "regularizer", 0.01), "0.01 is not a regularizer"),
     ],
 )
 def test_mistakes(mistake, message):
