@@ -1,6 +1,7 @@
 """The command line: `python -m ceras run train.py [arguments]` and `python -m ceras doctor`."""
 
 import argparse
+import os
 import runpy
 import sys
 from pathlib import Path
@@ -30,6 +31,8 @@ def _doctor(parser: argparse.ArgumentParser, options: argparse.Namespace) -> int
     path = Path("ceras-report.txt" if options.output is None else options.output)
     try:
         return full_report(path, options.device)
+    except BrokenPipeError:
+        raise
     except (OSError, ValueError) as error:
         parser.error(str(error))
 
@@ -55,7 +58,13 @@ def main() -> None:
     own = _own_arguments(sys.argv[1:])
     options = parser.parse_args(own)
     if options.command == "doctor":
-        sys.exit(_doctor(doctor, options))
+        try:
+            status = _doctor(doctor, options)
+            sys.stdout.flush()
+        except BrokenPipeError:  # A reader such as `head` has seen enough.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            status = 1
+        sys.exit(status)
     script = Path(options.script)
     if not script.is_file():
         run.error(f"there is no file {options.script!r}. Give the path of a Python script.")

@@ -60,6 +60,16 @@ def test_a_missing_driver_is_explained(monkeypatch, capsys):
     assert f"No OpenCL device was found. {drivers.driver_advice()}" in capsys.readouterr().out
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="A closed pipe is an invalid argument there")
+@pytest.mark.parametrize("options", [[], ["--full", "--output", os.devnull]])
+def test_it_ends_quietly_when_nobody_reads_on(opencl, options):
+    command = [sys.executable, "-m", "ceras", "doctor", *options]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        process.stdout.close()
+        assert b"Broken pipe" not in process.stderr.read()
+    assert process.returncode == 1
+
+
 def test_the_command_line_starts_without_pyopencl():
     script = "import sys; sys.modules['pyopencl'] = None; import ceras.__main__, ceras.doctor"
     assert subprocess.run([sys.executable, "-c", script]).returncode == 0

@@ -40,7 +40,7 @@ def report() -> int:
         try:
             verdicts.append(_examine(info))
         except Exception as error:  # The other devices must still be reported.
-            print(f"  FAILED: {type(error).__name__}: {error}")
+            print(f"  FAILED: {type(error).__name__}: {error}", flush=True)
             verdicts.append(False)
     for line in description.missing_gpu([*listed_devices()]):
         print(line)
