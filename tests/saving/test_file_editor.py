@@ -1,3 +1,5 @@
+import shutil
+
 import keras
 import numpy as np
 import pytest
@@ -11,6 +13,15 @@ def stack(*names, k=ceras):
     return k.Sequential([k.Input((3,)), *(k.layers.Dense(3, name=name) for name in names)])
 
 
+def editor_of_keras(path, scratch):
+    """It seeks in one member while it reads others. Early 3.12s do that right only if deflated."""
+    if path.endswith(".keras"):
+        shutil.unpack_archive(path, scratch / "members", "zip")
+        deflated = shutil.make_archive(scratch / "deflated", "zip", scratch / "members")
+        path = shutil.move(deflated, f"{deflated}.keras")
+    return keras.saving.KerasFileEditor(path)
+
+
 @pytest.fixture
 def editor(tmp_path):
     stack("first", "last").save(tmp_path / "model.keras")
@@ -22,7 +33,7 @@ def editor(tmp_path):
 def test_a_file_is_fitted_to_a_model_with_another_layer(k, name, tmp_path):
     source, path = stack("first", "last", k=k), str(tmp_path / name)
     (source.save if name == "model.keras" else source.save_weights)(path)
-    editor, theirs = KerasFileEditor(path), keras.saving.KerasFileEditor(path)
+    editor, theirs = KerasFileEditor(path), editor_of_keras(path, tmp_path)
     assert_close(editor.weights_dict, {"layers": theirs.weights_dict["layers"]}, 0)
     assert (editor.config, editor.metadata) == (theirs.config, theirs.metadata)
     grown = stack("first", "middle", "last")
