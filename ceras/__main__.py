@@ -60,7 +60,7 @@ def main() -> None:
     if options.command == "doctor":
         try:
             status = _doctor(doctor, options)
-            sys.stdout.flush()
+            print(end="", flush=True)  # Under pythonw, `sys.stdout` is None.
         except BrokenPipeError:  # A reader such as `head` has seen enough.
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
             status = 1

@@ -70,6 +70,15 @@ def test_it_ends_quietly_when_nobody_reads_on(opencl, options):
     assert process.returncode == 1
 
 
+def test_it_needs_no_standard_output(monkeypatch):
+    monkeypatch.setattr(doctor, "report", lambda: 0)
+    monkeypatch.setattr(sys, "argv", ["ceras", "doctor"])
+    monkeypatch.setattr(sys, "stdout", None)
+    with pytest.raises(SystemExit) as ending:
+        main()
+    assert ending.value.code == 0
+
+
 def test_the_command_line_starts_without_pyopencl():
     script = "import sys; sys.modules['pyopencl'] = None; import ceras.__main__, ceras.doctor"
     assert subprocess.run([sys.executable, "-c", script]).returncode == 0

@@ -52,6 +52,7 @@ def _function_of_a_weight(role: str, doc: str) -> property:
     """A property that is checked as it is set, since its first call comes much later."""
 
     def assign(variable: Variable, identifier: object) -> None:
+        # Scripts write `uses_l2 and L2()`, so False means none too.
         vars(variable)[role] = configs.resolve_callable(identifier or None, f"{role}s", f"a {role}")
 
     return property(lambda variable: vars(variable).get(role), assign, doc=doc)
